@@ -2,8 +2,9 @@ from itertools import groupby
 
 import pytest
 
+from driveload.core.gate import OPEN_REASONS
 from driveload.core.records import TICK
-from driveload.estimators.gate import OPEN_REASONS, Gate
+from driveload.estimators.gate import Gate
 from driveload.estimators.workload import WorkloadEstimator
 from support.driving import CHANNELS, STARTER
 

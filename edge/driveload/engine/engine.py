@@ -9,6 +9,7 @@ from driveload.bundle.model import own_channels
 from driveload.core.channels import Channels
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
+from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICK, Event, Inputs
@@ -21,7 +22,7 @@ from driveload.engine.seat import Seat
 from driveload.engine.timers import Timers
 from driveload.estimators.advisor.announcer import Announcer
 from driveload.estimators.base import Job, Options, Scene
-from driveload.estimators.gate import OPEN_REASONS, Gate
+from driveload.estimators.gate import Gate
 from driveload.estimators.messages import MessageQueue
 from driveload.estimators.pdt.estimator import PdtEstimator
 from driveload.estimators.pdt.scoring import KINDS as PDT_KINDS

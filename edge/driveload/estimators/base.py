@@ -13,6 +13,7 @@ from driveload.core.advice import RoadCondition
 from driveload.core.channels import Channel, Channels
 from driveload.core.driver import Answers
 from driveload.core.features import Feature
+from driveload.core.gate import GateSettings
 from driveload.core.labels import Profile
 from driveload.core.records import SECOND, Event
 from driveload.core.route import Route
@@ -29,6 +30,7 @@ class Options:
     use: Mapping[str, str] = field(default_factory=dict)  # by role: a model's name, or OFF
     # Whether a model that has seen only simulated people may move the filter, the gate or the voice.
     trust_simulated: bool = False
+    gate: GateSettings = field(default_factory=GateSettings)
 
 
 class Senses(Protocol):

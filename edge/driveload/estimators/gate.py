@@ -2,13 +2,13 @@
 
 import math
 
+from driveload.core.gate import OPEN_REASONS
 from driveload.core.messages import Message
 from driveload.core.records import SECOND
 from driveload.core.state import Level, Motion
 
 SETTLING = 2 * SECOND
 LONGEST_WAIT = 120 * SECOND  # at a junction, and so how long a stop is believed after the speed is lost
-OPEN_REASONS = ("low_workload", "parked")
 ORDINARY_S = Message(0).duration
 REOPENING_S = 1  # more than that must be left to open again, or the gate would flicker as the car brakes
 
@@ -19,6 +19,11 @@ class Gate:
         self._standing_until = 0
         self._near_junction = False
         self.room: float | None = None  # the seconds within which a message must end; None if none may begin
+        self.manoeuvre: str | None = None  # the one that is under way
+
+    def room_for(self, priority: str) -> float | None:
+        """`room`, for a message of this priority."""
+        return self.room
 
     def update(
         self, t: int, level: Level, motion: Motion | None, other: str | None = None, junction_s: float | None = None

@@ -16,9 +16,10 @@ from driveload.bundle.loading import read_bundle
 from driveload.bundle.model import Model
 from driveload.core.channels import Channels
 from driveload.core.features import Feature
+from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Event, Floats, Int64s
-from driveload.estimators.gate import OPEN_REASONS, Gate
+from driveload.estimators.gate import Gate
 from driveload.estimators.workload import WorkloadEstimator
 from driveload_native.chain import CERTAIN
 from driveload_native.pipeline import MOTIONS
