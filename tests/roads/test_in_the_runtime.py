@@ -159,7 +159,10 @@ def test_the_car_takes_a_navigation_system_first_and_outlives_its_map(tmp_path, 
         for bad in {"speed_limit": 0}, {"junction_m": -1}, {"ahead": [(9, "urban"), (3, "urban")]}, {"ahead": [[[]]]}:
             with pytest.raises(RefusedError, match=next(iter(bad))):
                 client.set_context(**bad)
-        client.set_context(None, junction_m=None, ahead=None)
+        with pytest.raises(RefusedError, match="'give_way' must be true or false"):
+            client.set_context(give_way=1)
+        client.set_context(give_way=True)
+        client.set_context(None, junction_m=None, give_way=None, ahead=None)
         roads.write_bytes(b"")
         until(lambda: state_at(200).get("route", True) is None)
         assert main(["status"]) == 0

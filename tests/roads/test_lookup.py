@@ -40,8 +40,8 @@ def test_the_kernel_and_the_state_number_roads_alike():
 def test_the_road_its_limit_and_the_path_ahead_follow_the_heading(table):
     roads = table(*HIGH_STREET)
     path = [(180, "junction"), (210, "urban"), (500, "country"), (850, "junction"), (920, "country"), (1900, None)]
-    assert roads.route(fix(100, 3, EAST)) == ("urban", 50, about(200), tuple((about(m), road) for m, road in path))
-    assert roads.route(fix(100, 3, WEST)) == ("urban", 50, None, ((about(100), None),))
+    assert roads.route(fix(100, 3, EAST)) == Route("urban", 50, about(200), tuple((about(m), road) for m, road in path))
+    assert roads.route(fix(100, 3, WEST)) == Route("urban", 50, None, ((about(100), None),))
     assert roads.route(fix(100, 3)) == Route("urban", 50)
     assert roads.route(fix(290, 3, EAST))[:3] == ("junction", 50, about(10))
     assert roads.route(fix(305, 3, EAST))[:3] == ("junction", 50, about(695))

@@ -156,11 +156,12 @@ class Client:
         *,
         speed_limit: float | EllipsisType | None = ...,
         junction_m: float | EllipsisType | None = ...,
+        give_way: bool | EllipsisType | None = ...,
         ahead: Sequence[tuple[float, Road | None]] | EllipsisType | None = ...,
         road_condition: RoadCondition | EllipsisType | None = ...,
     ) -> None:
         """What is left out stays as it is, and None clears it. `ahead` has the metres at which each road begins."""
-        route = _given(road=road, speed_limit=speed_limit, junction_m=junction_m, ahead=ahead)
+        route = _given(road=road, speed_limit=speed_limit, junction_m=junction_m, give_way=give_way, ahead=ahead)
         self.request("set_context", **route, **_given(profile=profile, road_condition=road_condition, lasts=lasts))
 
     def samples(

@@ -21,6 +21,7 @@ class Route(NamedTuple):
     speed_limit: float | None = None  # km/h
     junction_m: float | None = None
     ahead: tuple[tuple[float, Road | None], ...] = ()
+    give_way: bool | None = None  # whether the driver must yield at the junction that `junction_m` is of
 
 
 def checked(field: str, value: Any) -> Any:
@@ -35,6 +36,8 @@ def checked(field: str, value: Any) -> Any:
         raise ValueError(f"'speed_limit' must be 1 to {FASTEST_KMH} km/h")
     if field == "junction_m" and not _within(value, 0, FARTHEST_M):
         raise ValueError(f"'junction_m' must be 0 to {FARTHEST_M} metres")
+    if field == "give_way" and not isinstance(value, bool):
+        raise ValueError("'give_way' must be true or false")
     return value
 
 

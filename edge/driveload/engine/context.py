@@ -97,7 +97,7 @@ class Context:
 
     def _choose(self) -> None:
         self._facts = self._mapped | self._supplied
-        self.road, limit, metres, _ = self.route
+        self.road, limit, metres, *_ = self.route
         self.summary = None
         if self._facts:
             self.summary = {

@@ -17,6 +17,7 @@ def news(found: Route, believed: Route) -> dict[str, Any] | None:
         found.speed_limit == believed.speed_limit,
         _near(found.junction_m, believed.junction_m, 5, 0.05),
         _near(_end(found), _end(believed), _AT_HAND_M, 0.2) and _covers(found, believed) and _covers(believed, found),
+        found.give_way == believed.give_way,
     )
     changes = {field: value for field, value, known in zip(Route._fields, found, right, strict=True) if not known}
     return changes | {"source": MAP} if changes else None

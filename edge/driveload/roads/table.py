@@ -85,7 +85,7 @@ class RoadTable:
             east, north = round(_UNIT * math.sin(angle)), round(_UNIT * math.cos(angle))
         shrink = round(_UNIT * math.cos(math.radians(latitude)))
         found = self._matcher.locate(round(latitude * 1e7), round(longitude * 1e7), shrink, east, north)
-        return Route._make(found) if found else Route()
+        return Route(*found) if found else Route()
 
     def close(self) -> None:
         del self._matcher

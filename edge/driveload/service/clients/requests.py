@@ -159,13 +159,14 @@ def set_context(
     profile: Profile | EllipsisType | None = ...,
     speed_limit: float | EllipsisType | None = ...,
     junction_m: float | EllipsisType | None = ...,
+    give_way: bool | EllipsisType | None = ...,
     ahead: list[Any] | EllipsisType | None = ...,
     road_condition: RoadCondition | EllipsisType | None = ...,
     lasts: float = 30,
 ) -> Json:
     if not 0 < lasts <= LONGEST_CONTEXT_S:
         raise RefusedError(f"'lasts' must be more than 0 and at most {LONGEST_CONTEXT_S} seconds")
-    route = {"road": road, "speed_limit": speed_limit, "junction_m": junction_m, "ahead": ahead}
+    route = {"road": road, "speed_limit": speed_limit, "junction_m": junction_m, "give_way": give_way, "ahead": ahead}
     try:
         context = {field: checked(field, value) for field, value in route.items() if value is not ...}
     except ValueError as error:
