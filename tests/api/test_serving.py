@@ -50,7 +50,7 @@ def test_a_drive_with_every_request_replays_to_the_same_states(tmp_path, drivelo
 
     served = driveload("replay", path, "--serve", "--http", 0, "--speed", 1000, "--out", "-").stdout
     assert {json.dumps(json.loads(line)["messages"]) for line in served.splitlines()} == {
-        '{"held": 0, "deliver": [], "expired": []}'
+        '{"held": 0, "deliver": [], "expired": [], "speech": null}'
     }
 
 

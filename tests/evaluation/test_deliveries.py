@@ -6,7 +6,7 @@ import pytest
 from driveload.core.messages import Message
 from driveload.core.records import TICK
 from driveload.estimators.messages import MessageQueue
-from driveload_tools.evaluation.workload.deliveries import ODDS, Course, deliver
+from driveload_tools.evaluation.workload.deliveries import ODDS, Course, OpenOrShut, deliver
 from driveload_tools.evaluation.workload.gate_scores import score_gate
 
 COUNT = 12_000
@@ -28,7 +28,7 @@ def test_skipping_ticks_changes_no_delivery(seed):
     for row in range(COUNT):
         if row in submitted:
             queue.submit(Message(submitted.index(row)))
-        for number in queue.update(row * TICK, gate_open[row])["deliver"]:
+        for number in queue.update(row * TICK, OpenOrShut(gate_open[row]))["deliver"]:
             expected[number] = row
     assert min(expected) == -1 < max(expected)
     assert deliver(course(gate_open, None, []), gate_open, submitted) == expected

@@ -64,7 +64,7 @@ class Client:
                     "workload": {"p_high": None, "level": "unknown"},
                     "gate": "hold",
                     "why": _LOST,
-                    "messages": {"held": 0, "deliver": [], "expired": []},
+                    "messages": {"held": 0, "deliver": [], "expired": [], "speech": None},
                 }
             last = state
 

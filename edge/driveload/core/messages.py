@@ -5,16 +5,23 @@ from dataclasses import dataclass
 PRIORITIES = ("critical", "high", "normal", "low")
 LONGEST_DURATION_S = 600
 LONGEST_DEADLINE_S = 24 * 3600
+LAST_WORD_S = 0.5  # a message that is this near its end is not paused
+LONGEST_PAUSE_S = 30  # after which the driver has lost the thread, and the message is dropped
+RESUMES_AS = "high"  # the priority whose room a paused message needs
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """`duration` is how long it takes to give. It expires unless it can begin within `deadline`. Both are seconds."""
+    """`duration` is how long it takes to give. It expires unless it can begin within `deadline`. Both are seconds.
+
+    The client of a `pausable` one is told when to pause and resume it. A critical message is never paused.
+    """
 
     number: int
     priority: str = "normal"
     duration: float = 3.0
     deadline: float = 120.0
+    pausable: bool = False
 
     def __post_init__(self) -> None:
         if self.priority not in PRIORITIES:

@@ -9,6 +9,7 @@ Level = Literal["low", "high", "unknown"]
 Motion = Literal["parked", "standing", "reversing", "moving"]
 Road = Literal["junction", "urban", "country", "motorway"]
 ROADS: tuple[Road, ...] = get_args(Road)
+SpeechStatus = Literal["speaking", "paused", "finished", "dropped"]
 ButtonCondition = Literal["ok", "held", "unplugged"]
 
 
@@ -28,10 +29,17 @@ class RouteSummary(TypedDict):
     source: Literal["map", "supplied"]
 
 
+class Speech(TypedDict):
+    message: int
+    status: SpeechStatus
+    remaining: float
+
+
 class Messages(TypedDict):
     held: int
     deliver: list[int]
     expired: list[int]
+    speech: Speech | None  # the pausable message that is being given
 
 
 class DriverSummary(TypedDict):

@@ -1,7 +1,6 @@
 """`step(t, inputs) -> state`: the same in the car, in a replay and on the bench."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any, cast
 
 from driveload.bundle.loading import Bundle
@@ -11,7 +10,6 @@ from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
-from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
 from driveload.core.state import Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
@@ -23,7 +21,8 @@ from driveload.engine.timers import Timers
 from driveload.estimators.advisor.announcer import Announcer
 from driveload.estimators.base import Job, Options, Scene
 from driveload.estimators.gate import Gate
-from driveload.estimators.messages import MessageQueue
+from driveload.estimators.messages import KINDS as MESSAGE_KINDS
+from driveload.estimators.messages import MessageQueue, has_room
 from driveload.estimators.pdt.estimator import PdtEstimator
 from driveload.estimators.pdt.scoring import KINDS as PDT_KINDS
 from driveload.estimators.workload import WorkloadEstimator, steering_of
@@ -106,7 +105,6 @@ class Engine:
         if t >= self._timers.due:
             self._run_timers(t, motion, workload)
         reason = self._gate.update(t, workload["level"], motion, self._timers.objection, junction_s)
-        room = self._gate.room
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
         each_second = t % SECOND == 0
         if each_second:
@@ -114,8 +112,8 @@ class Engine:
         if each_second or reason != self._why["reason"]:
             self._explain(reason)
         published = self._timers.published
-        messages = self._messages.update(t, room is not None, room or 0)
-        if advice := self._announcer.update(t, published["advice"], room, bool(messages["deliver"])):
+        messages = self._messages.update(t, self._gate)
+        if advice := self._announcer.update(t, published["advice"], self._gate, bool(messages["deliver"])):
             self._timers.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
         return {
             "t": t / SECOND,
@@ -145,11 +143,13 @@ class Engine:
     def reading(self, name: str) -> float | None:
         return self.kernel.reading(name)
 
+    def has_room(self, priority: str, seconds: float) -> bool:
+        """Whether the gate, as of the latest step, would let such a message begin."""
+        return has_room(self._gate, priority, seconds)
+
     def handover(self, t: int, same_driver: bool) -> list[Command]:
         """The commands with which a fresh engine, whose time 0 is `t`, takes over the messages and the context."""
-        commands: list[Command] = [("submit", asdict(message)) for message in self._messages.remaining(t)]
-        if busy := self._messages.busy_for(t):
-            commands.append(("speaking", {"lasts": busy / SECOND}))
+        commands = self._messages.handover(t, same_driver)
         return commands + [("context", data) for data in self._context.remaining(t, same_driver)]
 
     def signal_health(self, state: State) -> list[SignalHealth]:
@@ -194,12 +194,8 @@ class Engine:
                     self._switch_driver(event)
                 case "context":
                     self._supply_context(event)
-                case "submit":
-                    self._messages.submit(Message(**event.data))
-                case "cancel":
-                    self._messages.cancel(event.data["number"])
-                case "speaking":
-                    self._messages.keep_quiet(event.t + round(event.data["lasts"] * SECOND))
+                case kind if kind in MESSAGE_KINDS:
+                    self._messages.take(event)
                 case kind if kind in PDT_KINDS:
                     self._score(event)
             self._timers.take(event)
@@ -218,6 +214,7 @@ class Engine:
 
     def _switch_driver(self, event: Event) -> None:
         self._seat = Seat(self.kernel, self._timers, Driver.from_json(event.data))
+        self._messages.change_driver(event.t)
         self._announcer = Announcer(self._messages)
         if self._pdt:
             self._pdt.take(event)

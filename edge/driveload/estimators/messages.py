@@ -1,83 +1,231 @@
-"""Holds messages while the gate does, and releases them one by one."""
+"""Holds messages while the gate does, releases them one by one, and pauses one that a manoeuvre cuts into."""
 
 import math
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
-from driveload.core.messages import PRIORITIES, Message
-from driveload.core.records import SECOND
-from driveload.core.state import Messages
+from driveload.core.messages import LAST_WORD_S, LONGEST_PAUSE_S, PRIORITIES, RESUMES_AS, Message
+from driveload.core.records import SECOND, Event
+from driveload.core.state import Messages, Speech, SpeechStatus
 
-PAUSE = 2 * SECOND  # between the end of one message and the next
+KINDS = ("submit", "cancel", "speaking")  # of the events that the queue takes
+GAP = 2 * SECOND  # between the end of one message and the next
+
+
+class Rooms(Protocol):
+    """What the queue and the announcer ask of the gate."""
+
+    @property
+    def manoeuvre(self) -> str | None: ...
+
+    def room_for(self, priority: str) -> float | None: ...
 
 
 class _Held(NamedTuple):
-    """In the order of release: by priority, and then as they came."""
-
-    rank: int
-    arrival: int
-    expires: int
     message: Message
+    expires: int
+
+
+@dataclass(slots=True)
+class _Pausable:
+    """The message that is being given, if its client can pause it."""
+
+    number: int
+    remaining: int  # at `since`
+    since: int
+    dropped_at: int | None = None  # while it is paused
+
+    def left(self, t: int) -> int:
+        return max(self.remaining - (t - self.since), 0) if self.dropped_at is None else self.remaining
+
+
+class _Tournament:
+    """A value for each arrival, under a tree of minima.
+
+    A heap would give only the least. This gives the earliest that is within a limit, and removes any, at a fixed cost.
+    """
+
+    _LEAVES = 1 << 40  # node n has the children 2n and 2n + 1, and only those with a value below them are stored
+
+    def __init__(self) -> None:
+        self._least: dict[int, float] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._least)
+
+    def put(self, arrival: int, value: float) -> None:
+        least, node = self._least, self._LEAVES + arrival
+        while node and least.get(node, math.inf) != value:
+            if value == math.inf:
+                del least[node]
+            else:
+                least[node] = value
+            value = min(value, least.get(node ^ 1, math.inf))
+            node //= 2
+
+    def remove(self, arrival: int) -> None:
+        self.put(arrival, math.inf)
+
+    def earliest_within(self, limit: float) -> int | None:
+        least, node = self._least, 1
+        if not least or least[node] > limit:
+            return None
+        while node < self._LEAVES:
+            node *= 2
+            if node not in least or least[node] > limit:
+                node += 1
+        return node - self._LEAVES
 
 
 class MessageQueue:
     def __init__(self) -> None:
-        self._held: list[_Held] = []
+        self._submitted: dict[int, Message] = {}  # by number
+        self._held: dict[int, _Held] = {}  # by arrival
+        self._arrival_of: dict[int, int] = {}
         self._arrivals = 0
-        self._submitted: list[Message] = []
-        self._busy_until = 0
+        self._durations = {priority: _Tournament() for priority in PRIORITIES if priority != "critical"}
+        self._deadlines = _Tournament()
+        self._pausable: _Pausable | None = None
+        self._busy_until = 0  # with all but the pausable message
+        self._idle: Messages = {"held": 0, "deliver": [], "expired": [], "speech": None}
+
+    def take(self, event: Event) -> None:
+        t, data = event.t, event.data
+        if event.kind == "submit":
+            self.submit(Message(**data))
+        elif event.kind == "cancel":
+            self.cancel(t, data["number"])
+        else:
+            self._keep_quiet(t + _nanoseconds(data["lasts"]))
+            if "number" in data:  # from `handover`
+                dropped_at = None if data["dropped_in"] is None else t + _nanoseconds(data["dropped_in"])
+                self._pausable = _Pausable(data["number"], _nanoseconds(data["remaining"]), t, dropped_at)
 
     def submit(self, message: Message) -> None:
-        self._submitted.append(message)
+        self._submitted[message.number] = message
 
-    def cancel(self, number: int) -> None:
-        self._submitted = [message for message in self._submitted if message.number != number]
-        self._held = [held for held in self._held if held.message.number != number]
+    def cancel(self, t: int, number: int) -> None:
+        """This is also how a pausable message ends early."""
+        self._submitted.pop(number, None)
+        if number in self._arrival_of:
+            self._remove(self._arrival_of[number])
+        if self._pausable and self._pausable.number == number:
+            self._end_pausable(t)
 
-    def update(self, t: int, gate_open: bool, room: float = math.inf) -> Messages:
-        """A message that lasts longer than `room` seconds waits, and lets a shorter one by."""
-        if not (self._submitted or self._held):
-            return {"held": 0, "deliver": [], "expired": []}
-        deliver = []
-        for message in self._submitted:
-            self._arrivals += 1
-            if message.priority == "critical":
-                deliver.append(self._release(t, message))
+    def change_driver(self, t: int) -> None:
+        """The second half of a message is of no use to someone who did not hear the first."""
+        if self._pausable and self._pausable.dropped_at is not None:
+            self._pausable.dropped_at = t
+
+    def update(self, t: int, gate: Rooms) -> Messages:
+        if not (self._submitted or self._held or self._pausable):
+            return self._idle
+        deliver = self._admit(t) if self._submitted else []
+        expired = [*self._expire(t - 1)]  # in a gap of the recording
+        if not self._pausable and t >= self._busy_until and (message := self._next(gate)):
+            deliver.append(message.number)
+            if message.pausable:
+                self._pausable = _Pausable(message.number, _nanoseconds(message.duration), t)
             else:
-                expires = t + round(message.deadline * SECOND)
-                self._held.append(_Held(PRIORITIES.index(message.priority), self._arrivals, expires, message))
-        self._submitted = []
+                self._occupy(t, message.duration)
+        expired += self._expire(t)
+        speech = self._follow(t, self._pausable, gate, deliver) if self._pausable else None
+        return {"held": len(self._held), "deliver": deliver, "expired": expired, "speech": speech}
 
-        in_time = [held for held in self._held if held.expires >= t and held.message.duration <= room]
-        if in_time and gate_open and t >= self._busy_until:
-            first = min(in_time)
-            self._held.remove(first)
-            deliver.append(self._release(t, first.message))
-        expired = [held.message.number for held in self._held if held.expires <= t]
-        self._held = [held for held in self._held if held.expires > t]
-        return {"held": len(self._held), "deliver": deliver, "expired": expired}
+    def handover(self, t: int, same_driver: bool) -> list[tuple[str, Mapping[str, Any]]]:
+        """The commands with which a fresh queue, whose time 0 is `t`, goes on from here."""
+        held = (replace(message, deadline=(expires - t) / SECOND) for message, expires in self._held.values())
+        commands: list[tuple[str, Mapping[str, Any]]] = [("submit", asdict(message)) for message in held]
+        speaking: dict[str, Any] = {"lasts": max(self._busy_until - t, 0) / SECOND}
+        if pausable := self._pausable:
+            speaking |= {"number": pausable.number, "remaining": pausable.left(t) / SECOND, "dropped_in": None}
+            if pausable.dropped_at is not None:
+                speaking["dropped_in"] = (pausable.dropped_at - t) / SECOND if same_driver else 0
+        return [*commands, ("speaking", speaking)] if pausable or speaking["lasts"] else commands
 
-    def remaining(self, t: int) -> list[Message]:
-        """Those that are held, as they came, each with what is left of its deadline."""
-        return [replace(held.message, deadline=(held.expires - t) / SECOND) for held in self._held]
-
-    def busy_for(self, t: int) -> int:
-        """Until the message that is being given, and the pause after it, have ended."""
-        return max(self._busy_until - t, 0)
-
-    def keep_quiet(self, until: int) -> None:
-        self._busy_until = max(self._busy_until, until)
-
-    def take_turn(self, t: int, seconds: float) -> bool:
-        """For the advisor, if nothing is being said. Messages then wait for it as for one another."""
-        if t < self._busy_until:
+    def take_turn(self, t: int, seconds: float, urgent: bool) -> bool:
+        """For the advisor, if nothing is being said. Only urgent advice is given while a message is paused."""
+        pausable = self._pausable
+        if t < self._busy_until or (pausable and not (urgent and pausable.dropped_at is not None)):
             return False
         self._occupy(t, seconds)
         return True
 
-    def _release(self, t: int, message: Message) -> int:
-        self._occupy(t, message.duration)
-        return message.number
+    def end_turn(self, t: int) -> None:
+        """The advisor has been cut short."""
+        self._busy_until = min(self._busy_until, t + GAP)
+
+    def _admit(self, t: int) -> list[int]:
+        """Holds what has been submitted, and returns the critical messages, which are never held."""
+        critical = []
+        for message in self._submitted.values():
+            if message.priority == "critical":
+                critical.append(message.number)
+                self._occupy(t, message.duration)
+                continue
+            arrival = self._arrival_of[message.number] = self._arrivals
+            self._arrivals += 1
+            held = self._held[arrival] = _Held(message, t + _nanoseconds(message.deadline))
+            self._durations[message.priority].put(arrival, message.duration)
+            self._deadlines.put(arrival, held.expires)
+        self._submitted = {}
+        return critical
+
+    def _next(self, gate: Rooms) -> Message | None:
+        """By priority, and then as they came. One that is longer than its priority's room lets a shorter one by."""
+        for priority, durations in self._durations.items():
+            room = gate.room_for(priority) if durations else None
+            if room is not None and (arrival := durations.earliest_within(room)) is not None:
+                return self._remove(arrival)
+        return None
+
+    def _expire(self, t: int) -> Iterator[int]:
+        while (arrival := self._deadlines.earliest_within(t)) is not None:
+            yield self._remove(arrival).number
+
+    def _remove(self, arrival: int) -> Message:
+        message = self._held.pop(arrival).message
+        self._arrival_of.pop(message.number, None)
+        self._durations[message.priority].remove(arrival)
+        self._deadlines.remove(arrival)
+        return message
+
+    def _follow(self, t: int, pausable: _Pausable, gate: Rooms, deliver: list[int]) -> Speech:
+        pausable.remaining, pausable.since = pausable.left(t), t
+        seconds = pausable.remaining / SECOND
+        status: SpeechStatus = "speaking"
+        if pausable.dropped_at is None:
+            critical = any(number != pausable.number for number in deliver)
+            if not seconds:
+                status = "finished"
+            elif (gate.manoeuvre or critical) and seconds > LAST_WORD_S:
+                status, pausable.dropped_at = "paused", t + LONGEST_PAUSE_S * SECOND
+        elif t >= pausable.dropped_at:
+            status = "dropped"
+        elif gate.manoeuvre or t < self._busy_until or not has_room(gate, RESUMES_AS, seconds):
+            status = "paused"
+        else:
+            pausable.dropped_at = None
+        if status in ("finished", "dropped"):
+            self._end_pausable(t)
+        return {"message": pausable.number, "status": status, "remaining": round(seconds, 3)}
+
+    def _end_pausable(self, t: int) -> None:
+        self._pausable = None
+        self._keep_quiet(t + GAP)
 
     def _occupy(self, t: int, seconds: float) -> None:
-        self.keep_quiet(t + round(seconds * SECOND) + PAUSE)
+        self._keep_quiet(t + _nanoseconds(seconds) + GAP)
+
+    def _keep_quiet(self, until: int) -> None:
+        self._busy_until = max(self._busy_until, until)
+
+
+def has_room(gate: Rooms, priority: str, seconds: float) -> bool:
+    room = gate.room_for(priority)
+    return room is not None and seconds <= room
+
+
+def _nanoseconds(seconds: float) -> int:
+    return round(seconds * SECOND)

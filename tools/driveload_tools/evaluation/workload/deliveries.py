@@ -1,5 +1,6 @@
 """Seeded messages through the car's own queue, under the gate and under plainer policies."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -48,6 +49,16 @@ class Outcomes(NamedTuple):
     truth: NDArray[np.int8]
 
 
+class OpenOrShut(NamedTuple):
+    """A gate that treats all messages alike."""
+
+    is_open: bool
+    manoeuvre: str | None = None
+
+    def room_for(self, priority: str) -> float | None:
+        return math.inf if self.is_open else None
+
+
 Policy = Callable[[Course], NDArray[np.bool_]]  # says at which ticks messages may go
 
 
@@ -80,7 +91,7 @@ def deliver(course: Course, may_go: NDArray[np.bool_], submitted: Sequence[int])
     for number, (row, next_submitted) in enumerate(zip(submitted, [*submitted[1:], end], strict=False)):
         queue.submit(Message(number))
         while row < next_submitted:
-            messages = queue.update(course.ticks.item(row), may_go.item(row))
+            messages = queue.update(course.ticks.item(row), OpenOrShut(may_go.item(row)))
             for gone in messages["deliver"]:
                 delivered[gone] = row
             row = opened.item(opened.searchsorted(row, "right")) if messages["held"] else end
