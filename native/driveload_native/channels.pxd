@@ -2,6 +2,13 @@
 
 from libc.stdint cimport uint64_t
 
+from driveload_native.fixed cimport trailing_zeros
+
+# A bit for each channel. It is aligned as a 64-bit number is, so that records need no padding.
+cdef extern from *:
+    "typedef unsigned __int128 ChannelSet __attribute__((aligned(8)));"
+    ctypedef unsigned long long ChannelSet
+
 cdef enum:
     SPEED
     STEERING_ANGLE
@@ -16,7 +23,12 @@ cdef enum:
     LANE_KEEPING
 
 cdef enum:
-    MAX_CHANNELS = 64
+    ROAD = 48
+    SPEED_LIMIT = 49
+    JUNCTION_M = 50
+
+cdef enum:
+    MAX_CHANNELS = 128
     UNIT = 1000  # steps in one unit of a driving signal
 
 cdef enum:
@@ -30,6 +42,10 @@ cdef enum:
     TICKS_PER_SECOND = 10
 
 
-cdef inline uint64_t bit(int channel) noexcept nogil:
-    """A set of channels is a 64-bit mask."""
-    return (<uint64_t>1) << channel
+cdef inline ChannelSet bit(int channel) noexcept nogil:
+    return (<ChannelSet>1) << channel
+
+
+cdef inline int first_of(ChannelSet channels) noexcept nogil:
+    """The set must not be empty."""
+    return trailing_zeros(<uint64_t>channels) if <uint64_t>channels else 64 + trailing_zeros(<uint64_t>(channels >> 64))

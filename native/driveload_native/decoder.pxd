@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from driveload_native.records cimport Frame, Sample
 
 cdef enum:
-    MAX_SAMPLES_PER_FRAME = 64
+    MAX_SAMPLES_PER_FRAME = 128  # one for each channel
     BATCH = 32  # frames
 
 cdef enum:

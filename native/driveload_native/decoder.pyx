@@ -207,7 +207,7 @@ cdef inline uint64_t slot_of(uint64_t key, uint64_t multiplier) noexcept nogil:
 
 
 cdef uint64_t perfect_multiplier(list keys) except 0:
-    """A hash that gives each key a slot of its own. Even with 64 keys, most multipliers do."""
+    """A hash that gives each key a slot of its own. Even with 128 keys, one multiplier in eight does."""
     cdef uint64_t golden = 0x9E3779B97F4A7C15ULL
     cdef uint64_t multiplier = golden
     while len({slot_of(key, multiplier) for key in keys}) < len(keys):

@@ -1,9 +1,9 @@
 cimport cython
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t
 
 from driveload_native.chain cimport Chain, update
-from driveload_native.channels cimport MAX_CHANNELS
+from driveload_native.channels cimport MAX_CHANNELS, ChannelSet
 from driveload_native.evaluator cimport MAX_INPUTS
 from driveload_native.features cimport Features
 from driveload_native.records cimport Sample
@@ -19,9 +19,9 @@ cdef struct Part:
     int every  # ticks between evaluations, while the same channels inform it
     int countdown
     int64_t evidence
-    uint64_t informing
+    ChannelSet informing
     int features[MAX_INPUTS]
-    uint64_t channel_bits[MAX_INPUTS]
+    ChannelSet channel_bits[MAX_INPUTS]
     int32_t inputs[MAX_INPUTS]
 
 
@@ -31,7 +31,7 @@ cdef class Filter:
     cdef Part parts[MAX_PARTS]
     cdef int part_count
     cdef Chain chain
-    cdef uint64_t informing  # the channels that gave evidence at the last tick
+    cdef ChannelSet informing  # the channels that gave evidence at the last tick
     cdef int64_t parked_evidence
     cdef bint was_parked
     cdef bint per_arrival

@@ -4,10 +4,9 @@ cimport cython
 from libc.string cimport memset
 
 from driveload_native.chain cimport p_high, restart, set_transitions
-from driveload_native.channels cimport TICKS_PER_SECOND, bit
+from driveload_native.channels cimport TICKS_PER_SECOND, bit, first_of
 from driveload_native.evaluator cimport Evaluator
 from driveload_native.features cimport MAX_FEATURES
-from driveload_native.fixed cimport trailing_zeros
 from driveload_native.records cimport MISSING
 
 
@@ -23,7 +22,7 @@ cdef int set_up(Part* part, Evaluator evaluator, inputs, int every) except -1:
 
 
 cdef inline void weigh(Part* part, const int32_t* values) noexcept nogil:
-    cdef uint64_t informing = 0
+    cdef ChannelSet informing = 0
     cdef int i
     for i in range(part.size):
         part.inputs[i] = values[part.features[i]]
@@ -68,7 +67,7 @@ cdef class Filter:
             (<Evaluator>part.evaluator).apportion(part.inputs, shares)
             for i in range(part.size):
                 if shares[i]:
-                    channel = trailing_zeros(part.channel_bits[i])
+                    channel = first_of(part.channel_bits[i])
                     totals[channel] = totals.get(channel, 0) + shares[i]
         return totals
 

@@ -20,6 +20,6 @@ cdef struct Watch:
 @cython.final
 cdef class FrozenWatch:
     cdef Watch watches[YAW_RATE + 1]
-    cdef uint64_t frozen
+    cdef uint64_t frozen  # the driving signals all lie in the lower half of a ChannelSet
 
     cdef uint64_t check(self, const int32_t* current, const Signal* signals) noexcept nogil

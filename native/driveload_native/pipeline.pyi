@@ -13,6 +13,9 @@ from driveload_native.signals import Signals
 READING: np.dtype[np.void]
 MOTIONS: tuple[Any, ...]
 
+def as_tuples(readings: NDArray[np.void]) -> list[tuple[int, int, int, int, int, int]]:
+    """READINGs as `Pipeline.step` returns them, with each set of channels as one number."""
+
 @final
 class Pipeline:
     filter: Filter | None

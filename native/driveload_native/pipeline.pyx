@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from driveload_native.channels cimport SECOND, SPEED, STEERING_RATE, TICK, TICKS_PER_SECOND, UNIT, bit
+from driveload_native.channels cimport SECOND, SPEED, STEERING_RATE, TICK, TICKS_PER_SECOND, UNIT, ChannelSet, bit
 from driveload_native.decoder cimport BATCH, MAX_SAMPLES_PER_FRAME, Decoder
 from driveload_native.detectors cimport Detectors
 from driveload_native.features cimport Features
@@ -28,13 +28,14 @@ cdef enum:
 cdef struct Reading:
     int32_t p_high
     int32_t motion
-    uint64_t seen
-    uint64_t fresh
-    uint64_t frozen
-    uint64_t informing
+    ChannelSet seen
+    ChannelSet fresh
+    ChannelSet frozen
+    ChannelSet informing
 
+# numpy has no number as wide as a set of channels, so each is two words, the lower first.
 READING = np.dtype(
-    [("p_high", "i4"), ("motion", "i4"), ("seen", "u8"), ("fresh", "u8"), ("frozen", "u8"), ("informing", "u8")]
+    [("p_high", "i4"), ("motion", "i4"), *[(name, "u8", 2) for name in ("seen", "fresh", "frozen", "informing")]]
 )
 MOTIONS = (None, "parked", "standing", "reversing", "moving")
 
@@ -73,8 +74,7 @@ cdef class Pipeline:
         self.check_time(t, self.next_t)
         with nogil:
             self.advance(t, inputs)
-        cdef Reading* now = &self.reading
-        return now.p_high, now.motion, now.seen, now.fresh, now.frozen, now.informing
+        return fields_of(&self.reading)
 
     def run(self, const int64_t[::1] ticks, frames, const int64_t[::1] frame_ends, samples,
             const int64_t[::1] sample_ends, int32_t[:, ::1] features_out=None, int64_t features_every=TICK):
@@ -209,6 +209,24 @@ cdef class Pipeline:
             self.steady_speed, self.steady_since = max(speed, 0), t
         elif t - self.steady_since >= STEADY_TICKS * <int64_t>TICK:
             self.features.learn(self.manual_ticks, speed)
+
+
+def as_tuples(readings):
+    cdef Py_ssize_t i, count
+    readings = np.ascontiguousarray(readings, READING)
+    cdef const Reading* first = <const Reading*>address_of(readings, sizeof(Reading), &count)
+    return [fields_of(first + i) for i in range(count)]
+
+
+cdef inline tuple fields_of(const Reading* now):
+    return now.p_high, now.motion, as_int(now.seen), as_int(now.fresh), as_int(now.frozen), as_int(now.informing)
+
+
+cdef inline object as_int(ChannelSet channels):
+    """Python makes a number of one word much faster than one of two."""
+    if channels >> 64:
+        return channels
+    return <uint64_t>channels
 
 
 cdef Inputs inputs_of(frames, samples) except *:

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from driveload_native.channels cimport MAX_CHANNELS, SECOND, bit
+from driveload_native.channels cimport MAX_CHANNELS, SECOND, ChannelSet, bit
 from driveload_native.fixed cimport clamp, unlikely
 from driveload_native.records cimport MISSING, Sample
 
@@ -33,9 +33,9 @@ cdef class Signals:
     cdef int size
     cdef Signal signals[MAX_CHANNELS]
     cdef int32_t current[MAX_CHANNELS]  # as of the last tick: the latest sample if it counts, else MISSING
-    cdef uint64_t seen
-    cdef uint64_t fresh  # where `current` is the channel's own sample: neither MISSING nor derived
-    cdef uint64_t derived  # where it is a detector's
+    cdef ChannelSet seen
+    cdef ChannelSet fresh  # where `current` is the channel's own sample: neither MISSING nor derived
+    cdef ChannelSet derived  # where it is a detector's
     cdef int64_t angle_t
     cdef int32_t angle
     cdef int32_t derived_rate
@@ -76,7 +76,7 @@ cdef class Signals:
             signal.count += 1
 
     cdef void expire(self, int64_t t) noexcept nogil
-    cdef void withhold(self, uint64_t channels) noexcept nogil
+    cdef void withhold(self, ChannelSet channels) noexcept nogil
     cdef bint derive_steering_rate(self) noexcept nogil
     cdef Motion motion(self) noexcept nogil
     cdef bint driven_by_hand(self) noexcept nogil

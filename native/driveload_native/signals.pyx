@@ -4,9 +4,10 @@ cimport cython
 from libc.stdlib cimport abs
 
 from driveload_native.channels cimport (
-    AUTOMATION, GEAR, LANE_KEEPING, NEUTRAL, PARK, PARKING_BRAKE, REVERSE, SPEED, STEERING_ANGLE, STEERING_RATE, UNIT,
+    AUTOMATION, GEAR, JUNCTION_M, LANE_KEEPING, NEUTRAL, PARK, PARKING_BRAKE, REVERSE, SPEED, STEERING_ANGLE,
+    STEERING_RATE, UNIT, first_of,
 )
-from driveload_native.fixed cimport trailing_zeros, unlikely
+from driveload_native.fixed cimport unlikely
 
 cdef enum:
     STANDSTILL = UNIT  # 1 km/h
@@ -37,8 +38,8 @@ cdef inline bint engaged(int32_t gear) noexcept nogil:
 @cython.final
 cdef class Signals:
     def __cinit__(self, limits):
-        if not LANE_KEEPING < len(limits) <= MAX_CHANNELS:
-            raise ValueError(f"the kernels need {LANE_KEEPING + 1} to {MAX_CHANNELS} channels")
+        if not JUNCTION_M < len(limits) <= MAX_CHANNELS:
+            raise ValueError(f"the kernels need {JUNCTION_M + 1} to {MAX_CHANNELS} channels")
         self.size = len(limits)
         self.angle = self.derived_rate = MISSING
         for channel, (lowest, highest) in enumerate(limits):
@@ -47,7 +48,7 @@ cdef class Signals:
             self.signals[channel].latest = self.current[channel] = MISSING
 
     def value(self, unsigned channel):
-        counts = self.has(channel) and (self.fresh | self.derived) & bit(channel)
+        counts = self.has(channel) and (self.fresh | self.derived) & bit(channel) != 0
         return self.current[channel] if counts else None
 
     def latest(self):
@@ -58,15 +59,15 @@ cdef class Signals:
         }
 
     cdef void expire(self, int64_t t) noexcept nogil:
-        cdef uint64_t remaining = self.seen, fresh = 0
+        cdef ChannelSet remaining = self.seen, fresh = 0
         cdef int channel
         cdef Signal* signal
         self.current[STEERING_RATE] = MISSING  # it may have been derived, and so never seen
         while self.derived:
-            self.current[trailing_zeros(self.derived)] = MISSING
+            self.current[first_of(self.derived)] = MISSING
             self.derived &= self.derived - 1
         while remaining:
-            channel = trailing_zeros(remaining)
+            channel = first_of(remaining)
             remaining &= remaining - 1
             signal = &self.signals[channel]
             if signal.count != signal.counted:
@@ -81,10 +82,10 @@ cdef class Signals:
                 self.current[channel] = MISSING
         self.fresh = fresh
 
-    cdef void withhold(self, uint64_t channels) noexcept nogil:
+    cdef void withhold(self, ChannelSet channels) noexcept nogil:
         self.fresh &= ~channels
         while channels:
-            self.current[trailing_zeros(channels)] = MISSING
+            self.current[first_of(channels)] = MISSING
             channels &= channels - 1
 
     cdef bint derive_steering_rate(self) noexcept nogil:

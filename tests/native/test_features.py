@@ -15,6 +15,7 @@ from driveload.core.span import Span
 from driveload.engine.engine import FILTERS, Engine
 from driveload.engine.kernel import Kernel
 from driveload_native.features import STATISTICS
+from driveload_native.pipeline import as_tuples
 from support import reference
 from support.driving import CHANNELS, FAULT, STARTER, cruising, features_of, measure, only, parked, span_of
 
@@ -99,7 +100,7 @@ def test_step_and_run_agree(name):
     parts = [span_of(series, start=at * SECOND) for at, series in [(0, parked(9)), (9, cruising(60, busy=9))]]
     span = Span.of([step for part in (*parts, span_of(cruising(20), start=9000 * SECOND)) for step in part])
     stepped, run = (Engine(STARTER, filter_name=name).kernel for _ in range(2))
-    assert [stepped.pipeline.step(t, each.frames, each.samples) for t, each in span] == run.run(span).tolist()
+    assert [stepped.pipeline.step(t, each.frames, each.samples) for t, each in span] == as_tuples(run.run(span))
     assert stepped.driver == run.driver
 
 
@@ -117,6 +118,17 @@ def test_the_kernels_know_the_channels_as_core_does():
     assert [name.lower() for name in positions] == list(CHANNELS.names[:11])
     numbers = {name: int(value) for name, value in re.findall(r"([A-Z_]+) = (-?\d+)", declared)}
     assert {CHANNELS[name].to_steps(1) for name in core.DRIVING} == {numbers["UNIT"]}
+    assert all(numbers[name.upper()] == CHANNELS.index(name) for name in ("road", "speed_limit", "junction_m"))
     assert numbers["MAX_CHANNELS"] == core.MAX_CHANNELS
     assert all(numbers[name.upper()] == core.GEARS[name] for name in ("park", "reverse", "neutral"))
     assert all(numbers[name] == getattr(records, name) for name in ("SECOND", "TICK", "TICKS_PER_SECOND"))
+
+
+def test_the_last_channel_that_there_is_room_for_is_as_good_as_the_first():
+    full = Channels(Channel(f"own{number}", "") for number in range(core.MAX_CHANNELS - len(Channels())))
+    last, kernel = full.names[-1], Kernel(None, full, [Feature(full.names[-1])])
+    samples = np.array([(0, 0, 5), (0, 64, 6), (0, len(full) - 1, 7000)], records.SAMPLE)
+    readings = kernel.run(Span.by_stamp(np.array([0, 4 * SECOND]), samples=samples), values := np.zeros((2, 1), "i4"))
+    seen = 1 | 1 << 64 | 1 << len(full) - 1
+    assert [reading[2:4] for reading in as_tuples(readings)] == [(seen, seen), (seen, 0)]
+    assert (values[:, 0].tolist(), kernel.reading(last)) == ([7000, records.MISSING], None)

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from driveload.core.errors import UserError
+from driveload.core.route import FARTHEST_M, FASTEST_KMH
+from driveload.core.state import ROADS
 
-MAX_CHANNELS = 64
+MAX_CHANNELS = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +34,9 @@ GEARS = {"park": -2, "reverse": -1, "neutral": 0, "drive": 1, "other": -3}
 SWITCH = {"off": 0, "on": 1}
 WIPERS = {"off": 0, "intermittent": 1, "slow": 2, "fast": 3}
 INTERVENTION = {"idle": 0, "active": 1}  # active while it holds a wheel back, not while it is merely switched on
+TURN_SIGNAL = {"off": 0, "on": 1, "left": 2, "right": 3, "hazard": 4}  # "on" where the source does not tell the side
 
-# The kernels know the first eleven by position (driveload_native/channels.pxd).
+# The kernels know the first eleven, and those of the route, by position (driveload_native/channels.pxd).
 BUILT_IN = (
     Channel("speed", "km/h", limits=(-100, 400)),
     Channel("steering_angle", "deg", limits=(-1200, 1200)),
@@ -84,7 +87,16 @@ BUILT_IN = (
     Channel("skin_response", "uS", limits=(0, 50)),
     Channel("skin_response_rate", "1/min", 1, (0, 6000)),
     Channel("steering_entropy", "bit", limits=(0, 30)),
+    # From here on, the names were free in the first release. Add new channels at the end.
+    Channel("road", "", 0, (0, len(ROADS) - 1), {road: code for code, road in enumerate(ROADS)}),
+    Channel("speed_limit", "km/h", limits=(1, FASTEST_KMH)),
+    Channel("junction_m", "m", 1, (0, FARTHEST_M)),
+    Channel("abs", "", 0, (0, 1), INTERVENTION),
+    Channel("longitudinal_accel", "m/s^2", limits=(-25, 25)),  # forwards is positive
+    Channel("turn_signal", "", 0, (0, 4), TURN_SIGNAL),
+    Channel("headway", "s", limits=(0.001, 600)),  # to the car in front. Many sources say 0 when there is none
 )
+LATER = frozenset(channel.name for channel in BUILT_IN[48:])  # which users' files may have as their own
 DRIVING = tuple(channel.name for channel in BUILT_IN[:7])
 
 

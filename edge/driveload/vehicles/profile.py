@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from driveload.core.channels import BUILT_IN, Channel, Channels
+from driveload.core.channels import BUILT_IN, LATER, Channel, Channels
 from driveload.core.errors import UserError
 from driveload.core.interfaces import SAMPLE_POINT
 from driveload.core.settings import Section
@@ -116,7 +116,7 @@ def _near_miss(name: str) -> str | None:
     from difflib import get_close_matches
 
     typed = re.sub(r"[\W_]", "", name.lower())
-    known = {word.replace("_", ""): word for word in (*_BUILT_IN, "buses")} | _OTHER_NAMES
+    known = {word.replace("_", ""): word for word in (*_BUILT_IN, "buses") if word not in LATER} | _OTHER_NAMES
     shortened = [word for word in known if len(typed) >= 3 and word.startswith(typed)]
     matches = get_close_matches(typed, known, n=1, cutoff=0.8) or shortened
     return known[matches[0]] if matches else None

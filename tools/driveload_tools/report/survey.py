@@ -26,7 +26,7 @@ from driveload_tools.study.study import drivers_named
 from driveload_tools.study.traces import Trace, traces
 
 POSITION = ("latitude", "longitude")
-_NO_SIGNS_OF_WORKLOAD = (*POSITION, "altitude", "heading")
+_NO_SIGNS_OF_WORKLOAD = (*POSITION, "altitude", "heading", "speed_limit")
 SIGNALS = {one.name: one for one in BUILT_IN if not one.states and one.name not in _NO_SIGNS_OF_WORKLOAD}
 MOST_SAMPLED = 100_000  # labelled seconds of a study, for the likelihoods
 
@@ -181,7 +181,7 @@ def _in_profile(recording: Recording) -> set[str]:
 
 
 def _seconds_with(trace: Trace, mask: str, channel: int) -> int:
-    return int(np.count_nonzero(trace.readings[mask] & np.uint64(1 << channel)))
+    return int(np.count_nonzero(trace.readings[mask][:, channel // 64] & np.uint64(1 << channel % 64)))
 
 
 def _sample(trace: Trace, most: int) -> Sample:

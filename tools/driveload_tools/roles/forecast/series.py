@@ -14,6 +14,7 @@ from driveload.core.records import SECOND, Floats, Int64s
 from driveload.estimators.forecast.inputs import HORIZONS_S, ROAD_INPUTS, STEP_S, WORKLOAD, road_inputs
 from driveload.estimators.workload import WorkloadEstimator
 from driveload.storage.trip import Trip
+from driveload_native.pipeline import as_tuples
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.forecast.examples import RATING, Series, channels_of
 from driveload_tools.study.exclusions import without_excluded
@@ -125,7 +126,7 @@ def _ratings(ticks: Int64s, labels: Sequence[Label]) -> Floats:
 def _published(estimator: WorkloadEstimator, measured: Measured) -> Floats:
     """The state's p_high at each step. It is null until enough signals have informed the filter for a second."""
     whole = measured.ticks % SECOND == 0
-    ticks, readings = measured.ticks[whole], measured.readings[whole].tolist()
+    ticks, readings = measured.ticks[whole], as_tuples(measured.readings[whole])
     p_highs = [
         estimator.update(t, p_high, seen, informing & fresh, None)["p_high"]
         for t, (p_high, _, seen, fresh, _, informing) in zip(ticks.tolist(), readings, strict=True)

@@ -22,7 +22,7 @@ from driveload.core.records import SECOND, Event, Floats, Int64s
 from driveload.estimators.gate import Gate
 from driveload.estimators.workload import WorkloadEstimator
 from driveload_native.chain import CERTAIN
-from driveload_native.pipeline import MOTIONS
+from driveload_native.pipeline import MOTIONS, as_tuples
 from driveload_tools.families.trees import with_nan
 from driveload_tools.study.guides import SPEED, Guide
 from driveload_tools.study.labels import labels_of
@@ -61,7 +61,7 @@ class Drive:
         moved = np.rint(CERTAIN * chances * odds / (1 + chances * (odds - 1))).astype(np.int32)
         estimator = WorkloadEstimator([first.with_arrays(thresholds=moved), *rest], self.channels, self.features)
         gate, p_highs, levels, gate_open = Gate(), [], [], []
-        rows = zip(self.ticks.tolist(), self.readings.tolist(), self.junction_s.tolist(), strict=True)
+        rows = zip(self.ticks.tolist(), as_tuples(self.readings), self.junction_s.tolist(), strict=True)
         for row, (t, reading, junction_s) in enumerate(rows):
             if row in self.steering:
                 estimator.set_context(*self.steering[row])
