@@ -30,7 +30,7 @@ COMMANDS = {
     "vehicle import": ("driveload_tools.cli.vehicle_import", "propose a vehicle profile from a DBC file"),
     "vehicle check": ("driveload.cli.vehicle_check", "check a profile against a log or a live bus"),
     "simulate": ("driveload_tools.cli.simulate", "write a study of simulated drivers"),
-    "import sim1": ("driveload_tools.cli.import_sim1", "add the SIM1 data set to a study"),
+    "import": ("driveload_tools.cli.import_data_set", "add a public data set, such as SIM1, to a study"),
     "import table": ("driveload_tools.cli.import_table", "add other people's recordings to a study"),
     "import questionnaires": ("driveload_tools.cli.import_questionnaires", "add MDMT, TOAST or DSQ scores to a study"),
     "map": ("driveload_tools.cli.map", "turn an OpenStreetMap extract into a road table for the car"),

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
@@ -31,12 +31,21 @@ _ROWS_AT_ONCE = 16_384
 _LONGEST_STEM = 80
 _ROW = -1  # the channel of a sample that only says that a row was there
 
+# From a file and its rows' times, in nanoseconds: each row's label, from 0 for low to 1 for high, or NaN.
+Labeller = Callable[[Path, Int64s], Floats]
+
 
 class Importer:
     """`fixed` has the driver or the condition of every row, where neither a column nor a file's name does."""
 
-    def __init__(self, mapping: TableMapping, study: Path, fixed: Mapping[str, str] | None = None) -> None:
-        self._mapping, self._study, self._fixed = mapping, study, fixed or {}
+    def __init__(
+        self,
+        mapping: TableMapping,
+        study: Path,
+        fixed: Mapping[str, str] | None = None,
+        labeller: Labeller | None = None,
+    ) -> None:
+        self._mapping, self._study, self._fixed, self._labeller = mapping, study, fixed or {}, labeller
         self._files: dict[str, Path] = {}  # that each trip's name came from
         self._repeats = 0
         self._readings = Readings()
@@ -73,6 +82,8 @@ class Importer:
             phase=drive.phase,
             notes={**mapping.notes, **_notes(rows, drive, file)},
         )
+        if self._labeller:
+            rows = rows._replace(labels=self._labeller(file, rows.stamps))
         rows = self._without_repeats(rows._replace(stamps=rows.stamps - rows.stamps[0]))
         rated = mapping.labelling and mapping.labelling.rating and drive.label is None
         values = rows.labels if drive.label is None else np.full(len(rows.stamps), drive.label)
