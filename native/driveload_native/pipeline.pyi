@@ -8,6 +8,7 @@ from driveload_native.decoder import Decoder
 from driveload_native.detector import Detector
 from driveload_native.features import Features
 from driveload_native.filter import Filter
+from driveload_native.route import RouteChannels
 from driveload_native.signals import Signals
 
 READING: np.dtype[np.void]
@@ -19,7 +20,13 @@ def as_tuples(readings: NDArray[np.void]) -> list[tuple[int, int, int, int, int,
 @final
 class Pipeline:
     filter: Filter | None
-    def __new__(cls, decoder: Decoder | None, signals: Signals, features: Features) -> Self: ...
+    @property
+    def route(self) -> RouteChannels: ...
+    def __new__(
+        cls, decoder: Decoder | None, signals: Signals, features: Features, occasional: Iterable[int] = ()
+    ) -> Self:
+        """A READING has the `occasional` channels neither as seen nor as fresh, so they are never missed."""
+
     def set_detectors(self, detectors: Iterable[Detector]) -> None: ...
     def step(self, t: int, frames: NDArray[np.void], samples: NDArray[np.void]) -> tuple[int, int, int, int, int, int]:
         """Runs the tick at `t`, and returns the fields of a READING."""

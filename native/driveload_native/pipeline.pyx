@@ -15,6 +15,7 @@ from driveload_native.filter cimport Filter
 from driveload_native.frozen cimport FrozenWatch
 from driveload_native.history cimport MAX_POINTS
 from driveload_native.records cimport Frame, Sample, address_of
+from driveload_native.route cimport RouteChannels
 from driveload_native.signals cimport MOVING, PARKED, REVERSING, Motion, Signals
 
 cdef enum:
@@ -55,14 +56,18 @@ cdef class Pipeline:
     cdef Features features
     cdef public Filter filter  # None where only features are wanted
     cdef Detectors detectors
+    cdef readonly RouteChannels route
+    cdef ChannelSet regular  # the channels that are at fault when they are empty
     cdef int64_t next_t
     cdef int64_t manual_ticks
     cdef int64_t steady_since
     cdef int32_t steady_speed
     cdef Reading reading
 
-    def __cinit__(self, Decoder decoder, Signals signals not None, Features features not None):
+    def __cinit__(self, Decoder decoder, Signals signals not None, Features features not None, occasional=()):
         self.decoder, self.signals, self.features = decoder, signals, features
+        self.regular = ~<ChannelSet>sum({1 << channel for channel in occasional})
+        self.route = RouteChannels()
         self.watch = FrozenWatch()
         self.detectors = Detectors(())
 
@@ -133,6 +138,7 @@ cdef class Pipeline:
         if self.signals.derive_steering_rate() and self.filter is not None:
             rate = Sample(self.signals.angle_t, STEERING_RATE, self.signals.derived_rate)
             self.filter.arrive(&rate)
+        self.route.tick(self.signals)
         if self.detectors.size:
             self.detectors.tick(t, self.signals)
         self.features.close_slot(self.signals)
@@ -140,7 +146,8 @@ cdef class Pipeline:
 
         cdef Motion motion = self.signals.motion()
         self.learn_norm(t, motion)
-        self.reading.motion, self.reading.seen, self.reading.fresh = motion, self.signals.seen, self.signals.fresh
+        self.reading.motion = motion
+        self.reading.seen, self.reading.fresh = self.signals.seen & self.regular, self.signals.fresh & self.regular
         if self.filter is not None:
             self.reading.p_high = self.filter.tick(self.features, motion == PARKED)
             self.reading.informing = self.filter.informing

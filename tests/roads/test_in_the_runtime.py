@@ -1,26 +1,37 @@
 """The map and a navigation system, through the commands, the API and the gate."""
 
 import json
+import math
 from argparse import Namespace
+from dataclasses import replace
+from itertools import count, islice
 
+import numpy as np
 import pytest
 
 from driveload.api import Client, RefusedError
 from driveload.bundle.loading import load_bundle
 from driveload.cli.main import main
+from driveload.core.channels import Channels
 from driveload.core.errors import UserError
-from driveload.core.records import SECOND, TICK, Event, Inputs
+from driveload.core.features import Feature
+from driveload.core.records import NO_FRAMES, SAMPLE, SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
+from driveload.core.state import ROADS
 from driveload.engine.context import Context
 from driveload.engine.engine import Engine
+from driveload.engine.kernel import Kernel
 from driveload.estimators.gate import Gate
-from driveload.storage.trip import Trip
+from driveload.storage.trip import Trip, TripHeader
+from driveload.storage.writer import write_whole_trip
 from driveload_tools.cli.study_options import with_map
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import SPEED, Guide
+from driveload_tools.study.guides import JUNCTION, Guide
 from driveload_tools.study.study import Study
-from driveload_tools.study.walk import walks
+from driveload_tools.study.traces import traces
+from driveload_tools.study.walk import Walk
 from support.api import runtime, until
+from support.driving import cruising, span_of
 from support.roads import EAST, HIGH_STREET, place, road_table, write_drive
 
 
@@ -33,11 +44,6 @@ def replay(source, *options):
     out = source.with_name("states")
     assert main(["replay", str(source), "--out", str(out), *map(str, options)]) == 0
     return [json.loads(line) for line in out.read_text().splitlines()]
-
-
-def routes(path, road_table, every):
-    [(ticks, speeds, _)] = (walk.measure() for walk in walks([path], [SPEED]))
-    return list(Guide.of(path, road_table).routes(ticks, speeds[:, 0], ticks % (every * TICK) == 0))
 
 
 def recorded(folder, *options):
@@ -64,23 +70,33 @@ def test_training_sees_the_route_that_the_engine_does(tmp_path, roads, in_the_ca
     _, path = recorded(tmp_path, *(["--map", roads] if in_the_car else []))
     states = replay(path, "--map", roads)
     told = [(state["road"], *map((state["route"] or {}).get, ("speed_limit", "junction_m"))) for state in states]
-    for every in 1, 70:
-        assert [route[:3] for route in routes(path, None if in_the_car else roads, every)] == told[::every]
+    guide = Guide.of(path, None if in_the_car else roads)
+    for every in 1, 7:
+        assert [route[:3] for route in guide.routes(every)] == told[:: 10 * every]
+    [trace] = traces([path], [JUNCTION], road_table=None if in_the_car else roads)
+    assert [None if steps < 0 else math.ceil(steps / 10) for steps in trace.features[:, 0]] == [
+        m for *_, m in told[::10]
+    ]
 
 
 def test_a_supplied_road_steers_until_it_runs_out_and_a_damaged_command_is_named(tmp_path):
-    told = Event(SECOND, "context", {"road": "urban", "lasts": 2})
-    assert Guide(tmp_path, [told]).steering == {SECOND: ("urban", None, 1), 3 * SECOND: (None, None, 1)}
+    def steering(lasts):
+        told = {SECOND: (Event(SECOND, "context", {"road": "urban", "lasts": lasts}),)}
+        write_whole_trip(tmp_path / f"{lasts}.trip", TripHeader(), [replace(span_of(cruising(5)), events=told)], [])
+        return Guide.of(tmp_path / f"{lasts}.trip", None).steering
+
+    assert steering(2) == {SECOND: ("urban", None, 1), 3 * SECOND: (None, None, 1)}
     with pytest.raises(UserError, match=r"'context' command at 1\.0 s is damaged"):
-        _ = Guide(tmp_path, [told._replace(data={"road": "urban", "lasts": "long"})]).steering
+        steering("long")
 
 
 def test_a_simulated_trip_is_told_its_true_road(tmp_path):
     with Trip(simulate_study(tmp_path, drivers=1, minutes=2)[0]) as trip:
         truths = trip.events("truth")
-    each_tick = routes(trip.path, None, 1)
-    found = [each_tick[event.t // TICK] for event in truths]
-    assert [route[:2] for route in found] == [(event.data["road"], event.data["speed_limit"]) for event in truths]
+        features = Walk(trip, [Feature("road"), Feature("speed_limit")]).measure().features
+    told = [[ROADS.index(event.data["road"]), 1000 * event.data["speed_limit"]] for event in truths]
+    assert features[[event.t // TICK for event in truths]].tolist() == told
+    found = Guide.of(trip.path, None).routes(1)
     assert found[0].junction_m > found[0].ahead[0][0] > 0
 
 
@@ -111,17 +127,25 @@ def test_a_critical_message_goes_even_at_a_junction():
 
 
 def test_what_is_supplied_outranks_the_map_while_it_lasts_and_is_handed_over():
-    context = Context()
-    context.supply(0, {"source": "map", "road": "urban", "speed_limit": 50, "junction_m": 100})
+    def drive(ticks):
+        for t in islice(times, ticks):
+            pipeline.step(t, NO_FRAMES, np.array([(t, 0, 36_000)], SAMPLE))
+        context.follow()
+        return pipeline.route.junction_s
+
+    pipeline, times = Kernel(None, Channels(), []).pipeline, count(0, TICK)
+    context = Context(pipeline.route)
+    context.supply(0, {"source": "map", "road": "urban", "speed_limit": 50, "junction_m": 100, "give_way": True})
     context.supply(0, {"road": "country", "ahead": [[5, "urban"], [60, None]], "lasts": 5})
     context.supply(0, {"speed_limit": 30})
-    assert [context.drive(36_000) for _ in range(10)][-1] == 9
-    assert context.route == Route("country", 30, 90, ((50, None),))
+    assert drive(10) == 9
+    assert context.route == Route("country", 30, 90, ((50, None),), give_way=True)
     handed = [{"lasts": 4, "road": "country", "ahead": ((50, None),)}, {"speed_limit": 30}]
     assert context.remaining(SECOND, with_profile=True) == handed
     assert context.expire(5 * SECOND)
-    assert context.route == Route("urban", 30, 90)
-    assert [context.drive(36_000) for _ in range(125)][100::24] == [0, None]
+    assert context.route == Route("urban", 30, 90, give_way=True)
+    assert context.give_way is context.summary["give_way"] is True
+    assert [drive(119), drive(1)] == [0, None]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +179,12 @@ def test_the_car_takes_a_navigation_system_first_and_outlives_its_map(tmp_path, 
     with in_the_car(tmp_path, roads.name), Client() as client:
         until(lambda: state_at(100).get("road") == "urban")
         client.set_context("motorway", junction_m=900, ahead=[(800, "junction")], lasts=60)
-        until(lambda: state_at(100).get("route") == {"speed_limit": 50, "junction_m": 900, "source": "supplied"})
+        until(
+            lambda: (
+                state_at(100).get("route")
+                == {"speed_limit": 50, "junction_m": 900, "give_way": None, "source": "supplied"}
+            )
+        )
         for bad in {"speed_limit": 0}, {"junction_m": -1}, {"ahead": [(9, "urban"), (3, "urban")]}, {"ahead": [[[]]]}:
             with pytest.raises(RefusedError, match=next(iter(bad))):
                 client.set_context(**bad)

@@ -97,6 +97,8 @@ BUILT_IN = (
     Channel("headway", "s", limits=(0.001, 600)),  # to the car in front. Many sources say 0 when there is none
 )
 LATER = frozenset(channel.name for channel in BUILT_IN[48:])  # which users' files may have as their own
+ROUTE = ("road", "speed_limit", "junction_m")
+OCCASIONAL = (*ROUTE, "headway")  # often empty, with nothing wrong: no junction is near, or no car is in front
 DRIVING = tuple(channel.name for channel in BUILT_IN[:7])
 
 

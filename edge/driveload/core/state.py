@@ -26,6 +26,7 @@ class Why(TypedDict):
 class RouteSummary(TypedDict):
     speed_limit: float | None
     junction_m: float | None
+    give_way: bool | None
     source: Literal["map", "supplied"]
 
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from driveload.core.advice import RoadCondition, checked_condition
+from driveload.core.channels import ROUTE, Channels
 from driveload.core.labels import PROFILES, Profile
-from driveload.core.records import SECOND, TICKS_PER_SECOND
+from driveload.core.records import SECOND
 from driveload.core.route import MAP, Route, checked
-from driveload.core.state import Road, RouteSummary
+from driveload.core.state import ROADS, Road, RouteSummary
+from driveload_native.route import RouteChannels
 
-PASSED_M = 30  # a junction is behind the car when it has driven this much further than it was told
-_METRE_A_SECOND = 3600  # in the speed's steps of 0.001 km/h
-_METRE = _METRE_A_SECOND * TICKS_PER_SECOND  # on the odometer, which adds up each tick's speed
+_CHANNELS = Channels()
+_KMH = _CHANNELS["speed_limit"].to_steps(1)
 
 
 class _Fact(NamedTuple):
@@ -24,13 +25,17 @@ _Facts = dict[str, _Fact]  # by the fields of a Route
 
 
 class Context:
-    """Each field of the route is the one supplied, while that lasts, and else the map's."""
+    """Each field of the route is the one supplied, while that lasts, or else its channel's sample, or else the map's.
 
-    def __init__(self) -> None:
+    The kernel's `channels` make that choice for the fields that are channels, and count the distances down.
+    """
+
+    def __init__(self, channels: RouteChannels) -> None:
+        self.give_way: bool | None = None
         self.road: Road | None = None
         self.profile: Profile | None = None
         self.summary: RouteSummary | None = None
-        self._odometer = 0
+        self._channels = channels
         self._supplied: _Facts = {}
         self._mapped: _Facts = {}
         self._facts: _Facts = {}
@@ -40,7 +45,10 @@ class Context:
 
     @property
     def route(self) -> Route:
-        return self._route_of(self._facts)
+        if not self.summary:
+            return Route()
+        limit, metres = self.summary["speed_limit"], self.summary["junction_m"]
+        return self._route_of(self._facts)._replace(road=self.road, speed_limit=limit, junction_m=metres)
 
     @property
     def mapped_route(self) -> Route:
@@ -58,21 +66,26 @@ class Context:
         for field in data.keys() & Route._fields:
             facts.pop(field, None)
             if (value := checked(field, data[field])) not in (None, ()):
-                facts[field] = _Fact(value, self._odometer, until)
+                facts[field] = _Fact(value, self._channels.odometer, until)
         if "road_condition" in data:
             self._condition, self._condition_until = checked_condition(data["road_condition"]), until
         self.profile = data.get("profile", self.profile)
         self._choose()
 
-    def drive(self, speed: int | None) -> float | None:
-        """Takes a tick's speed, in its steps. Returns the seconds to the next junction, if the car is nearing one."""
-        if not (self.summary and speed and speed > 0):
-            return None
-        self._odometer += speed
-        metres = self._junction(self._facts)
-        if metres != self.summary["junction_m"]:
-            self.summary = {**self.summary, "junction_m": metres}
-        return None if metres is None else metres * _METRE_A_SECOND / speed
+    def follow(self) -> bool:
+        """Takes the kernel's channels as they now are. Says whether the road has changed."""
+        channels, before = self._channels, self.road
+        road, limit, metres = channels.read()
+        self.road = None if road is None else ROADS[road]
+        self.summary = None
+        if self._facts or channels.sampled:
+            self.summary = {
+                "speed_limit": limit and (limit / _KMH if limit % _KMH else limit // _KMH),
+                "junction_m": metres,
+                "give_way": self.give_way,
+                "source": "supplied" if self._supplied or channels.sampled else "map",
+            }
+        return self.road != before
 
     def remaining(self, t: int, with_profile: bool) -> list[dict[str, Any]]:
         """What was supplied and still holds at `t`, as `supply` takes it."""
@@ -97,26 +110,26 @@ class Context:
 
     def _choose(self) -> None:
         self._facts = self._mapped | self._supplied
-        self.road, limit, metres, *_ = self.route
-        self.summary = None
-        if self._facts:
-            self.summary = {
-                "speed_limit": limit,
-                "junction_m": metres,
-                "source": "supplied" if self._supplied else "map",
-            }
+        self.give_way = fact.value if (fact := self._facts.get("give_way")) else None
+        self._channels.tell(*([_told(field, facts) for field in ROUTE] for facts in (self._supplied, self._mapped)))
+        self.follow()
         ends = (fact.until for fact in self._supplied.values() if fact.until is not None)
         self._next_expiry = min(ends, default=None)
 
     def _route_of(self, facts: _Facts) -> Route:
         """Distances are less by what has been driven since they were said, and what lies behind is gone."""
-        road, limit, ahead = map(facts.get, ("road", "speed_limit", "ahead"))
-        driven = (self._odometer - ahead.odometer) // _METRE if ahead else 0
-        path = tuple((metres - driven, kind) for metres, kind in ahead.value if metres > driven) if ahead else ()
-        return Route(road.value if road else None, limit.value if limit else None, self._junction(facts), path)
+        fields = {field: fact.value for field, fact in facts.items()}
+        if junction := _told("junction_m", facts):
+            fields["junction_m"] = self._channels.metres_to(*junction)
+        if ahead := facts.get("ahead"):
+            driven = self._channels.metres_since(ahead.odometer)
+            fields["ahead"] = tuple((metres - driven, road) for metres, road in ahead.value if metres > driven)
+        return Route(**fields)
 
-    def _junction(self, facts: _Facts) -> float | None:
-        if (fact := facts.get("junction_m")) is None:
-            return None
-        metres: int = round(fact.value) - (self._odometer - fact.odometer) // _METRE
-        return metres if metres > 0 else 0 if metres > -PASSED_M else None
+
+def _told(field: str, facts: _Facts) -> tuple[int, int] | None:
+    """A fact as the kernel takes it. A junction's distance is counted down from whole metres."""
+    if (fact := facts.get(field)) is None:
+        return None
+    channel, value = _CHANNELS[field], round(fact.value) if field == "junction_m" else fact.value
+    return channel.states[value] if channel.states else channel.to_steps(value), fact.odometer

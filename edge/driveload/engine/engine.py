@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import own_channels
-from driveload.core.channels import Channels
+from driveload.core.channels import OCCASIONAL, Channels
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.gate import OPEN_REASONS
@@ -30,7 +30,6 @@ from driveload.vehicles.model import Vehicle
 from driveload_native.pipeline import MOTIONS
 
 FILTERS = ("default", "paper")
-_SPEED = Channels().index("speed")
 Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
 
 
@@ -57,13 +56,15 @@ class Engine:
         self._gate = Gate()
         self._next_t = 0
         signals = vehicle.signals if vehicle else ()
-        self._expected = sum({1 << self.channels.index(signal.channel.name) for signal in signals})
+        expected = {signal.channel.name for signal in signals}.difference(OCCASIONAL)
+        self._expected = sum(1 << self.channels.index(name) for name in expected)
         self._lacking = 0, 0  # the channels that are stale, and those that are frozen
         self._stale: list[str] = []
         self._frozen: list[str] = []
         self._messages = MessageQueue()
         self._announcer = Announcer(self._messages)
-        self._context = Context()
+        self._route = self.kernel.pipeline.route
+        self._context = Context(self._route)
         self._phase = phase
         self._pdt: PdtEstimator | None = None
         self.new_labels: tuple[Label, ...] = ()  # those that the latest step settled
@@ -101,7 +102,9 @@ class Engine:
             self._lacking = lacking
             self._stale, self._frozen = map(self._names, lacking)
         workload = self._workload.update(t, p_high, seen, informing & fresh, motion)
-        junction_s = context.drive(self.kernel.signals.value(_SPEED)) if context.summary else None
+        if self._route.changed and context.follow():
+            self._steer()
+        junction_s = self._route.junction_s
         if t >= self._timers.due:
             self._run_timers(t, motion, workload)
         reason = self._gate.update(t, workload["level"], motion, self._timers.objection, junction_s)

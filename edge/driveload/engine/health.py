@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from driveload.core.records import SECOND
+from driveload.core.records import MISSING, SECOND
 from driveload.core.state import SignalHealth, State
 from driveload.engine.kernel import Kernel
 
@@ -17,7 +17,7 @@ def signal_health(kernel: Kernel, state: State) -> Iterator[SignalHealth]:
             yield {
                 "channel": name,
                 "state": "frozen" if name in state["frozen"] else "stale" if stale else "ok",
-                "value": None if stale else round(value * channel.step, channel.decimals),
+                "value": None if stale or value == MISSING else round(value * channel.step, channel.decimals),
                 "unit": channel.unit,
                 "rate_hz": round(SECOND / period, 1) if period else None,
                 "age_s": round(max(state["t"] - t / SECOND, 0), 2),

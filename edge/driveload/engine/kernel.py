@@ -6,12 +6,12 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.channels import Channel, Channels
+from driveload.core.channels import OCCASIONAL, Channel, Channels
 from driveload.core.driver import Driver, Norm
 from driveload.core.features import Feature
 from driveload.core.records import MAX_STEPS, TICK
 from driveload.core.span import Span
-from driveload.engine.detectors import detectors_for
+from driveload.engine.detectors import DETECTORS, detectors_for
 from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.model import Vehicle
 from driveload_native.detector import Detector
@@ -35,7 +35,7 @@ class Kernel:
         self.decoder = decoder_for(vehicle) if vehicle else None
         self._native = Features([_definition(feature, channels) for feature in self.features], len(each_tick))
         self.signals = Signals([_limits(channel) for channel in channels])
-        self.pipeline = Pipeline(self.decoder, self.signals, self._native)
+        self.pipeline = Pipeline(self.decoder, self.signals, self._native, map(channels.index, OCCASIONAL))
         self._norm_keys = [feature.norm_keys for feature in self.features]
         self._given = Driver()
         self._detectors: dict[str, Detector] = {}
@@ -53,6 +53,11 @@ class Kernel:
         position, step = self._places[name]
         value = self.signals.value(position)
         return None if value is None else value * step
+
+    def reads(self, name: str) -> bool:
+        """Whether a feature or a detector depends on this channel."""
+        ports = (f"{DETECTORS[each].inputs} {DETECTORS[each].consulted}".split() for each in self._detectors)
+        return name in chain((feature.channel for feature in self.features), *ports)
 
     def values(self, positions: NDArray[np.intp]) -> NDArray[np.int32]:
         """Of the features at these positions, as of the latest tick."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.channels import BUILT_IN
+from driveload.core.channels import BUILT_IN, OCCASIONAL
 from driveload.core.features import Feature
 from driveload.core.labels import PROMPT_BEFORE_S, Label
 from driveload.core.records import MISSING, SECOND, TICK, Event, Floats
@@ -172,7 +172,7 @@ def _channels(recording: Recording, trace: Trace) -> dict[str, ChannelHealth]:
     return {
         name: ChannelHealth(_seconds_with(trace, "fresh", at), _seconds_with(trace, "frozen", at), name in constant)
         for at, name in enumerate(recording.channels.names)
-        if name in _in_profile(recording) or _seconds_with(trace, "seen", at)
+        if name not in OCCASIONAL and (name in _in_profile(recording) or _seconds_with(trace, "seen", at))
     }
 
 

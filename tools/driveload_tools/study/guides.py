@@ -1,122 +1,109 @@
 """What the filter, the gate and the forecast are told along a trip, besides its signals: the road, and a profile."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.labels import Profile
-from driveload.core.records import SECOND, TICK, Event, Floats, Int64s
+from driveload.core.records import MISSING, TICK, Event, Floats, Int64s
 from driveload.core.route import MAP, Route
-from driveload.core.state import Road
-from driveload.engine.context import Context
+from driveload.core.state import ROADS, Road
 from driveload.roads.fixes import CHANNELS, Fixes
 from driveload.roads.news import news
 from driveload.roads.table import RoadTable
 from driveload.storage.trip import Trip
-from driveload_tools.study.walk import Steering, Walk
+from driveload_tools.study.walk import Steering, Walk, recorded_commands
 
-SPEED = Feature("speed")  # by which distances count down
+SPEED, JUNCTION = Feature("speed"), Feature("junction_m")
 Profiles = Sequence[tuple[int, Profile | None, float]]  # from each tick on: the profile, and its weight
-_DAMAGE = TypeError, ValueError, OverflowError
 
 
 @dataclass(frozen=True, slots=True)
 class Guide:
-    """One trip's. The road is what the car's own `Context` makes of the `commands`."""
+    """One trip's. The road is what the car's own `Context` makes of the `commands` and the trip's channels."""
 
     trip: Path
     commands: Sequence[Event] = ()
+    road_changes: Mapping[int, Road | None] = field(default_factory=dict)  # by the tick from which each steers
     profiles: Profiles = ()
 
     @classmethod
     def of(cls, path: Path, road_table: Path | None) -> "Guide":
-        """A `road_table` stands in for whatever map the car had.
-
-        A profile that was supplied steers nothing, since it may come from the labels.
-        """
-        with Trip(path, kinds=["context"]) as trip:
-            commands = trip.events("context")
-            if road_table:
-                supplied = (command for command in commands if command.data.get("source") != MAP)
-                commands = sorted([*supplied, *_looked_up(trip, road_table)], key=lambda command: command.t)
-        return cls(path, commands)
+        """A profile that was supplied steers nothing, since it may come from the labels."""
+        commands = commands_of(path, road_table)
+        with Trip(path, kinds=()) as trip:
+            return cls(path, commands, _road_changes(Walk(trip, [Feature("road")]), commands))
 
     @property
     def steering(self) -> dict[int, Steering]:
         """By the times at which it changes, in order."""
         profiles = {t: (profile, weight) for t, profile, weight in self.profiles}
-        times = {*profiles, *(command.t for command in self.commands)}
-        with suppress(*_DAMAGE):  # which `_contexts` reports
-            times.update(t + round(data["lasts"] * SECOND) for t, _, data in self.commands if "lasts" in data)
         now: Steering = None, None, 1.0
         changes = {}
-        for t, context in self._contexts(sorted(times)):
-            if (new := (context.road, *profiles.get(t, now[1:]))) != now:
+        for t in sorted({*profiles, *self.road_changes}):
+            if (new := (self.road_changes.get(t, now[0]), *profiles.get(t, now[1:]))) != now:
                 now = changes[t] = new
         return changes
 
     def roads(self, ticks: Int64s) -> list[Road | None]:
-        return [context.road for _, context in self._contexts(ticks.tolist())]
+        """The one that steers the filter at each."""
+        roads = [None, *self.road_changes.values()]
+        return [roads[changes] for changes in np.searchsorted(list(self.road_changes), ticks, side="right")]
 
-    def junction_s(self, ticks: Int64s, speeds: NDArray[np.int32]) -> Floats:
-        """At every tick of the trip: the seconds until the next junction, or infinity."""
-        contexts = zip(self._contexts(ticks.tolist()), speeds.tolist(), strict=True)
-        seconds = (context.drive(speed) for (_, context), speed in contexts)
-        return np.array([np.inf if each is None else each for each in seconds], float)
-
-    def routes(self, ticks: Int64s, speeds: NDArray[np.int32], wanted: NDArray[np.bool_]) -> Iterator[Route]:
-        """From every tick of the trip, at those that are `wanted`. Until a command comes, the speeds only add up."""
-        before_commands = np.searchsorted(ticks, [command.t for command in self.commands]) - 1
-        rows = np.union1d(np.flatnonzero(wanted), before_commands[before_commands >= 0])
-        driven = np.diff(speeds.clip(min=0).cumsum(dtype=np.int64)[rows], prepend=0).tolist()
-        for (_, context), distance, kept in zip(
-            self._contexts(ticks[rows].tolist()), driven, wanted[rows], strict=True
-        ):
-            context.drive(distance)
-            if kept:
-                yield context.route
-
-    def _contexts(self, times: Iterable[int]) -> Iterator[tuple[int, Context]]:
-        context, waiting = Context(), deque(self.commands)
-        for t in times:
-            while waiting and waiting[0].t <= t:
-                at, _, data = waiting.popleft()
-                try:
-                    context.supply(at, data)
-                except _DAMAGE as error:
-                    raise UserError(
-                        f"{self.trip}: the 'context' command at {at / SECOND} s is damaged: {error}"
-                    ) from None
-            context.expire(t)
-            yield t, context
+    def routes(self, seconds: int) -> list[Route]:
+        """At each multiple of so many seconds."""
+        with Trip(self.trip, kinds=()) as trip:
+            return [scene.route for scene in Walk(trip).stops(seconds, self.commands)]
 
 
 def road_guides(trips: Sequence[Path], road_table: Path | None) -> list[Guide]:
     return [Guide.of(path, road_table) for path in trips]
 
 
+def commands_of(path: Path, road_table: Path | None) -> list[Event]:
+    """A trip's `context` commands. A `road_table` stands in for whatever map the car had."""
+    commands = recorded_commands(path)
+    if not road_table:
+        return commands
+    supplied = (command for command in commands if command.data.get("source") != MAP)
+    return sorted([*supplied, *_looked_up(path, road_table)], key=lambda command: command.t)
+
+
+def junction_s(speeds: NDArray[np.int32], distances: NDArray[np.int32]) -> Floats:
+    """From the features SPEED and JUNCTION: the seconds until the next junction, or infinity."""
+    nearing = (speeds > 0) & (distances != MISSING)
+    return np.where(nearing, np.ceil(distances / 10) * 3600 / speeds.clip(min=1), np.inf)
+
+
 def is_on_map(path: Path, road_table: Path) -> bool:
-    with Trip(path, kinds=["context"]) as trip:
-        return any(command.data.get("road") for command in _looked_up(trip, road_table))
+    return any(command.data.get("road") for command in _looked_up(path, road_table))
 
 
-def _looked_up(trip: Trip, road_table: Path) -> Iterator[Event]:
+def _road_changes(walk: Walk, commands: Sequence[Event]) -> dict[int, Road | None]:
+    """A command steers the tick that takes it, and a sample the next."""
+    changes = {}
+    for span in walk.spans(commands):
+        road = changes[int(span.ticks[0])] = walk.context.road
+        codes = np.empty((len(span.ticks), 1), np.int32)
+        walk.kernel.run(span, codes)
+        before = np.int64(MISSING if road is None else ROADS.index(road))
+        for row in np.flatnonzero(np.diff(codes[:, 0], prepend=before)):
+            changes[int(span.ticks[row]) + TICK] = None if codes[row, 0] == MISSING else ROADS[codes[row, 0]]
+    return changes
+
+
+def _looked_up(path: Path, road_table: Path) -> Iterator[Event]:
     """The commands that the map would have given. A position is too fine to be a feature, so this goes tick by tick."""
-    kernel, context, fixes = Walk(trip, [SPEED]).kernel, Context(), Fixes()
-    speed = kernel.channels.index(SPEED.channel)
-    with RoadTable(road_table) as table:
+    with Trip(path, kinds=()) as trip, RoadTable(road_table) as table:
+        walk, fixes = Walk(trip), Fixes()
         for t, inputs in chain.from_iterable(trip.spans()):
-            kernel.pipeline.step(t, inputs.frames, inputs.samples)
-            context.drive(kernel.signals.value(speed))
-            fix = fixes.take(t, *map(kernel.reading, CHANNELS))
-            if fix and (told := news(table.route(fix), context.mapped_route)):
-                context.supply(t + TICK, told)
+            walk.kernel.pipeline.step(t, inputs.frames, inputs.samples)
+            fix = fixes.take(t, *map(walk.kernel.reading, CHANNELS))
+            if fix and (told := news(table.route(fix), walk.context.mapped_route)):
+                walk.context.supply(t + TICK, told)
                 yield Event(t + TICK, "context", told)

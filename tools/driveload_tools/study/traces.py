@@ -12,6 +12,7 @@ from driveload.core.channels import Channel
 from driveload.core.features import Feature
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Int64s
+from driveload_tools.study.guides import commands_of
 from driveload_tools.study.labels import labels_of, marks
 from driveload_tools.study.walk import Walk, walks
 
@@ -28,13 +29,17 @@ class Trace:
     labels: Sequence[Label]
 
     @classmethod
-    def of(cls, walk: Walk) -> "Trace":
-        measured, labels = walk.measure(SECOND), labels_of(walk.trip)
+    def of(cls, walk: Walk, road_table: Path | None = None) -> "Trace":
+        commands = commands_of(walk.trip.path, road_table) if road_table and walk.reads_route else None
+        measured, labels = walk.measure(SECOND, commands=commands), labels_of(walk.trip)
         return cls(walk.trip.path, *measured, marks(measured.ticks, labels), labels)
 
 
-def traces(trips: Sequence[Path], features: Sequence[Feature], workload: Sequence[Model] = ()) -> Iterator[Trace]:
-    return map(Trace.of, walks(trips, features, workload))
+def traces(
+    trips: Sequence[Path], features: Sequence[Feature], workload: Sequence[Model] = (), road_table: Path | None = None
+) -> Iterator[Trace]:
+    """A `road_table` stands in for the car's map, for the features of the route."""
+    return (Trace.of(walk, road_table) for walk in walks(trips, features, workload))
 
 
 def latest(channel: Channel) -> Feature:

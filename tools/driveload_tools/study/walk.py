@@ -1,7 +1,8 @@
 """A driver's trips through the car's own kernel. All that is learnt from a study, or scored on it, comes this way."""
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from types import MappingProxyType
@@ -11,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.model import Model
+from driveload.core.channels import ROUTE
 from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.labels import Profile
-from driveload.core.records import SECOND, TICK, Int64s
-from driveload.core.route import Route
+from driveload.core.records import SECOND, TICK, Event, Int64s
 from driveload.core.span import Span
 from driveload.core.state import Motion, Road, Workload
+from driveload.engine.context import Context
 from driveload.engine.kernel import Kernel
 from driveload.estimators.base import Estimator, Scene
 from driveload.estimators.table import ROLES
@@ -30,6 +32,8 @@ from driveload_native.pipeline import MOTIONS, READING
 from driveload_tools.study.exclusions import is_excluded
 
 Steering = tuple[Road | None, Profile | None, float]  # as WorkloadEstimator.set_context takes it
+Cuts = Callable[[Int64s], Iterable[int]]  # from a span's ticks, the positions at which a new one begins
+_DAMAGE = TypeError, ValueError, OverflowError
 
 
 class Measured(NamedTuple):
@@ -41,7 +45,7 @@ class Measured(NamedTuple):
 
 
 class Walk:
-    """One open trip and its kernel, to be run once: by `measure` or by `stops`."""
+    """One open trip and its kernel, to be run once: by `measure`, `stops` or `spans`."""
 
     def __init__(
         self,
@@ -62,6 +66,7 @@ class Walk:
                 kernel.pipeline.filter = self.workload.filter
         except ValueError as error:
             raise UserError(f"{trip.path}: the model cannot run on this trip: {error}") from None
+        self.context = Context(kernel.pipeline.route)
         self.positions = kernel.positions(features)
         for each in estimators:
             each.positions = np.array(kernel.positions(each.features), np.intp)
@@ -72,11 +77,20 @@ class Walk:
         """A trip that is noted as `independent`, or is excluded, leaves none on those that follow."""
         return not (self.trip.header.notes.get("independent") or is_excluded(self.trip.path))
 
-    def measure(self, every: int = TICK, steering: Mapping[int, Steering] = MappingProxyType({})) -> Measured:
+    @property
+    def reads_route(self) -> bool:
+        return any(map(self.kernel.reads, ROUTE))
+
+    def measure(
+        self,
+        every: int = TICK,
+        steering: Mapping[int, Steering] = MappingProxyType({}),
+        commands: Sequence[Event] | None = None,
+    ) -> Measured:
         """The whole trip, at each multiple of `every`. The filter takes each `steering` from its time on."""
         found = [Measured(np.zeros(0, np.int64), np.zeros((0, len(self.positions)), np.int32), np.zeros(0, READING))]
         waiting, changes = deque(steering.items()), list(steering)
-        for span in self._cut(lambda ticks: np.searchsorted(ticks, changes)):
+        for span in self.spans(commands, lambda ticks: np.searchsorted(ticks, changes).tolist()):
             while waiting and waiting[0][0] <= span.ticks[0]:
                 self.workload.set_context(*waiting.popleft()[1])
             kept = span.ticks % every == 0
@@ -85,10 +99,10 @@ class Walk:
             found.append(Measured(span.ticks[kept], values.take(self.positions, axis=1), readings[kept]))
         return Measured._make(map(np.concatenate, zip(*found, strict=True)))
 
-    def stops(self, seconds: int) -> Iterator[Scene]:
+    def stops(self, seconds: int, commands: Sequence[Event] | None = None) -> Iterator[Scene]:
         """Pauses after each multiple of so many seconds. Estimators take the events that the trip was opened for."""
         every = seconds * SECOND
-        for span in self._cut(lambda ticks: np.flatnonzero(ticks % every == 0) + 1):
+        for span in self.spans(commands, lambda ticks: (np.flatnonzero(ticks % every == 0) + 1).tolist()):
             for event in (event for t in span.ticks.tolist() for event in span.events.get(t, ())):
                 for each in self.estimators:
                     if event.kind in each.event_kinds:
@@ -98,14 +112,39 @@ class Walk:
                 yield self.scene(t, motion)
 
     def scene(self, t: int, motion: Motion | None = None) -> Scene:
-        """Nothing is known of workload, the road or the driver's presses."""
+        """Nothing is known of workload or the driver's presses."""
+        self.context.follow()
         unknown: Workload = {"p_high": None, "level": "unknown"}
-        return Scene(t, self.kernel, motion, unknown, Route(), None, Answers(), self._published, [])
+        return Scene(t, self.kernel, motion, unknown, self.context.route, None, Answers(), self._published, [])
 
-    def _cut(self, before: Callable[[Int64s], NDArray[np.intp]]) -> Iterator[Span]:
+    def spans(self, commands: Sequence[Event] | None = None, before: Cuts = lambda _: ()) -> Iterator[Span]:
+        """For the kernel to run, each after the `context` commands that are due. `before` gives more places to cut.
+
+        The commands are the trip's own unless others are given. Reading them is spared where nothing depends on them.
+        """
+        if commands is None:
+            commands = recorded_commands(self.trip.path) if self.reads_route else ()
+        waiting, times = deque(commands), [command.t for command in commands]
+        with suppress(*_DAMAGE):  # which `_obey` reports
+            times.extend(t + round(data["lasts"] * SECOND) for t, _, data in commands if "lasts" in data)
+        due = np.array(times, float)
         for span in self.trip.spans():
-            for start, end in pairwise(sorted({0, *before(span.ticks).tolist(), len(span.ticks)})):
+            cuts = {0, *before(span.ticks), *np.unique(np.searchsorted(span.ticks, due)).tolist(), len(span.ticks)}
+            for start, end in pairwise(sorted(cuts)):
+                t = int(span.ticks[start])
+                while waiting and waiting[0].t <= t:
+                    self._obey(waiting.popleft())
+                self.context.expire(t)
+                self.context.follow()
                 yield span.part(start, end)
+
+    def _obey(self, command: Event) -> None:
+        try:
+            self.context.supply(command.t, command.data)
+        except _DAMAGE as error:
+            raise UserError(
+                f"{self.trip.path}: the 'context' command at {command.t / SECOND} s is damaged: {error}"
+            ) from None
 
 
 def walks(
@@ -131,6 +170,11 @@ def walks(
             if walk.leaves_a_mark:
                 drivers[walk.kernel.vehicle_name] = walk.kernel.driver
                 kept = {each.role: each.kept for each in walk.estimators}
+
+
+def recorded_commands(path: Path) -> list[Event]:
+    with Trip(path, kinds=["context"]) as trip:
+        return trip.events("context")
 
 
 def vehicle_of(trip: Trip) -> Vehicle | None:

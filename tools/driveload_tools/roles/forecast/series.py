@@ -81,9 +81,9 @@ def gather(study: Study, names: Sequence[str], bundle: bytes = b"") -> list[Seri
 
 
 def as_series(driver: str, guide: Guide, measured: Measured, columns: Sequence[Floats]) -> Series:
-    """From values at each step of a trip, whose first feature is SPEED. An excluded span is a gap."""
+    """From values at each step of a trip. An excluded span is a gap."""
     due = measured.ticks % STEP == 0
-    ticks, routes = measured.ticks[due], guide.routes(measured.ticks, measured.features[:, 0], due)
+    ticks, routes = measured.ticks[due], guide.routes(STEP_S)
     kept = without_excluded([Label(0, int(ticks.max(initial=0)) + 1, 1, "task")], guide.trip)
     values = np.where((marks(ticks, kept) == UNLABELLED)[:, None], np.nan, np.column_stack(columns))
     road = [road_inputs(route) or [np.nan] * ROAD_INPUTS for route in routes]
@@ -102,7 +102,7 @@ def _of_driver(
     found = []
     for walk in walks(trips, [SPEED, *map(latest, channels)], parts):
         guide = Guide.of(walk.trip.path, road_table)
-        measured = walk.measure(steering=guide.steering if parts else {})
+        measured = walk.measure(steering=guide.steering if parts else {}, commands=guide.commands)
         due = measured.ticks % STEP == 0
         counts = with_nan(measured.features[due, 1:])
         columns = {channel.name: counts[:, place] * channel.step for place, channel in enumerate(channels)}

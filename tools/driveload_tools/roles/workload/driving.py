@@ -24,7 +24,7 @@ from driveload.estimators.workload import WorkloadEstimator
 from driveload_native.chain import CERTAIN
 from driveload_native.pipeline import MOTIONS, as_tuples
 from driveload_tools.families.trees import with_nan
-from driveload_tools.study.guides import SPEED, Guide
+from driveload_tools.study.guides import JUNCTION, SPEED, Guide, junction_s
 from driveload_tools.study.labels import labels_of
 from driveload_tools.study.walk import Steering, walks
 
@@ -62,7 +62,7 @@ class Drive:
         estimator = WorkloadEstimator([first.with_arrays(thresholds=moved), *rest], self.channels, self.features)
         gate, p_highs, levels, gate_open = Gate(), [], [], []
         rows = zip(self.ticks.tolist(), as_tuples(self.readings), self.junction_s.tolist(), strict=True)
-        for row, (t, reading, junction_s) in enumerate(rows):
+        for row, (t, reading, to_junction) in enumerate(rows):
             if row in self.steering:
                 estimator.set_context(*self.steering[row])
             p_high, motion_code, seen, fresh, _, informing = reading
@@ -70,7 +70,7 @@ class Drive:
             workload = estimator.update(t, p_high, seen, informing & fresh, motion)
             p_highs.append(workload["p_high"])
             levels.append(workload["level"])
-            reason = gate.update(t, workload["level"], motion, objections.get(t // SECOND), junction_s)
+            reason = gate.update(t, workload["level"], motion, objections.get(t // SECOND), to_junction)
             gate_open.append(reason in OPEN_REASONS)
         return Decisions(np.array(p_highs, float), np.array(levels, str), np.array(gate_open, bool))
 
@@ -79,12 +79,12 @@ def drives(
     trips: Sequence[Path], bundle: bytes, guides: Sequence[Guide], filter_name: str = "default"
 ) -> Iterator[Drive]:
     parts = read_bundle(memoryview(bundle), "the bundle").parts("workload", filter_name)
-    for walk, guide in zip(walks(trips, [SPEED], parts, events=["truth"]), guides, strict=True):
+    for walk, guide in zip(walks(trips, [SPEED, JUNCTION], parts, events=["truth"]), guides, strict=True):
         trip, kernel, changes = walk.trip, walk.kernel, guide.steering
-        ticks, features, readings = walk.measure(steering=changes)
+        ticks, features, readings = walk.measure(steering=changes, commands=guide.commands)
         steps = features[:, 0]
         labels, truth = labels_of(trip), trip.events("truth") if trip.header.origin == "simulated" else []
         speed = (with_nan(steps) * kernel.channels["speed"].step).astype(np.float32)
         steering = dict(zip(np.searchsorted(ticks, list(changes)).tolist(), changes.values(), strict=True))
-        told = steering, guide.junction_s(ticks, steps)
+        told = steering, junction_s(steps, features[:, 1])
         yield Drive(trip.path, ticks, readings, speed, labels, truth, parts, kernel.channels, kernel.features, *told)

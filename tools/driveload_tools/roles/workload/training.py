@@ -142,6 +142,6 @@ def _drives(
             np.full(len(trace.ticks), column, np.int64),
             trace.readings["p_high"] / CERTAIN,
         )
-        for trace in traces(trips, features, beside)
+        for trace in traces(trips, features, beside, road_table)
         if trace.labels
     ]
