@@ -34,6 +34,7 @@ def test_without_a_runtime():
     with Client() as client:
         assert (client.gate, client.state, client.ask()["gate"]) == ("hold", None, "hold")
         assert client.submit("brake", "critical").wait(0)
+        assert [client.ask(priority)["gate"] for priority in ("high", "critical")] == ["hold", "open"]
         ticket = client.submit("news", deadline=0.1)
         assert (ticket.wait(), ticket.outcome) == (False, "expired")
         with pytest.raises(LostError, match="is it running"):

@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 from driveload.api.protocol import HELD_IN_ALL, HELD_PER_CLIENT, RefusedError
 from driveload.service.clients.requests import answer
 from support.api import Line, until
+from support.study_car import virtual_car
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def test_ask_status_and_history(line):
     [
         ('{"request": "sumbit"}', "did you mean 'submit'?"),
         ('{"request": "submit", "priorty": "low"}', "did you mean 'priority'?"),
-        ('{"request": "ask", "why": 1}', "it takes none"),
+        ('{"request": "history", "why": 1}', "it takes none"),
         ('{"request": ["ask"]}', "'request' must be one of subscribe, ask"),
         ("ask", "not JSON"),
         ("[1]", "a JSON object"),
@@ -43,6 +45,8 @@ def test_ask_status_and_history(line):
         ('{"request": "subscribe", "rate": 3}', "10 or 5 or 2 or 1"),
         ('{"request": "subscribe", "rate": true}', "10 or 5 or 2 or 1"),
         ('{"request": "submit", "priority": "urgent"}', "critical, high"),
+        ('{"request": "ask", "priority": "urgent"}', "critical, high"),
+        ('{"request": "submit", "pausable": "yes"}', "true or false"),
         ('{"request": "submit", "deadline": NaN}', "'deadline' must be a number"),
         ('{"request": "submit", "duration": 1' + "0" * 400 + "}", "'duration' must be a number"),
         ('{"request": "submit", "text": "' + "x" * 501 + '"}', "500 characters"),
@@ -137,3 +141,24 @@ def test_an_endless_line_ends_the_connection(line):
     line.socket.sendall(b"x" * 40_000)
     assert "16384 bytes" in line.read()["error"]
     assert line.read() is None
+
+
+@pytest.mark.parametrize(
+    ("junction_m", "fields", "expected"),
+    [
+        (20, {}, ("hold", "junction_ahead")),
+        (20, {"duration": 0.5}, ("open", "duration")),
+        (20, {"priority": "Critical"}, ("open", "priority")),
+        (600, {"priority": "high"}, ("open", "low_workload")),
+        (600, {"duration": 60}, ("hold", "duration")),
+    ],
+)
+def test_asking_about_a_particular_message(tmp_path, junction_m, fields, expected):
+    with virtual_car(tmp_path) as car:
+        for second in range(20):
+            car.go(1, speed=90 + second % 2 / 10, gear="drive")
+        car("set_context", junction_m=junction_m)
+        car.go(0.1, speed=90)
+        car.backend.due = time.monotonic() + 60  # it has no clock, and so is never late
+        reply = car("ask", **fields)
+    assert (reply["gate"], reply["why"]["reason"]) == expected

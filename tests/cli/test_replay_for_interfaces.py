@@ -33,9 +33,24 @@ def test_messages_get_the_moment_at_which_they_would_have_been_given(driveload, 
     ]
 
 
+def test_pausable_messages_get_more_columns(driveload, tmp_path):
+    table, messages = write_table(tmp_path / "drive.csv", ["park"] * 40), tmp_path / "messages.csv"
+    messages.write_text(
+        "t,text,priority,duration,Pausable\n5,News,,6,TRUE\n7,Door,critical,1,yes\n8,Fuel,,1,\n30,Story,,60,Yes\n"
+    )
+    assert driveload("replay", table, "--messages", messages).stdout.splitlines() == [
+        "t,text,priority,outcome,at,delay,pauses,paused_for,ending,ended_at",
+        "5.0,News,normal,delivered,5.0,0.0,1,3.0,finished,14.0",
+        "7.0,Door,critical,delivered,7.0,0.0,,,,",
+        "8.0,Fuel,normal,delivered,16.0,8.0,,,,",
+        "30.0,Story,normal,delivered,30.0,0.0,0,0.0,speaking,",
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("t,text,pausable\n1,Fuel,maybe\n", "line 2: 'pausable' must be yes or no"),
         ("t,text,priority\n1,Fuel,urgent\n", "line 2: 'priority' must be one of"),
         ("t,text\n-1,Fuel\n", "line 2: 't' must be"),
         ("when,what\n1,Fuel\n", "header with t and text"),

@@ -46,6 +46,33 @@ def test_messages_and_the_road_last_into_the_next_trip(tmp_path, driveload):
     assert driveload("replay", bob.path).stdout == bob.states
 
 
+@pytest.mark.parametrize(
+    ("paused", "change", "later"),
+    [
+        (False, {"driver": "Bob"}, [("finished", 0)]),
+        (True, {"condition": "radio"}, [("pause", 18.9), ("resume", 18.9), ("finished", 0)]),
+        (True, {"driver": "Bob"}, [("pause", 18.9), ("dropped", 18.9)]),
+    ],
+)
+def test_a_pausable_message_goes_on_in_the_next_trip_unless_another_driver_missed_its_start(
+    tmp_path, driveload, paused, change, later
+):
+    with virtual_car(tmp_path, driver="Ann") as car:
+        car.go(5, **PARKED)
+        number = car("submit", duration=20, pausable=True)["message"]
+        car.go(1.1, **PARKED)
+        if paused:
+            car("submit", priority="critical")
+        car.go(1, **PARKED)
+        car("set_study", **change)
+        car.go(30, **PARKED)
+    told = [(news["outcome"], news.get("remaining")) for news in map(json.loads, car.told) if news["message"] == number]
+    assert told == [("deliver", None), *later]
+    trips = trips_of(tmp_path)
+    assert len(trips) == 2
+    assert [driveload("replay", trip.path).stdout for trip in trips] == [trip.states for trip in trips]
+
+
 @pytest.mark.parametrize(("stop", "lasts"), [({}, 10), (PARKED, 10), (WAITING, 60)], ids=["off", "parked", "standing"])
 def test_a_long_stop_ends_the_trip_and_offers_the_study(tmp_path, stop, lasts):
     with virtual_car(tmp_path, long_stop_s=10, usual=Study(), **ANN) as car:

@@ -11,9 +11,18 @@ from driveload.core.state import Level, Motion, Road, State
 
 OVERLAY = (files("driveload.board") / "driveload.vspec").read_text()
 NODES = {name: dict(re.findall(r"  (\w+): (.*)", body)) for name, body in re.findall(r"(.+):\n((?:  .*\n)+)", OVERLAY)}
-# VSS stamps values itself, and has no events. The detection task belongs to a study. The forecast is a list of
-# records, and the advisor's levels only explain it.
-WITHOUT_A_NODE = {"t", "messages.deliver", "messages.expired", "pdt", "driver.low_ratio", "forecast", "advisor.levels"}
+# VSS stamps values itself, and has no events. A message's speech belongs to its client, and the detection task to
+# a study. The forecast is a list of records, and the advisor's levels only explain it.
+WITHOUT_A_NODE = {
+    "t",
+    "messages.deliver",
+    "messages.expired",
+    "messages.speech",
+    "pdt",
+    "driver.low_ratio",
+    "forecast",
+    "advisor.levels",
+}
 
 
 def fields(shape, prefix=""):

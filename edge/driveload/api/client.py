@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from driveload.api.exchange import LostError, Remote, exchange
-from driveload.api.protocol import HELD_PER_CLIENT, LOST_S, MAX_TEXT, PATIENCE_S, Json, RefusedError
-from driveload.api.ticket import Ticket
+from driveload.api.protocol import HELD_PER_CLIENT, LOST_S, MAX_TEXT, PATIENCE_S, Json, RefusedError, checked_message
+from driveload.api.ticket import Callback, Callbacks, Ticket
 from driveload.api.watch import Watch
 from driveload.core.messages import Message
 
@@ -74,25 +74,30 @@ class Client:
         priority: str = _USUAL.priority,
         duration: float = _USUAL.duration,
         deadline: float = _USUAL.deadline,
-        on_deliver: Callable[[], object] | None = None,
-        on_drop: Callable[[], object] | None = None,
+        on_deliver: Callback = None,
+        on_drop: Callback = None,
+        on_pause: Callback = None,
+        on_resume: Callback = None,
     ) -> Ticket:
-        """Returns at once. `on_drop` is for expiry and cancelling. Callbacks run on the message's own thread."""
-        try:
-            message = Message(0, priority.lower(), duration, deadline)
-        except ValueError as error:
-            raise RefusedError(str(error)) from None
+        """Returns at once. Giving `on_pause` or `on_resume` makes the message pausable.
+
+        `on_drop` is for expiry, cancelling and a pause that lasts too long. Callbacks run on threads of their own.
+        """
+        message = checked_message(0, priority, duration, deadline, bool(on_pause or on_resume))
         if message.priority != "critical" and len(self._tickets) >= HELD_PER_CLIENT:
             raise RefusedError(f"a client may have {HELD_PER_CLIENT} messages held")
-        return Ticket(self._watch, self._tickets, text[:MAX_TEXT], message, on_deliver, on_drop)
+        callbacks = Callbacks(on_deliver, on_drop, on_pause, on_resume)
+        return Ticket(self._watch, self._tickets, text[:MAX_TEXT], message, callbacks)
 
-    def ask(self) -> Json:
-        """`gate`, `why` and `state`, straight from the runtime."""
+    def ask(self, priority: str = _USUAL.priority, duration: float = _USUAL.duration) -> Json:
+        """`gate` and `why` for such a message, and `state`, straight from the runtime."""
+        message = checked_message(0, priority, duration)
+        fields = {} if message == _USUAL else {"priority": priority, "duration": duration}
         try:
-            with exchange(self._watch.remote, {"request": "ask"}, LOST_S) as talk:
+            with exchange(self._watch.remote, {"request": "ask", **fields}, LOST_S) as talk:
                 return talk.reply
         except LostError:
-            return {"gate": "hold", "why": _LOST, "state": None}
+            return {"gate": "open" if message.priority == "critical" else "hold", "why": _LOST, "state": None}
 
     def cancel(self, message: int) -> None:
         """Any client's, by its number in `status`. For one's own, there is `Ticket.cancel`."""
@@ -190,7 +195,7 @@ class Client:
             return talk.reply
 
     def close(self) -> None:
-        """Cancels the messages that are still held."""
+        """Cancels the messages that are still held, and a pausable one that is being given."""
         self._watch.close()
 
     def __enter__(self) -> Self:

@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any, TypeAlias
 
 from driveload.core.errors import UserError
+from driveload.core.messages import Message
 
 Json: TypeAlias = dict[str, Any]
 
@@ -36,6 +37,14 @@ class NotYetError(RefusedError):
 
     def __init__(self, why: str) -> None:
         super().__init__(why, HTTPStatus.CONFLICT)
+
+
+def checked_message(number: int, priority: str, *others: Any) -> Message:
+    """A client may write the priority in any letter case."""
+    try:
+        return Message(number, priority.lower(), *others)
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:

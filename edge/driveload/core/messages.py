@@ -1,6 +1,9 @@
 """A message that the car's interface wants to give. Its text stays with the client: the engine needs only this."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+SpeechStatus = Literal["speaking", "paused", "finished", "dropped"]
 
 PRIORITIES = ("critical", "high", "normal", "low")
 LONGEST_DURATION_S = 600

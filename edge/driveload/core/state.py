@@ -4,12 +4,12 @@ from typing import Any, Literal, TypedDict, get_args
 
 from driveload.core.advice import Advice
 from driveload.core.labels import Outcome
+from driveload.core.messages import SpeechStatus
 
 Level = Literal["low", "high", "unknown"]
 Motion = Literal["parked", "standing", "reversing", "moving"]
 Road = Literal["junction", "urban", "country", "motorway"]
 ROADS: tuple[Road, ...] = get_args(Road)
-SpeechStatus = Literal["speaking", "paused", "finished", "dropped"]
 ButtonCondition = Literal["ok", "held", "unplugged"]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-from driveload.core.messages import LAST_WORD_S, LONGEST_PAUSE_S, PRIORITIES, RESUMES_AS, Message
+from driveload.core.messages import LAST_WORD_S, LONGEST_PAUSE_S, PRIORITIES, RESUMES_AS, Message, SpeechStatus
 from driveload.core.records import SECOND, Event
-from driveload.core.state import Messages, Speech, SpeechStatus
+from driveload.core.state import Messages, Speech
 
 KINDS = ("submit", "cancel", "speaking")  # of the events that the queue takes
 GAP = 2 * SECOND  # between the end of one message and the next

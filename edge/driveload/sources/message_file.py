@@ -1,4 +1,4 @@
-"""A table of messages to try on a recording: t and text, and optionally priority, duration and deadline."""
+"""A table of messages to try on a recording: t and text, and optionally priority, duration, deadline and pausable."""
 
 import logging
 import math
@@ -17,9 +17,10 @@ from driveload.sources.stream import open_stream
 log = logging.getLogger(__name__)
 
 MAX_MESSAGES = 100_000
-COLUMNS = ("t", "text", "priority", "duration", "deadline")
+COLUMNS = ("t", "text", "priority", "duration", "deadline", "pausable")
 _SECONDS = ("t", "duration", "deadline")
-_OTHER_NAMES = {"time": "t", "message": "text"}
+_OTHER_NAMES = {"time": "t", "message": "text", "pauseable": "pausable"}
+_YES, _NO = ("yes", "y", "true", "1", "1.0", "x"), ("no", "n", "false", "0", "0.0", "")
 _LATEST_S = 1e9
 
 
@@ -78,4 +79,6 @@ def _planned(number: int, row: dict[str, str], numbers: Numbers) -> Planned:
         raise ValueError("'t' must be the seconds from the start of the recording")
     if priority := row.get("priority", "").strip().lower():
         given["priority"] = priority
-    return Planned(round(t * SECOND), row["text"].strip(), Message(number, **given))
+    if (pausable := row.get("pausable", "").strip().lower()) not in (*_YES, *_NO):
+        raise ValueError(f"'pausable' must be yes or no, not {pausable!r:.40}")
+    return Planned(round(t * SECOND), row["text"].strip(), Message(number, pausable=pausable in _YES, **given))

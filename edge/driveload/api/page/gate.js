@@ -2,16 +2,29 @@
 import { html, svg, write } from "./dom.js";
 import { capital, plain, signalNames } from "./words.js";
 
-const REASONS = {
+const UNTIL_OVER = "Messages wait until the manoeuvre is over.";
+export const REASONS = {
   low_workload: ["Workload is low", "A good time to speak."],
   parked: ["The car is parked", "A good time to speak."],
-  high_workload: ["Workload is high", "Messages wait for a calmer moment."],
-  distracted: ["The driver seems distracted", "Messages wait until their attention is back."],
-  settling: ["Settling", "The gate opens if it stays calm."],
-  standing: ["Stopped, not parked", "The driver may be watching for a gap."],
-  reversing: ["Reversing", "Messages wait until the manoeuvre is over."],
-  junction_ahead: ["A junction is near", "A message would run into it."],
+  stopped: ["The car is standing", "It has stood for a few seconds, as at a red light."],
+  long_wait: ["Calm enough after a long wait", "The gate was shut for so long that it accepts more workload."],
   no_evidence: ["Workload is unknown", "Too few fresh signals to judge by."],
+  stability_control: ["The tyres are losing grip", "ABS, traction control or stability control is acting."],
+  hard_braking: ["Braking hard", UNTIL_OVER],
+  swerve: ["Swerving", UNTIL_OVER],
+  cornering: ["Cornering hard", UNTIL_OVER],
+  lane_change: ["Changing lanes or overtaking", UNTIL_OVER],
+  pulling_away: ["Pulling away", UNTIL_OVER],
+  strong_acceleration: ["Accelerating hard", UNTIL_OVER],
+  indicator: ["The indicator is on", "The driver is about to turn or change lanes."],
+  short_headway: ["Close to the car in front", "Messages wait until there is more distance."],
+  reversing: ["Reversing", UNTIL_OVER],
+  standing: ["The car has just stopped", "The gate opens if it stands for a few seconds."],
+  waiting_for_gap: ["Waiting for a gap", "There are signs that the driver is about to pull out."],
+  distracted: ["The driver seems distracted", "Messages wait until their attention is back."],
+  high_workload: ["Workload is high", "Messages wait for a calmer moment."],
+  settling: ["Settling", "The gate opens if it stays calm."],
+  junction_ahead: ["A junction is near", "A message would run into it."],
 };
 const ICONS = {
   open: "M5 3h14a3 3 0 0 1 3 3v9a3 3 0 0 1-3 3h-7l-6 4.5V18H5a3 3 0 0 1-3-3V6a3 3 0 0 1 3-3z",

@@ -12,6 +12,7 @@ const RETRY_AFTER_MS = 1000;
 const STATUS_EVERY_MS = 500;
 // A browser has six connections to a host. States, status and a command need one each.
 const LONG_REQUESTS = 3;
+const UNDER_WAY = ["deliver", "pause", "resume"];
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -69,7 +70,7 @@ export class Link {
     }
   }
 
-  /** Resolves at the outcome of a request that holds a connection, as a message that waits does. */
+  /** Resolves at the last outcome of a request that holds a connection, as a pausable message does. */
   async longRequest(request, fields, onReply) {
     if (this.#longRequests >= LONG_REQUESTS) {
       throw new Error(`This page can have ${LONG_REQUESTS} waiting at a time. Cancel one first.`);
@@ -77,8 +78,8 @@ export class Link {
     this.#longRequests++;
     try {
       for await (const line of this.#lines(request, fields)) {
-        if (line.type !== "reply") return;
-        onReply(line);
+        if (line.type === "reply") onReply(line);
+        else if (!UNDER_WAY.includes(line.outcome)) return;
       }
     } finally {
       this.#longRequests--;

@@ -1,14 +1,21 @@
-// The messages that wait, what became of the last few, and a form to try one.
+// The messages that wait, the one that is being given, what became of the last few, and a form to try one.
 import { attempts, badge, card, form, html, row, show } from "./dom.js";
 import { capital, duration } from "./words.js";
 
 const PRIORITIES = ["normal", "low", "high", "critical"];
-const OUTCOMES = { deliver: ["good", "Delivered"], expired: ["bad", "Expired"], cancelled: ["idle", "Cancelled"] };
+const OUTCOMES = {
+  deliver: ["good", "Delivered"],
+  expired: ["bad", "Expired"],
+  cancelled: ["idle", "Cancelled"],
+  dropped: ["bad", "Dropped while paused"],
+};
+const SPEECH = { speaking: ["good", "Speaking"], paused: ["warn", "Paused"] };
 const RECENT_SHOWN = 4;
 
 const nameOf = ({ message, text }) => text || `Message ${message}`;
 
 export default function messages(link) {
+  const given = html("ul", { class: "rows speech", "data-empty": "No message that can be paused." });
   const held = html("ul", { class: "rows held", "data-empty": "Nothing is waiting." });
   const recent = html("ul", { class: "rows recent", "data-empty": "None yet." });
   const text = html("input", { "aria-label": "Message", placeholder: "Try a message", maxlength: 200 });
@@ -19,6 +26,7 @@ export default function messages(link) {
   );
   const [problem, attempt] = attempts();
   const own = new Set();
+  let texts = new Map();
 
   function submit() {
     const fields = { text: text.value.trim() || "Test message", priority: priority.value };
@@ -31,7 +39,8 @@ export default function messages(link) {
     };
     // A critical message never waits, so those that do cannot keep it back.
     const critical = fields.priority === "critical";
-    attempt(() => (critical ? link.request("submit", fields).then(taken) : link.longRequest("submit", fields, waits)));
+    if (critical) attempt(() => link.request("submit", fields).then(taken));
+    else attempt(() => link.longRequest("submit", { ...fields, pausable: true }, waits));
   }
 
   function heldRow(entry) {
@@ -47,7 +56,15 @@ export default function messages(link) {
     if (target.matches("button")) attempt(() => link.request("cancel", { message: Number(target.value) }));
   });
   link.on("connected", () => own.clear());
+  // The states tell of a pause at once, but only the status has the texts.
+  link.on("state", ({ messages: { speech } }) => {
+    const words = SPEECH[speech?.status];
+    const name = words && nameOf({ message: speech.message, text: texts.get(speech.message) });
+    show(given, words ? [row(name, `${speech.remaining.toFixed(1)} s left`, badge(...words))] : []);
+  });
+  link.on("stale", () => show(given, []));
   link.on("status", (status) => {
+    texts = new Map([status.speech ?? [], status.held].flat().map(({ message, text }) => [message, text]));
     show(held, status.held.map(heldRow));
     const newest = status.recent.slice(-RECENT_SHOWN).reverse();
     show(
@@ -63,5 +80,6 @@ export default function messages(link) {
   });
 
   const trial = form(submit, text, priority, html("button", {}, "Send"));
-  return card("messages", "Messages", trial, problem, html("h2", {}, "Held"), held, html("h2", {}, "Recent"), recent);
+  const lists = Object.entries({ "Being given": given, Held: held, Recent: recent });
+  return card("messages", "Messages", trial, problem, ...lists.flatMap(([title, list]) => [html("h2", {}, title), list]));
 }

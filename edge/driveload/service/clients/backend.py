@@ -54,6 +54,7 @@ class Backend:
             "driver": lambda: runtime.study.driver,
             "drivers": self.drivers.names,
             "held": self.messages.held,
+            "speech": self.messages.speech,
             "recent": lambda: list(self.messages.recent),
         }
 

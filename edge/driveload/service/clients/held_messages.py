@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from http import HTTPStatus
 
 from driveload.api.connection import Connection
-from driveload.api.protocol import HELD_IN_ALL, HELD_PER_CLIENT, MAX_TEXT, Json, RefusedError, encode
+from driveload.api.protocol import HELD_IN_ALL, HELD_PER_CLIENT, MAX_TEXT, Json, RefusedError, checked_message, encode
 from driveload.core.messages import PRIORITIES, Message
 from driveload.core.records import SECOND
-from driveload.core.state import State
+from driveload.core.state import Speech, State
 from driveload.service.runtime.runtime import Runtime
 
 RECENT = 10
@@ -20,25 +20,26 @@ class _Held:
     text: str
     client: Connection
     since: float | None = None  # the tick that took it
+    speech: Speech | None = None  # the latest, of a pausable message that has been delivered
+    listed: Json | None = None  # its entry in `recent`
 
 
 class HeldMessages:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._held: dict[int, _Held] = {}
+        self._held: dict[int, _Held] = {}  # a pausable message stays until it has been given
         self._number = 0
         self._t = self._clock = 0.0
         self.recent: deque[Json] = deque(maxlen=RECENT)
 
-    def submit(self, client: Connection, text: str, priority: str, duration: float, deadline: float) -> int:
-        try:
-            message = Message(self._number + 1, priority, duration, deadline)
-        except ValueError as error:
-            raise RefusedError(str(error)) from None
+    def submit(
+        self, client: Connection, text: str, priority: str, duration: float, deadline: float, pausable: bool
+    ) -> int:
+        message = checked_message(self._number + 1, priority, duration, deadline, pausable)
         if len(text) > MAX_TEXT:
             raise RefusedError(f"'text' may have {MAX_TEXT} characters at most; it is only a label for the page")
         # A client's first is always taken, so that others cannot shut it out.
-        if priority != "critical" and client.owed:
+        if message.priority != "critical" and client.owed:
             if len(client.owed) >= HELD_PER_CLIENT:
                 raise RefusedError(f"a client may have {HELD_PER_CLIENT} messages held", HTTPStatus.TOO_MANY_REQUESTS)
             if len(self._held) >= HELD_IN_ALL:
@@ -69,24 +70,58 @@ class HeldMessages:
             if held.since is not None:
                 break
             held.since = self._t
-        for number in state["messages"]["deliver"]:
+        messages = state["messages"]
+        deliver = messages["deliver"]
+        if speech := messages["speech"]:  # first, so that a pause comes before the critical message that causes it
+            self._follow(speech)
+            deliver = [number for number in deliver if number != speech["message"]]
+        for number in deliver:
             self._settle(number, "deliver")
-        for number in state["messages"]["expired"]:
+        for number in messages["expired"]:
             self._settle(number, "expired")
 
+    def any_waiting(self) -> bool:
+        return bool(self._held)
+
+    def speech(self) -> Json | None:
+        given = ({"text": held.text, **held.speech} for held in self._held.values() if held.speech)
+        return next(given, None)
+
     def held(self) -> list[Json]:
-        ranked = sorted(self._held.values(), key=lambda held: PRIORITIES.index(held.message.priority))
+        waiting = (held for held in self._held.values() if not held.speech)
+        ranked = sorted(waiting, key=lambda held: PRIORITIES.index(held.message.priority))
         return [
             self._summary(held) | {"expires_in": round(held.message.deadline - self._waited(held), 1)}
             for held in ranked
         ]
 
+    def _follow(self, speech: Speech) -> None:
+        if not (held := self._held.get(speech["message"])):  # cancelled, which a new drive's first state does not know
+            return
+        if not held.speech:
+            self._tell(held, "deliver")
+        before = held.speech["status"] if held.speech else "speaking"
+        held.speech, status = speech, speech["status"]
+        if status in ("finished", "dropped"):
+            self._settle(speech["message"], status)
+        elif status != before:
+            self._tell(held, "pause" if status == "paused" else "resume")
+
     def _settle(self, number: int, outcome: str) -> None:
         held = self._held.pop(number)
-        self.recent.append(self._summary(held) | {"outcome": outcome})
         held.client.owed.remove(number)
-        news = {"message": number, "outcome": outcome, "waited": self._waited(held), "clock": round(self._clock, 4)}
-        held.client.send(encode({"type": "message", **news}))
+        self._tell(held, outcome)
+
+    def _tell(self, held: _Held, outcome: str) -> None:
+        if not held.listed:
+            held.listed = self._summary(held) | {"outcome": outcome}
+            self.recent.append(held.listed)
+        elif outcome == "dropped":
+            held.listed["outcome"] = outcome
+        news = {"message": held.message.number, "outcome": outcome, "waited": held.listed["waited"]}
+        if held.speech:
+            news["remaining"] = held.speech["remaining"]
+        held.client.send(encode({"type": "message", **news, "clock": round(self._clock, 4)}))
 
     def _summary(self, held: _Held) -> Json:
         message = held.message

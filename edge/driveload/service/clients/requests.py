@@ -11,7 +11,7 @@ from types import EllipsisType
 from typing import Any, Literal
 
 from driveload.api.connection import Connection
-from driveload.api.protocol import MAX_TEXT, Json, RefusedError
+from driveload.api.protocol import MAX_TEXT, Json, RefusedError, checked_message
 from driveload.core.advice import RoadCondition
 from driveload.core.assisted import EventType, Style
 from driveload.core.errors import UserError
@@ -36,11 +36,18 @@ def subscribe(backend: Backend, client: Connection, *, rate: Literal[10, 5, 2, 1
     return {}
 
 
-def ask(backend: Backend, client: Connection) -> Json:
-    state = backend.state
+def ask(
+    backend: Backend, client: Connection, *, priority: str = _USUAL.priority, duration: float = _USUAL.duration
+) -> Json:
+    message, state, has_room = checked_message(0, priority, duration), backend.state, backend.runtime.engine.has_room
+    critical = message.priority == "critical"
     if backend.is_behind():
-        return {"gate": "hold", "why": {"reason": "runtime_late", "signals": []}, "state": None}
-    return {"gate": state["gate"], "why": state["why"], "state": state}
+        return {"gate": "open" if critical else "hold", "why": {"reason": "runtime_late", "signals": []}, "state": None}
+    passes = critical or has_room(message.priority, duration)
+    if message == _USUAL or passes == (state["gate"] == "open"):
+        return {"gate": state["gate"], "why": state["why"], "state": state}
+    reason = "duration" if passes == has_room(_USUAL.priority, duration) else "priority"
+    return {"gate": "open" if passes else "hold", "why": {"reason": reason, "signals": []}, "state": state}
 
 
 def submit(
@@ -51,8 +58,9 @@ def submit(
     priority: str = _USUAL.priority,
     duration: float = _USUAL.duration,
     deadline: float = _USUAL.deadline,
+    pausable: bool = False,
 ) -> Json:
-    return {"message": backend.messages.submit(client, text, priority.lower(), duration, deadline)}
+    return {"message": backend.messages.submit(client, text, priority, duration, deadline, pausable)}
 
 
 def cancel(backend: Backend, client: Connection, *, message: int) -> Json:

@@ -37,7 +37,7 @@ def serving(backend: Backend, doors: Sequence[Door]) -> Iterator[None]:
             if hasattr(backend, "state"):
                 server.serve_until(backend.due)
             clock.sleep_until(t)
-            if backend.is_behind() and backend.messages.held():
+            if backend.is_behind() and backend.messages.any_waiting():
                 # The ticks that were missed are of the past, so they must not say that now is a good moment.
                 backend.runtime.command("speaking", {"lasts": (clock.now() - t) / SECOND})
 
