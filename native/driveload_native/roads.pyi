@@ -8,6 +8,7 @@ ROW_BITS: int
 LONGEST: int  # decimetres
 OPEN: int
 TO_JUNCTION: int
+GIVE_WAY: int
 
 @final
 class Matcher:

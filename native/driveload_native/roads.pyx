@@ -27,7 +27,8 @@ cpdef enum:
     ROW_BITS = 14
     LONGEST = 1200     # of a segment
     OPEN = 1           # flags, each shifted by the direction: it may be driven,
-    TO_JUNCTION = 4    # and it ends at a junction
+    TO_JUNCTION = 4    # it ends at a junction,
+    GIVE_WAY = 16      # and there the driver must yield
 
 cdef enum:
     JUNCTION = 0
@@ -86,6 +87,7 @@ cdef class Matcher:
     cdef const Segment* segments
     cdef int64_t count, horizon, regret, junction
     cdef int most, remembered, found
+    cdef bint give_way
     cdef Match expected, other
     cdef int64_t path[REMEMBERED]
     cdef Stretch stretches[MOST_STRETCHES]
@@ -117,12 +119,14 @@ cdef class Matcher:
         road = NAMES[self.stretches[here].road]
         if not (east or north) and segment.flags & 3 * OPEN == 3 * OPEN:  # it may be going either way
             self.remembered = 0
-            return road, limit if limit and limit == segment.limit[~match.arc & 1] else None, None, ()
+            return road, limit if limit and limit == segment.limit[~match.arc & 1] else None, None, (), None
         if self.found > here + 1 + self.most:
             self.found = here + 1 + self.most
             self.stretches[self.found - 1].road = UNKNOWN
         ahead = [(self.stretches[i].start // 10, NAMES[self.stretches[i].road]) for i in range(here + 1, self.found)]
-        return road, limit if limit else None, self.junction // 10 if self.junction < FAR else None, tuple(ahead)
+        junction_m = self.junction // 10 if self.junction < FAR else None
+        # Never False, since a map may lack a sign.
+        return road, limit if limit else None, junction_m, tuple(ahead), True if self.give_way else None
 
     cdef Match choose(self, const Fix* fix) noexcept nogil:
         """Stays on the path that it expected until another road has fitted better for a while."""
@@ -207,7 +211,7 @@ cdef class Matcher:
         cdef int64_t clear_from = self.junction_behind_ends(match)
         cdef const Segment* segment
         cdef int hop, road
-        self.found, self.remembered, self.junction = 1, 0, FAR
+        self.found, self.remembered, self.junction, self.give_way = 1, 0, FAR, False
         self.stretches[0] = Stretch(-FAR, JUNCTION)
         for hop in range(MOST_HOPS):
             segment = &self.segments[arc >> 1]
@@ -217,7 +221,9 @@ cdef class Matcher:
             if clear_from < end:
                 self.begin(max(start, clear_from), road)
             if segment.flags & (TO_JUNCTION << (arc & 1)):
-                self.junction = min(self.junction, max(start, 0) if road == JUNCTION else end)
+                if self.junction == FAR:
+                    self.junction = max(start, 0) if road == JUNCTION else end
+                    self.give_way = segment.flags & (GIVE_WAY << (arc & 1)) != 0
                 self.begin(end - BEFORE[road], JUNCTION)
                 clear_from = end + AFTER[road]
             circled = circled + end - start if road == JUNCTION else 0

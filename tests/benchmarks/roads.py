@@ -47,7 +47,8 @@ def write_town(path, streets):
     node = np.concatenate([grid.ravel(), grid.T.ravel()])
     places = (np.rint(part * BLOCK_M / METRES_PER_DEGREE * 1e7).astype(np.int32) for part in divmod(node, streets))
     ways = np.arange(2 * streets, dtype=np.int32)
-    extract = Extract([way_of({"highway": "residential"})], 0 * ways, ways, ways.repeat(streets), node, *places)
+    kinds, no_signs = [way_of({"highway": "residential"})], np.zeros((len(node), 2), np.int8)
+    extract = Extract(kinds, 0 * ways, ways, ways.repeat(streets), node, *places, no_signs)
     segments = segments_of(links_of(extract))
     path.write_bytes(header_for(segments) + segments.tobytes())
 

@@ -24,14 +24,20 @@ def way(highway, *points, **tags):
     return points, {"highway": highway} | {key.replace("__", ":"): str(value) for key, value in tags.items()}
 
 
-def osm_text(*ways):
+def osm_text(*ways, nodes=None):
+    """`nodes` has the tags of some points."""
     points = dict.fromkeys(point for points, _ in ways for point in points)
     ids = {point: number for number, point in enumerate(points, 1)}
-    lines = ['<node id="{}" lat="{:.7f}" lon="{:.7f}"/>'.format(ids[point], *place(*point)) for point in ids]
+    node = '<node id="{}" lat="{:.7f}" lon="{:.7f}">{}</node>'
+    lines = [node.format(ids[point], *place(*point), _tags((nodes or {}).get(point, {}))) for point in ids]
     for number, (points, tags) in enumerate(ways, 1):
         lines += [f'<way id="{number}">', *(f'<nd ref="{ids[point]}"/>' for point in points)]
-        lines += [*(f'<tag k="{key}" v={quoteattr(value)}/>' for key, value in tags.items()), "</way>"]
+        lines += [_tags(tags), "</way>"]
     return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', '<osm version="0.6">', *lines, "</osm>\n"])
+
+
+def _tags(tags):
+    return "".join(f'<tag k="{key}" v={quoteattr(value)}/>' for key, value in tags.items())
 
 
 def converted(extract, out):
@@ -39,8 +45,8 @@ def converted(extract, out):
     return out
 
 
-def road_table(folder, *ways):
-    (folder / "map.osm").write_text(osm_text(*ways))
+def road_table(folder, *ways, nodes=None):
+    (folder / "map.osm").write_text(osm_text(*ways, nodes=nodes))
     return converted(folder / "map.osm", folder / "map.roads")
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from driveload.core.errors import UserError
 from driveload.core.route import HORIZON_M, MOST_STRETCHES, Route
-from driveload.roads.fixes import Fix
+from driveload.roads.fixes import Fix, metres_between
 from driveload_native.roads import SEGMENT, Matcher
 
 MAGIC = b"DRIVELR\0"
@@ -22,6 +22,8 @@ VERSION = 1
 _HEADER = struct.Struct("<8sIIQ40x")  # magic, version, CRC-32 of the segments, their number
 _UNIT = 1024
 _RELEASED_EVERY = 256  # lookups
+_NEAR_LINE_M = 30
+_PAST_LINE_M = 15  # from the junction's node: a fix may be ahead of the car, and a driver may wait half way across
 
 
 def header_for(segments: NDArray[Any]) -> bytes:
@@ -34,6 +36,7 @@ class RoadTable:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lookups = 0
+        self._near_line: tuple[tuple[float, float], Route] | None = None  # the last answer close to a give-way
         with ExitStack() as stack:
             try:
                 if not stat.S_ISREG(path.stat().st_mode):
@@ -73,6 +76,7 @@ class RoadTable:
         latitude, longitude, heading = fix
         if latitude is None or longitude is None:
             self._matcher.forget()
+            self._near_line = None
             return Route()
         if self._size_and_time() != self._stamp:  # to touch what has been cut from a mapped file ends the process
             raise UserError(f"{self.path}: the map was written over while in use; start driveload again")
@@ -85,7 +89,19 @@ class RoadTable:
             east, north = round(_UNIT * math.sin(angle)), round(_UNIT * math.cos(angle))
         shrink = round(_UNIT * math.cos(math.radians(latitude)))
         found = self._matcher.locate(round(latitude * 1e7), round(longitude * 1e7), shrink, east, north)
-        return Route(*found) if found else Route()
+        return self._until_across((latitude, longitude), Route._make(found) if found else Route())
+
+    def _until_across(self, place: tuple[float, float], route: Route) -> Route:
+        """A give-way remains the next junction until the car is well past it, whichever road the fixes suggest."""
+        if route.give_way and (route.junction_m or 0) <= _NEAR_LINE_M:
+            self._near_line = place, route
+        elif self._near_line:
+            where, last = self._near_line
+            left = round((last.junction_m or 0) - math.hypot(*metres_between(where, place)))
+            if left >= -_PAST_LINE_M:
+                return (route if route.road else last)._replace(junction_m=max(left, 0), give_way=True)
+            self._near_line = None
+        return route
 
     def close(self) -> None:
         del self._matcher

@@ -3,6 +3,7 @@
 Arc 2i is link i driven forward, and arc 2i + 1 is the same link driven backward.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from driveload.core.state import ROADS
 from driveload.roads.fixes import METRES_PER_DEGREE
 from driveload_tools.importers.osm.reading import Extract
+from driveload_tools.importers.osm.tags import Control
 
 Array = NDArray[Any]
 JUNCTION, URBAN, COUNTRY, MOTORWAY = map(ROADS.index, ("junction", "urban", "country", "motorway"))
@@ -42,6 +44,8 @@ class Links(NamedTuple):
     rank: Array
     slip: Array
     name: Array
+    control: Array  # what stands at the end of each arc,
+    facing: Array  # and whether it faces that arc (1), faces away (-1) or does not say (0)
 
     def only(self, kept: Array) -> "Links":
         return Links(*(values[kept] for values in self))
@@ -66,6 +70,7 @@ def links_of(extract: Extract) -> Links:
     links = Links(
         *(nodes, latitude, longitude, east.astype(np.float32), north.astype(np.float32)),
         *(kind[:, 3:5] > 0, kind[:, 5:7], kind[:, 0], kind[:, 1], kind[:, 2] > 0, extract.name[way[first]]),
+        *(extract.control[ends[:, ::-1], 0], extract.control[ends[:, ::-1], 1] * np.array([1, -1], np.int8)),
     )
     # A road that is drawn twice would make a junction of each of its nodes.
     pair = nodes.min(axis=1).astype(np.int64) << 32 | nodes.max(axis=1)
@@ -87,8 +92,21 @@ def junctions(links: Links) -> Array:
     one_way, bearings = leaves != arrives, np.radians(links.bearings)
     spread = np.hypot(total(one_way * np.sin(bearings)), total(one_way * np.cos(bearings)))
     dividing = (arms == 3) & (ways_in == 2) & (ways_out == 2) & (spread > 2 * np.cos(np.radians(FORK_ANGLE / 2)))
-    on_roundabout = total(np.repeat(links.road == JUNCTION, 2)) > 0
+    is_mini = links.control[:, ::-1].ravel() == Control.MINI_ROUNDABOUT
+    on_roundabout = total(np.repeat(links.road == JUNCTION, 2) | is_mini) > 0
     return np.asarray(on_roundabout | ((arms >= 3) & ~motorway_exit & ~dividing))
+
+
+def turns(links: Links, arcs: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """For one arm of each node at a time: the arcs that can turn into it, its own arc, and the turn in degrees."""
+    tails, heads = links.nodes.ravel(), links.nodes[:, ::-1].ravel()
+    bearings, by_tail, arms = links.bearings, np.argsort(tails, kind="stable"), np.bincount(tails)
+    firsts = np.cumsum(arms) - arms
+    for arm in range(MOST_ARMS):
+        arcs = arcs[arms[heads[arcs]] > arm]
+        onward = by_tail[firsts[heads[arcs]] + arm]
+        turning, onward = arcs[onward != arcs ^ 1], onward[onward != arcs ^ 1]
+        yield turning, onward, np.abs((bearings[onward] - bearings[turning] + 180) % 360 - 180)
 
 
 def successors(links: Links) -> Array:
@@ -96,17 +114,12 @@ def successors(links: Links) -> Array:
 
     An arc against a one-way road has one too, by which the car looks behind it.
     """
-    tails, heads, is_open = links.nodes.ravel(), links.nodes[:, ::-1].ravel(), links.open.ravel()
-    bearings, by_tail, arms = links.bearings, np.argsort(tails, kind="stable"), np.bincount(tails)
-    firsts = np.cumsum(arms) - arms
-    best, least = np.full(len(tails), NO_ARC, np.int32), np.full(len(tails), np.inf, np.float32)
-    arcs = np.arange(len(tails), dtype=np.int32)
-    for arm in range(MOST_ARMS):
-        arcs = arcs[arms[heads[arcs]] > arm]
-        onward = by_tail[firsts[heads[arcs]] + arm]
-        turn = np.abs((bearings[onward] - bearings[arcs] + 180) % 360 - 180)
+    heads, is_open = links.nodes[:, ::-1].ravel(), links.open.ravel()
+    arms = np.bincount(heads)
+    best, least = np.full(len(heads), NO_ARC, np.int32), np.full(len(heads), np.inf, np.float32)
+    for arcs, onward, turn in turns(links, np.arange(len(heads), dtype=np.int32)):
         cost = turn + _reluctance(links, arcs >> 1, onward >> 1)
-        possible = (onward >> 1 != arcs >> 1) & (is_open[onward] | ~is_open[arcs])
+        possible = is_open[onward] | ~is_open[arcs]
         better = possible & ((turn <= SHARPEST_TURN) | (arms[heads[arcs]] == 2)) & (cost < least[arcs])
         best[arcs[better]], least[arcs[better]] = onward[better], cost[better]
     return best

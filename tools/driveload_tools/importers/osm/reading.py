@@ -17,7 +17,7 @@ from tqdm import tqdm
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.sources.stream import MAX_GZIP_RATIO, SMALL_ENOUGH
-from driveload_tools.importers.osm.tags import RANKS, Way, way_of
+from driveload_tools.importers.osm.tags import CONTROL_TAGS, RANKS, Way, control_of, way_of
 
 MOST_BYTES = 8 << 30
 MOST_POINTS = 60_000_000
@@ -40,6 +40,7 @@ class Extract(NamedTuple):
     node: NDArray[np.int64]
     latitude: NDArray[np.int32]  # in 1e-7 degrees
     longitude: NDArray[np.int32]
+    control: NDArray[np.int8]  # two columns, as `control_of` gives them
 
     @property
     def placed(self) -> NDArray[np.bool_]:
@@ -47,7 +48,7 @@ class Extract(NamedTuple):
 
 
 def read_extract(path: Path) -> Extract:
-    """The file is read twice, for roads and then for their nodes, so its order and its other nodes do not matter."""
+    """The file is read for roads, then for their nodes, then for signs, so its order and other nodes do not matter."""
     if path.stat().st_size > MOST_BYTES:
         raise _too_large(path, f"{MOST_BYTES >> 30} GB")
     if path.suffix.lower() not in _FORMATS or not path.is_file():
@@ -60,11 +61,11 @@ def read_extract(path: Path) -> Extract:
         if not len(nodes):
             raise UserError(f"{path}: has no roads for cars; give an extract that includes ways tagged highway")
         latitude, longitude = _places(file, nodes, filtered=path.stat().st_size > _FILTERED_FROM)
+        control = _controls(file, nodes)
     except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
         raise UserError(f"{path}: cannot be read ({for_terminal(str(error)):.200}); download it again") from None
-    return Extract(
-        kinds, kind, name, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes), nodes, latitude, longitude
-    )
+    way = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    return Extract(kinds, kind, name, way, nodes, latitude, longitude, control)
 
 
 def _check_ratio(path: Path) -> None:
@@ -109,6 +110,15 @@ def _places(file: osmium.io.File, nodes: NDArray[np.int64], filtered: bool) -> t
     table = np.full((len(wanted), 2), _NO_PLACE, np.int32)
     table[at[ours]] = np.frombuffer(places, np.int32).reshape(-1, 2)[ours]
     return table[position, 0], table[position, 1]
+
+
+def _controls(file: osmium.io.File, nodes: NDArray[np.int64]) -> NDArray[np.int8]:
+    tagged: Any = osmium.FileProcessor(file, osmium.osm.NODE).with_filter(osmium.filter.TagFilter(*CONTROL_TAGS))
+    found = {node.id: control_of(dict(node.tags)) for node in tagged}
+    controls = np.zeros((len(nodes), 2), np.int8)
+    for point in np.flatnonzero(np.isin(nodes, list(found), kind="sort")):
+        controls[point] = found[nodes[point]]
+    return controls
 
 
 def _each(numbers: NDArray[np.int64]) -> Iterator[int]:

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from driveload_native.roads import LONGEST, OPEN, ROW_BITS, SEGMENT, TO_JUNCTION
+from driveload_native.roads import GIVE_WAY, LONGEST, OPEN, ROW_BITS, SEGMENT, TO_JUNCTION
 from driveload_tools.importers.osm.network import (
     COUNTRY,
     METRES_PER_STEP,
@@ -16,6 +16,7 @@ from driveload_tools.importers.osm.network import (
     junctions,
     successors,
 )
+from driveload_tools.importers.osm.priority import must_give_way
 
 CELL_M = 150
 TOWN_STREETS_M = 500  # in the nine cells around a place
@@ -39,13 +40,16 @@ def segments_of(links: Links) -> Array:
     segments["limit"] = links.limit[link]
     segments["road"] = _decided(links.road[link], segments)
 
-    flags, at_junction = (links.open @ [OPEN, OPEN << 1]).astype(np.uint8)[link], junctions(links)[links.nodes]
-    flags[lasts[at_junction[:, 1]]] |= int(TO_JUNCTION)
-    flags[firsts[at_junction[:, 0]]] |= TO_JUNCTION << 1
+    is_junction, following = junctions(links), successors(links)
+    gives_way = must_give_way(links, is_junction, following).reshape(-1, 2)
+    at_end = (TO_JUNCTION * is_junction[links.nodes[:, ::-1]] + GIVE_WAY * gives_way).astype(np.uint8)
+    flags = (links.open @ [OPEN, OPEN << 1]).astype(np.uint8)[link]
+    flags[lasts] |= at_end[:, 0]
+    flags[firsts] |= at_end[:, 1] << 1
     segments["flags"] = flags
 
     onward = np.arange(2 * len(link), dtype=np.int32).reshape(-1, 2) + np.array([2, -2], np.int32)
-    entries, following = np.column_stack([2 * firsts, 2 * lasts + 1]).ravel(), successors(links)
+    entries = np.column_stack([2 * firsts, 2 * lasts + 1]).ravel()
     onward[lasts, 0], onward[firsts, 1] = np.where(following == NO_ARC, NO_ARC, entries[following]).reshape(-1, 2).T
 
     order = np.lexsort((segments["longitude"], segments["latitude"] >> ROW_BITS))

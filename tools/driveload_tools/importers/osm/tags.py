@@ -1,7 +1,9 @@
-"""What an OpenStreetMap way's tags say of it as a road for cars."""
+"""What an OpenStreetMap way's tags say of it as a road for cars, and a node's of who goes first."""
 
 import re
 from collections.abc import Mapping
+from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from driveload.core.route import FASTEST_KMH
@@ -13,7 +15,12 @@ RANKS |= {f"{name}_link": rank for name, rank in RANKS.items() if rank < 5} | {"
 TOWN_KMH = 57  # up to 35 mph
 COUNTRY_KMH = 80
 EXPRESSWAY_KMH = 88  # from 55 mph
+CONTROL_TAGS = (
+    *(("highway", name) for name in ("give_way", "stop", "mini_roundabout", "traffic_signals")),
+    ("crossing", "traffic_signals"),
+)
 
+_NEVER_GREEN = ("blinker", "blink_mode", "emergency")
 _KMH = {"": 1.0, "km/h": 1.0, "kmh": 1.0, "kph": 1.0, "mph": 1.609344, "knots": 1.852}
 _NUMBER = re.compile(r"(\d{1,3}(?:\.\d+)?) *(\D*)")
 _ZONE = re.compile(r"([a-z]{2})(?:-\w+)?:([a-z_]*):?(\d{1,3})?")
@@ -41,12 +48,34 @@ class Way(NamedTuple):
     limit_backward: int
 
 
+class Control(IntEnum):
+    NONE = 0
+    GIVE_WAY = 1  # on a junction's own node, it is for the minor road,
+    STOP = 2  # and this for all
+    MINI_ROUNDABOUT = 3
+    SIGNALS = 4
+    CROSSING_SIGNALS = 5  # for pedestrians
+
+
+def control_of(tags: Mapping[str, str]) -> tuple[Control, int]:
+    """What a node is, and whom it faces: 1 is traffic that goes forward along the way, -1 backward, and 0 not said."""
+    tag = partial(_tag, tags)
+    highway, lights = tag("highway"), tag("traffic_signals")
+    facing = {"forward": 1, "backward": -1}.get(tag("traffic_signals:direction") or tag("direction"), 0)
+    if highway == "give_way" or (highway == "stop" and tag("stop") == "minor"):
+        return Control.GIVE_WAY, facing
+    if highway == "stop" or lights == "stop":
+        return Control.STOP, facing
+    if highway == "mini_roundabout":
+        return Control.MINI_ROUNDABOUT, 0
+    if highway == "traffic_signals":
+        return Control.NONE if lights in _NEVER_GREEN else Control.SIGNALS, facing
+    return Control.CROSSING_SIGNALS if tag("crossing") == "traffic_signals" else Control.NONE, 0
+
+
 def way_of(tags: Mapping[str, str]) -> Way | None:
     """None unless the public may drive on it."""
-
-    def tag(key: str) -> str:
-        return tags.get(key, "").strip().lower()
-
+    tag = partial(_tag, tags)
     highway = tag("highway")
     access = tag("motorcar") or tag("motor_vehicle") or tag("vehicle") or tag("access")
     if highway not in RANKS or tag("area") == "yes" or access in ("no", "private", "agricultural", "forestry"):
@@ -71,6 +100,10 @@ def way_of(tags: Mapping[str, str]) -> Way | None:
 def speed_limit(text: str) -> int:
     """In km/h. It is 0 where there is none, it varies, or the text is not understood. Of several, the lowest."""
     return min(filter(None, (_one_limit(part.strip()) for part in re.split("[;|]", text.lower()))), default=0)
+
+
+def _tag(tags: Mapping[str, str], key: str) -> str:
+    return tags.get(key, "").strip().lower()
 
 
 def _one_limit(text: str) -> int:
