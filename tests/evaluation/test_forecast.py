@@ -25,6 +25,7 @@ from driveload_tools.roles.forecast.series import gather
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.study import Study
 from support.forecasts import cell, command, planted_study, write_ratings
+from support.roads import HIGH_STREET, road_table, write_drive
 
 
 @pytest.fixture(scope="module")
@@ -192,6 +193,25 @@ def test_an_excluded_span_is_a_gap_in_what_the_report_forecasts(tmp_path):
     command("exclude", tmp_path, trip.stem, "--from", 38, "--to", 62, "--reason", "a passenger drove")
     [series] = estimated_series(Material.gather("one", Study.open(tmp_path), load_bundle(), False, {}))
     assert (series.ticks[np.isnan(series.values[:, 0])] // SECOND).tolist() == [0, 40, 45, 50, 55, 60]
+
+
+def test_unlabelled_real_drives_teach_a_forecast_that_suits_another_car_and_ignores_a_map(data, tmp_path, evaluate):
+    run, bundle = tmp_path / "run", tmp_path / "real.dlm"
+    simulate_study(tmp_path / "labelled", drivers=2, minutes=10)
+    command("train", tmp_path / "labelled", "--out", run, "--only", "workload", "--evidence", "tables")
+    for name in "kia", "omaha":
+        command("import", name, data / "drives" / name, "--out", tmp_path / name)
+    command("train", tmp_path / "kia", "--out", run, "--only", "forecast", "--forecaster", "linear")
+    command("export", run, "--out", bundle)
+    kept, learnt = (load_bundle(bundle).model(role, "default").trained_on for role in ("workload", "forecast"))
+    assert (kept["origins"], "credits" in kept) == (["simulated"], False)
+    assert (learnt["origins"], learnt["settings"]) == (["imported"], ["public roads"])
+    assert learnt["credits"] == ["The HCRL driving data set: Kwak, Woo and Kim 2016"]
+    results = evaluate(tmp_path / "omaha", "--model", bundle)
+    assert all(cell(results, "linear", ahead, "one series", 240)["under_last_value"] > 0 for ahead in (60, 120, 240))
+    drive = write_drive(tmp_path / "drive.csv", 260, speed=7)
+    said = replayed(drive, tmp_path, "--model", bundle, "--map", road_table(tmp_path, *HIGH_STREET))
+    assert said[255]["road"] is False
 
 
 @pytest.mark.slow

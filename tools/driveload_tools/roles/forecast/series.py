@@ -43,7 +43,10 @@ def series_of(study: Study, asked: Sequence[str], has_filter: bool) -> list[str]
             raise UserError(f"{study.folder}: has no series '{name}'; {suggest(name, known)}")
     first = WORKLOAD if has_filter else RATING.name
     if not asked and first not in known:
-        raise UnfitError(f"{study.folder}: has neither a workload filter nor ratings; name a channel with --series")
+        raise UnfitError(
+            f"{study.folder}: has neither a workload filter nor ratings; name a channel with --series, "
+            "or bring a filter: train into a run that has one, or evaluate with --model"
+        )
     return [known[name] for name in asked or (first, *COMPONENTS) if name in known]
 
 
