@@ -10,13 +10,14 @@ SPEED_BANDS: tuple[str, ...]  # in km/h
 
 @final
 class Features:
-    """A definition is (channel, statistic, points, rate, floor in steps, population's mean by band or None).
+    """A definition is (channel, statistic, points, rate, floor in steps, population's mean by band or None, how far
+    below that the norm may lie).
 
     The first `each_tick` of them are measured at each tick, and the rest at each whole second.
     """
 
     def __new__(
-        cls, definitions: Sequence[tuple[int, str, int, int, int, Sequence[int] | None]], each_tick: int
+        cls, definitions: Sequence[tuple[int, str, int, int, int, Sequence[int] | None, int]], each_tick: int
     ) -> Self: ...
     def current(self, positions: NDArray[np.intp]) -> NDArray[np.int32]: ...
     def points(self, position: int) -> NDArray[np.int32]:

@@ -129,12 +129,13 @@ cdef class Features:
         self.slot = SLOTS_PER_SECOND - 1  # the first ends at t = 0, so points end on whole periods
         cdef Feature* feature
         cdef Series* series
-        for channel, statistic, points, rate, floor, population in definitions:
+        for channel, statistic, points, rate, floor, population, most_below in definitions:
             windowed = points > 0
             if not (
                 0 <= channel < MAX_CHANNELS
                 and 0 <= points <= MAX_POINTS
                 and 0 < floor <= MAX_VALUE
+                and most_below >= 0
                 and (rate > 0 and SLOTS_PER_SECOND % rate == 0 if windowed else statistic in ("mean", "magnitude"))
                 and (population is None or len(population) == BANDS)
                 and (population is None or -LARGEST_FEATURE <= min(population) <= max(population) <= LARGEST_FEATURE)
@@ -146,6 +147,7 @@ cdef class Features:
             feature.relative = population is not None
             for band, mean in enumerate(population or ()):
                 self.norms_of[self.size].bands[band].population = mean
+            self.norms_of[self.size].most_below = most_below
             feature.norm = level_of(&self.norms_of[self.size])
             feature.measured = self.values[self.size] = MISSING
             feature.renewed = 0 if windowed else (1 << SLOTS_PER_SECOND) - 1

@@ -20,6 +20,7 @@ cdef struct Band:
 
 cdef struct Norm:
     Band bands[BANDS]
+    int32_t most_below  # the population
 
 
 cdef inline int band_of(int32_t speed) noexcept nogil:
@@ -48,4 +49,4 @@ cdef inline int32_t level_of(const Norm* norm) noexcept nogil:
         band = &norm.bands[i]
         population += band.population
         difference += (band.mean * band.seconds >> 16) - <int64_t>band.population * band.seconds
-    return population // BANDS + difference // (own_seconds(norm) + POPULATION_SECONDS)
+    return population // BANDS + max(difference // (own_seconds(norm) + POPULATION_SECONDS), -norm.most_below)

@@ -8,6 +8,7 @@ from driveload_native.decoder import Decoder
 from driveload_native.detector import Detector
 from driveload_native.features import Features
 from driveload_native.filter import Filter
+from driveload_native.manoeuvres import Manoeuvres
 from driveload_native.route import RouteChannels
 from driveload_native.signals import Signals
 
@@ -22,6 +23,8 @@ class Pipeline:
     filter: Filter | None
     @property
     def route(self) -> RouteChannels: ...
+    @property
+    def manoeuvres(self) -> Manoeuvres: ...
     def __new__(
         cls, decoder: Decoder | None, signals: Signals, features: Features, occasional: Iterable[int] = ()
     ) -> Self:

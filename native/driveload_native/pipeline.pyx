@@ -14,6 +14,8 @@ from driveload_native.features cimport Features
 from driveload_native.filter cimport Filter
 from driveload_native.frozen cimport FrozenWatch
 from driveload_native.history cimport MAX_POINTS
+from driveload_native.manoeuvres cimport Manoeuvres
+from driveload_native.path cimport Path
 from driveload_native.records cimport Frame, Sample, address_of
 from driveload_native.route cimport RouteChannels
 from driveload_native.signals cimport MOVING, PARKED, REVERSING, Motion, Signals
@@ -57,6 +59,8 @@ cdef class Pipeline:
     cdef public Filter filter  # None where only features are wanted
     cdef Detectors detectors
     cdef readonly RouteChannels route
+    cdef Path path
+    cdef readonly Manoeuvres manoeuvres
     cdef ChannelSet regular  # the channels that are at fault when they are empty
     cdef int64_t next_t
     cdef int64_t manual_ticks
@@ -68,6 +72,8 @@ cdef class Pipeline:
         self.decoder, self.signals, self.features = decoder, signals, features
         self.regular = ~<ChannelSet>sum({1 << channel for channel in occasional})
         self.route = RouteChannels()
+        self.path = Path()
+        self.manoeuvres = Manoeuvres(self.path)
         self.watch = FrozenWatch()
         self.detectors = Detectors(())
 
@@ -139,6 +145,8 @@ cdef class Pipeline:
             rate = Sample(self.signals.angle_t, STEERING_RATE, self.signals.derived_rate)
             self.filter.arrive(&rate)
         self.route.tick(self.signals)
+        self.path.tick(self.signals)
+        self.manoeuvres.tick(self.signals)
         if self.detectors.size:
             self.detectors.tick(t, self.signals)
         self.features.close_slot(self.signals)

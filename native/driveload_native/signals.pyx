@@ -4,7 +4,7 @@ cimport cython
 from libc.stdlib cimport abs
 
 from driveload_native.channels cimport (
-    AUTOMATION, GEAR, JUNCTION_M, LANE_KEEPING, NEUTRAL, PARK, PARKING_BRAKE, REVERSE, SPEED, STEERING_ANGLE,
+    AUTOMATION, GEAR, JUNCTION_S, LANE_KEEPING, NEUTRAL, PARK, PARKING_BRAKE, REVERSE, SPEED, STEERING_ANGLE,
     STEERING_RATE, UNIT, first_of,
 )
 from driveload_native.fixed cimport unlikely
@@ -38,8 +38,8 @@ cdef inline bint engaged(int32_t gear) noexcept nogil:
 @cython.final
 cdef class Signals:
     def __cinit__(self, limits):
-        if not JUNCTION_M < len(limits) <= MAX_CHANNELS:
-            raise ValueError(f"the kernels need {JUNCTION_M + 1} to {MAX_CHANNELS} channels")
+        if not JUNCTION_S < len(limits) <= MAX_CHANNELS:
+            raise ValueError(f"the kernels need {JUNCTION_S + 1} to {MAX_CHANNELS} channels")
         self.size = len(limits)
         self.angle = self.derived_rate = MISSING
         for channel, (lowest, highest) in enumerate(limits):

@@ -118,7 +118,9 @@ def test_the_kernels_know_the_channels_as_core_does():
     assert [name.lower() for name in positions] == list(CHANNELS.names[:11])
     numbers = {name: int(value) for name, value in re.findall(r"([A-Z_]+) = (-?\d+)", declared)}
     assert {CHANNELS[name].to_steps(1) for name in core.DRIVING} == {numbers["UNIT"]}
-    assert all(numbers[name.upper()] == CHANNELS.index(name) for name in ("road", "speed_limit", "junction_m"))
+    placed = {name: numbers[name.upper()] for name in CHANNELS.names if name.upper() in numbers}
+    assert {*core.ROUTE, *core.PATH_SOURCES} < placed.keys()
+    assert placed == {name: CHANNELS.index(name) for name in placed}
     assert numbers["MAX_CHANNELS"] == core.MAX_CHANNELS
     assert all(numbers[name.upper()] == core.GEARS[name] for name in ("park", "reverse", "neutral"))
     assert all(numbers[name] == getattr(records, name) for name in ("SECOND", "TICK", "TICKS_PER_SECOND"))

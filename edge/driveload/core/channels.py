@@ -36,7 +36,7 @@ WIPERS = {"off": 0, "intermittent": 1, "slow": 2, "fast": 3}
 INTERVENTION = {"idle": 0, "active": 1}  # active while it holds a wheel back, not while it is merely switched on
 TURN_SIGNAL = {"off": 0, "on": 1, "left": 2, "right": 3, "hazard": 4}  # "on" where the source does not tell the side
 
-# The kernels know the first eleven, and those of the route, by position (driveload_native/channels.pxd).
+# The kernels know the first eleven, and some others, by position (driveload_native/channels.pxd).
 BUILT_IN = (
     Channel("speed", "km/h", limits=(-100, 400)),
     Channel("steering_angle", "deg", limits=(-1200, 1200)),
@@ -95,8 +95,27 @@ BUILT_IN = (
     Channel("longitudinal_accel", "m/s^2", limits=(-25, 25)),  # forwards is positive
     Channel("turn_signal", "", 0, (0, 4), TURN_SIGNAL),
     Channel("headway", "s", limits=(0.001, 600)),  # to the car in front. Many sources say 0 when there is none
+    # The kernel derives these from whatever the car gives (PATH_SOURCES).
+    Channel("path_accel", "m/s^2", limits=(-25, 25)),
+    Channel("path_turn_rate", "deg/s", limits=(0, 180)),  # to either side
+    Channel("path_lateral_accel", "m/s^2", limits=(-25, 25)),
+    Channel("speed_below_peak", "km/h", limits=(0, 400)),
+    Channel("standing_time", "s", 1, (0, 120)),
+    Channel("steady_time", "s", 1, (0, 120)),
+    Channel("junction_s", "s", 1, (0, 120)),
 )
 LATER = frozenset(channel.name for channel in BUILT_IN[48:])  # which users' files may have as their own
+_TURNING = ("yaw_rate", "lateral_accel", "steering_angle", "heading")
+# What each channel of the car's path can be derived from, the most trusted first.
+PATH_SOURCES = {
+    "path_accel": ("speed", "brake", "accelerator"),
+    "path_turn_rate": _TURNING,
+    "path_lateral_accel": _TURNING,
+    "speed_below_peak": ("speed",),
+    "standing_time": ("speed",),
+    "steady_time": ("speed",),
+    "junction_s": ("junction_m",),
+}
 ROUTE = ("road", "speed_limit", "junction_m")
 OCCASIONAL = (*ROUTE, "headway")  # often empty, with nothing wrong: no junction is near, or no car is in front
 DRIVING = tuple(channel.name for channel in BUILT_IN[:7])

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from driveload.core.channels import DRIVING
 from driveload_native.features import SPEED_BANDS, STATISTICS
 
 RATES = (1, 2, 4, 5, 10, 20)
 MAX_POINTS = 2000
+SIZES = ("magnitude", "spread", "activity", "reversals", "unrest", "roughness")
+LEAST_NORM_FLOOR = 2**16 // 4  # a quarter of a doubling
+_UNBOUNDED = 2**30
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,7 @@ class Feature:
     floor: float = 1.0
     relative: bool = False
     population: tuple[int, ...] = (0,) * len(SPEED_BANDS)  # its mean in each band, where a new driver starts
+    norm_floor: int | None = None  # how far below the population's the calmest driver's norm lay in training
 
     def __post_init__(self) -> None:
         if not (isinstance(self.channel, str) and self.statistic in STATISTICS):
@@ -33,6 +38,8 @@ class Feature:
             raise ValueError(f"{self.statistic} of '{self.channel}': 'relative' or 'floor' is impossible")
         if not all(type(number) is int for number in (self.window, self.rate, *self.population)):
             raise ValueError(f"{self.key}: window, rate and population must be whole numbers")
+        if not (self.norm_floor is None or (type(self.norm_floor) is int and 0 <= self.norm_floor <= _UNBOUNDED)):
+            raise ValueError(f"{self.key}: its norm's floor is impossible")
         if len(self.population) != len(SPEED_BANDS):
             raise ValueError(f"{self.key}: its population needs a mean for each band of speed")
         if self.rate not in RATES or not 0 <= self.window * self.rate <= MAX_POINTS:
@@ -42,6 +49,17 @@ class Feature:
     def key(self) -> str:
         """Names what is measured, whichever bundle asks for it."""
         return f"{self.channel}:{self.statistic}:{self.window}s@{self.rate}Hz:{self.floor:g}"
+
+    @property
+    def most_below(self) -> int:
+        """How far a driver's norm may lie below the population's.
+
+        A long, even road moves the controls less than any habit does. A norm that followed it all the way would make
+        that calm look like the average of the band, which in town is junctions and traffic.
+        """
+        if self.channel in DRIVING and self.statistic in SIZES:
+            return max(self.norm_floor or 0, LEAST_NORM_FLOOR)
+        return _UNBOUNDED
 
     @property
     def norm_keys(self) -> list[str]:

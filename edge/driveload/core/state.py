@@ -1,6 +1,6 @@
 """What the engine publishes at each tick. It is plain JSON; docs/reference/states.md describes each field."""
 
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, Literal, NotRequired, TypedDict, get_args
 
 from driveload.core.advice import Advice
 from driveload.core.labels import Outcome
@@ -16,6 +16,7 @@ ButtonCondition = Literal["ok", "held", "unplugged"]
 class Workload(TypedDict):
     p_high: float | None
     level: Level
+    unfamiliar_speed: NotRequired[Literal[True]]
 
 
 class Why(TypedDict):

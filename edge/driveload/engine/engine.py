@@ -30,6 +30,7 @@ from driveload.vehicles.model import Vehicle
 from driveload_native.pipeline import MOTIONS
 
 FILTERS = ("default", "paper")
+_SPEED = Channels().index("speed")
 Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
 
 
@@ -46,15 +47,17 @@ class Engine:
     ) -> None:
         """`phase` is the trip's, and holds until a "pdt" event gives one."""
         self._filter_name = filter_name
-        self._timers = Timers(options or Options())
+        self._options = options = options or Options()
+        self._timers = Timers(options)
         self._steering: tuple[Road | None, Profile | None, float] = None, None, 1.0
         self.new_jobs: list[Job] = []  # for the caller to take away and run
         given = channels or (vehicle.channels if vehicle else Channels())
         self.kernel, self._workload = self._build(bundle, vehicle, given)
         self.channels = self.kernel.channels
         self.kernel.pipeline.filter = self._workload.filter
-        self._gate = Gate()
+        self._gate = Gate(self.kernel.pipeline.manoeuvres, options.gate)
         self._next_t = 0
+        self._unfamiliar = False
         signals = vehicle.signals if vehicle else ()
         expected = {signal.channel.name for signal in signals}.difference(OCCASIONAL)
         self._expected = sum(1 << self.channels.index(name) for name in expected)
@@ -89,7 +92,8 @@ class Engine:
         for event in inputs.events:
             self._obey(event)
         if t > self._next_t:  # the kernel runs skipped ticks empty, and the level and the gate must see that too
-            self._gate.update(t, self._workload.update(t, 0, 0, 0, None)["level"], None)
+            self._workload.update(t, 0, 0, 0, 0, None)
+            self._gate.update(t, None, None)
         self._next_t = t + TICK
         context = self._context
         if context.expire(t):
@@ -101,15 +105,21 @@ class Engine:
         if (lacking := ((seen | self._expected) & ~fresh, frozen)) != self._lacking:
             self._lacking = lacking
             self._stale, self._frozen = map(self._names, lacking)
-        workload = self._workload.update(t, p_high, seen, informing & fresh, motion)
+        workload = self._workload.update(t, p_high, seen, fresh, informing, motion)
+        each_second = t % SECOND == 0
+        if each_second:
+            speed = self.kernel.signals.value(_SPEED)
+            self._unfamiliar = motion == "moving" and speed is not None and not self._workload.knows_speed(speed)
+        if self._unfamiliar:
+            workload["unfamiliar_speed"] = True
         if self._route.changed and context.follow():
             self._steer()
-        junction_s = self._route.junction_s
         if t >= self._timers.due:
             self._run_timers(t, motion, workload)
-        reason = self._gate.update(t, workload["level"], motion, self._timers.objection, junction_s)
+        odds = self._workload.odds if self._heeds_workload else self._workload.odds and (0.0, 0.0)
+        give_way_m = context.summary["junction_m"] if context.give_way and context.summary else None
+        reason = self._gate.update(t, odds, motion, self._timers.objection, self._route.junction_s, give_way_m)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
-        each_second = t % SECOND == 0
         if each_second:
             self._seat.summarise()
         if each_second or reason != self._why["reason"]:
@@ -160,6 +170,9 @@ class Engine:
 
     def _build(self, bundle: Bundle, vehicle: Vehicle | None, given: Channels) -> tuple[Kernel, WorkloadEstimator]:
         parts = bundle.parts("workload", self._filter_name)
+        self._heeds_workload = (
+            self._options.workload_chosen or self._options.trust_simulated or not parts[0].only_simulated
+        )
         try:
             channels = given.extended(own_channels(bundle.models))
             features = [feature for part in parts for feature in part.features]
@@ -184,8 +197,8 @@ class Engine:
             self._workload.set_context(*steering)
 
     def _explain(self, reason: str) -> None:
-        by_workload = reason in ("high_workload", "low_workload")
-        signals = self._workload.weightiest(high=reason == "high_workload") if by_workload else []
+        by_workload = reason in ("high_workload", "long_wait", "low_workload")
+        signals = self._workload.weightiest(high=reason != "low_workload") if by_workload else []
         self._why = {"reason": reason, "signals": signals}
 
     def _obey(self, event: Event) -> None:

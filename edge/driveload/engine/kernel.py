@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.channels import OCCASIONAL, Channel, Channels
+from driveload.core.channels import OCCASIONAL, PATH_SOURCES, Channel, Channels
 from driveload.core.driver import Driver, Norm
 from driveload.core.features import Feature
 from driveload.core.records import MAX_STEPS, TICK
@@ -57,7 +57,8 @@ class Kernel:
     def reads(self, name: str) -> bool:
         """Whether a feature or a detector depends on this channel."""
         ports = (f"{DETECTORS[each].inputs} {DETECTORS[each].consulted}".split() for each in self._detectors)
-        return name in chain((feature.channel for feature in self.features), *ports)
+        of_features = ((feature.channel, *PATH_SOURCES.get(feature.channel, ())) for feature in self.features)
+        return name in chain(*of_features, *ports)
 
     def values(self, positions: NDArray[np.intp]) -> NDArray[np.int32]:
         """Of the features at these positions, as of the latest tick."""
@@ -107,7 +108,7 @@ def _limits(channel: Channel) -> tuple[int, int]:
     return channel.to_steps(channel.limits[0]), channel.to_steps(channel.limits[1])
 
 
-def _definition(feature: Feature, channels: Channels) -> tuple[int, str, int, int, int, Sequence[int] | None]:
+def _definition(feature: Feature, channels: Channels) -> tuple[int, str, int, int, int, Sequence[int] | None, int]:
     return (
         channels.index(feature.channel),
         feature.statistic,
@@ -115,4 +116,5 @@ def _definition(feature: Feature, channels: Channels) -> tuple[int, str, int, in
         feature.rate,
         max(1, channels[feature.channel].to_steps(feature.floor)),
         feature.population if feature.relative else None,
+        feature.most_below,
     )

@@ -30,6 +30,8 @@ class Options:
     use: Mapping[str, str] = field(default_factory=dict)  # by role: a model's name, or OFF
     # Whether a model that has seen only simulated people may move the filter, the gate or the voice.
     trust_simulated: bool = False
+    # Whether the user chose the workload model, by its file or its name. If so it holds the gate, whomever it has seen.
+    workload_chosen: bool = True
     gate: GateSettings = field(default_factory=GateSettings)
 
 

@@ -1,63 +1,157 @@
 """Is now a good time to speak? The gate closes at once, and opens only after a settled spell."""
 
 import math
+from typing import Protocol
 
-from driveload.core.gate import OPEN_REASONS
+import numpy as np
+
+from driveload.core.channels import Channels
+from driveload.core.gate import CAUTIONS, MANOEUVRES, OPEN_REASONS, GateSettings
 from driveload.core.messages import Message
-from driveload.core.records import SECOND
-from driveload.core.state import Level, Motion
+from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND
+from driveload.core.state import Motion
+from driveload.estimators.workload import Hysteresis
 
-SETTLING = 2 * SECOND
-LONGEST_WAIT = 120 * SECOND  # at a junction, and so how long a stop is believed after the speed is lost
+# What follows from the caution: when relaxed, balanced and cautious.
+BY_CAUTION = {
+    "odds": (2.5, 1.0, 0.45),  # of high workload that are accepted, against the model's own threshold
+    "settling_s": (0.5, 1.0, 2.0),
+    "standing_s": (2.0, 3.0, 5.0),
+    "patience_s": (10.0, 20.0, 60.0),
+    "headway_s": (0.7, 1.0, 1.3),
+}
+DOUBLING_S = 6  # once its patience has run out, the gate accepts twice the odds after each such time
 ORDINARY_S = Message(0).duration
-REOPENING_S = 1  # more than that must be left to open again, or the gate would flicker as the car brakes
+LONGEST_WAIT = 180 * SECOND  # for a gap, and so how long a stop is believed after the speed is lost
+CREEPING_WAIT = 12 * SECOND  # after creeping forward, a driver is taken to be looking for a gap for so long
+AT_THE_LINE_M = 25
+REOPENING_S = 1  # more than a message's length must be left before a junction, or the gate would flicker
+
+HIGH_ACCEPTS = 3.0  # times the odds that a normal message does
+HIGH_STANDING = SECOND
+LOW_ACCEPTS = 0.75
+LOW_CALM = 3 * SECOND  # for which the gate must have been open
+
+_MANOEUVRES = (*MANOEUVRES, None)  # the kernel's -1 is none
+_GROWTH = 1 + math.log(2) / (DOUBLING_S * TICKS_PER_SECOND)
+_NEGOTIABLE = ("high_workload", "settling", "standing")  # the holds that a high message may pass
+
+
+class Manoeuvres(Protocol):
+    """The kernel's, as of the latest tick."""
+
+    shortest_headway: int
+
+    @property
+    def current(self) -> int: ...
+    @property
+    def standing_ticks(self) -> int: ...
+    @property
+    def creeping(self) -> bool: ...
 
 
 class Gate:
-    def __init__(self) -> None:
-        self._clear_since: int | None = None
-        self._standing_until = 0
-        self._near_junction = False
-        self.room: float | None = None  # the seconds within which a message must end; None if none may begin
-        self.manoeuvre: str | None = None  # the one that is under way
+    def __init__(self, manoeuvres: Manoeuvres, settings: GateSettings) -> None:
+        def setting(name: str) -> float:
+            given = getattr(settings, name, None)
+            return float(
+                np.interp(settings.caution, [*CAUTIONS.values()], BY_CAUTION[name]) if given is None else given
+            )
 
-    def room_for(self, priority: str) -> float | None:
-        """`room`, for a message of this priority."""
-        return self.room
+        self._manoeuvres = manoeuvres
+        manoeuvres.shortest_headway = Channels()["headway"].to_steps(setting("headway_s"))
+        self._odds = setting("odds")
+        self._settling, self._standing, self._patience = (
+            round(setting(name) * SECOND) for name in ("settling_s", "standing_s", "patience_s")
+        )
+        self.manoeuvre: str | None = None  # the one that is under way
+        self._busy = Hysteresis()
+        self._t = self._objected = self._shut = self._standing_until = 0  # now, and when each last was or will be
+        self._waited = 0  # since the gate was last open for long enough to be of use
+        self._tolerance = 1.0
+        self._load = math.inf
+        self._reason = "no_evidence"
+        self._near_junction = False
+        self._room = math.inf
 
     def update(
-        self, t: int, level: Level, motion: Motion | None, other: str | None = None, junction_s: float | None = None
+        self,
+        t: int,
+        odds: tuple[float, float] | None,
+        motion: Motion | None,
+        objection: str | None = None,
+        junction_s: float | None = None,
+        give_way_m: float | None = None,
     ) -> str:
-        """The reason to hold, or one of OPEN_REASONS. Another estimator's objection counts unless the car is parked.
+        """One of the REASONS.
 
-        A junction that is `junction_s` ahead needs no settling after it: in town that would use up the gaps.
+        `odds` are those of high workload over the model's lower threshold's and its upper's, or None if unknown.
+        `objection` is another estimator's. `give_way_m` is the distance to a junction where the driver must give way.
         """
-        reason = self._by_workload(t, level, motion, other)
-        left = math.inf if junction_s is None or motion == "parked" else junction_s
-        self._near_junction = left < ORDINARY_S + REOPENING_S * self._near_junction
-        if reason not in OPEN_REASONS:
-            self.room = None
-            return reason
-        self.room = min(left, math.nextafter(ORDINARY_S, 0)) if self._near_junction else left
-        return "junction_ahead" if self._near_junction else reason
-
-    def _by_workload(self, t: int, level: Level, motion: Motion | None, other: str | None) -> str:
+        self._t, parked = t, motion == "parked"
+        self.manoeuvre = None if parked else _MANOEUVRES[self._manoeuvres.current]
         if motion is not None:
             self._standing_until = t + LONGEST_WAIT if motion == "standing" else 0
-        objection = _objection(level, "standing" if t < self._standing_until else motion)
-        if objection := objection or (other if motion != "parked" else None):
-            self._clear_since = None
-            return objection
-        if self._clear_since is None:
-            self._clear_since = t
-        if t - self._clear_since < SETTLING:
+        if odds is None:
+            self._busy.reset()
+            self._objected, reason = t, "no_evidence"
+        else:
+            accepted = self._odds * self._tolerance
+            self._load = odds[1] / accepted
+            busy = self._busy.update(t, odds[0] < accepted, self._load >= 1)
+            if firm := None if parked else self._firm_reason(t, motion, objection, give_way_m):
+                self._objected, reason = t, firm
+            else:
+                reason = self._negotiable_reason(t, parked, busy, odds[1] >= self._odds)
+        self._reason = reason
+
+        # A junction needs no settling after it: in town that would use up the gaps.
+        left = math.inf if junction_s is None or parked or self._manoeuvres.standing_ticks else junction_s
+        self._near_junction = left < ORDINARY_S + REOPENING_S * self._near_junction
+        self._room = min(left, math.nextafter(ORDINARY_S, 0)) if self._near_junction else left
+        if reason in OPEN_REASONS and not self._near_junction:
+            if self._waited and t - self._shut >= ORDINARY_S * SECOND:
+                self._waited, self._tolerance = 0, 1.0
+            return reason
+        self._shut = t
+        if odds is not None:
+            self._waited += TICK
+            if self._waited > self._patience and self._tolerance < 1e9:
+                self._tolerance *= _GROWTH
+        return "junction_ahead" if reason in OPEN_REASONS else reason
+
+    def room_for(self, priority: str) -> float | None:
+        """The seconds within which a message of this priority must end; None if none may begin."""
+        reason, stood = self._reason, self._manoeuvres.standing_ticks * TICK
+        if priority == "low":
+            calm = reason in ("parked", "stopped") or (reason == "low_workload" and self._load < LOW_ACCEPTS)
+            return self._room if calm and self._t - self._shut >= LOW_CALM else None
+        if priority == "high" and reason in _NEGOTIABLE and self._t - self._objected >= self._settling // 2:
+            return self._room if (stood >= HIGH_STANDING if stood else self._load < HIGH_ACCEPTS) else None
+        return self._room if reason in OPEN_REASONS else None
+
+    def _firm_reason(
+        self, t: int, motion: Motion | None, objection: str | None, give_way_m: float | None
+    ) -> str | None:
+        """These hold every message, however long it has waited."""
+        if self.manoeuvre:
+            return self.manoeuvre
+        if motion == "reversing":
+            return motion
+        if stood := self._manoeuvres.standing_ticks * TICK:
+            at_the_line = give_way_m is not None and give_way_m <= AT_THE_LINE_M and stood < LONGEST_WAIT
+            if at_the_line or (self._manoeuvres.creeping and stood < CREEPING_WAIT and self._waited <= self._patience):
+                return "waiting_for_gap"
+        elif motion is None and t < self._standing_until:  # it may have pulled away unseen
+            return "standing"
+        return objection
+
+    def _negotiable_reason(self, t: int, parked: bool, busy: bool, over_threshold: bool) -> str:
+        stood = 0 if parked else self._manoeuvres.standing_ticks * TICK
+        if 0 < stood < self._standing:
+            return "standing"
+        if busy and not (stood or parked):
+            return "high_workload"
+        if t - self._objected <= self._settling:
             return "settling"
-        return "parked" if motion == "parked" else "low_workload"
-
-
-def _objection(level: Level, motion: Motion | None) -> str | None:
-    if level == "unknown":
-        return "no_evidence"
-    if motion in ("standing", "reversing"):  # a driver who waits at a junction is watching for a gap
-        return motion
-    return "high_workload" if level == "high" else None
+        return "parked" if parked else "stopped" if stood else "long_wait" if over_threshold else "low_workload"

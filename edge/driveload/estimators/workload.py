@@ -1,17 +1,19 @@
 """The instantaneous workload level (IWL): the native filter's posterior, and a level that does not flicker."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from driveload.bundle.families import evaluator
 from driveload.bundle.model import Model
-from driveload.core.channels import Channels
+from driveload.core.channels import DRIVING, PATH_SOURCES, Channels
 from driveload.core.features import Feature
 from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND
-from driveload.core.state import ROADS, Level, Motion, Road, Workload
+from driveload.core.state import ROADS, Motion, Road, Workload
+from driveload.estimators.kept import are_numbers
 from driveload_native.chain import CERTAIN
 from driveload_native.filter import Filter
 
@@ -20,11 +22,12 @@ ROAD_ROWS = (None, *ROADS)
 PROFILE_COLUMNS = (None, *PROFILES)
 
 WARM_UP = SECOND  # of unbroken evidence, before there is a level
-CALM_SPELL = 2 * SECOND  # under the lower threshold, before high gives way to low
+CALM_SPELL = SECOND  # under the lower threshold, before high gives way to low
 SIGNALS_NEEDED = 2  # unless the source has only ever had one
 WEIGHTIEST = 3
 TREES_EVERY = 5  # ticks: a forest costs as much as several whole ticks
 MOST_ESTIMATED = 0.5  # the weight of a classified profile, however sure its classifier is
+FAMILIAR_WITHIN_KMH = 25  # of the speeds that a model has learnt from
 _DIGITS = 10_000
 
 
@@ -36,6 +39,25 @@ def steering_of(published: Mapping[str, Any] | None) -> tuple[Profile | None, fl
         return published["class"], 1.0
     beyond_chance = (published["confidence"] * len(PROFILES) - 1) / (len(PROFILES) - 1)
     return published["class"], min(max(beyond_chance, 0.0), MOST_ESTIMATED)
+
+
+class Hysteresis:
+    """High from the upper threshold on, and until a spell under the lower one has lasted."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._high: bool | None = None
+        self._not_calm = 0
+
+    def update(self, t: int, under_lower: bool, from_upper: bool) -> bool:
+        if not under_lower:
+            self._not_calm = t
+            self._high = from_upper or self._high is not False
+        elif not self._high or t - self._not_calm > CALM_SPELL:
+            self._high = False
+        return bool(self._high)
 
 
 class WorkloadEstimator:
@@ -50,7 +72,7 @@ class WorkloadEstimator:
         if not (0 < self._transitions.min() <= self._transitions.max() < CERTAIN and in_order):
             raise ValueError("its workload model has impossible transitions or thresholds")
         self._per_arrival = model.settings.get("steps") == "arrival"
-        self._low_below, self._high_from = self._thresholds[0, 0].tolist()
+        self._set_thresholds(*self._thresholds[0, 0].tolist())
         rise, fall = self._transitions[0, 0].tolist()
         self.filter = Filter(
             [
@@ -67,10 +89,19 @@ class WorkloadEstimator:
             fall=fall,
         )
         self._names = channels.names
-        self._used = sum({1 << channels.index(feature.channel) for feature in model.features})
+
+        def mask(names: Iterable[str]) -> int:
+            return sum({1 << channels.index(name) for name in names})
+
+        own = {feature.channel for feature in model.features}
+        self._of_path = mask(own & PATH_SOURCES.keys() - {"junction_s"})
+        self._path_sources = mask(name for each in own for name in PATH_SOURCES.get(each, ()) if name in DRIVING)
+        self._used = mask(own) | self._path_sources
+        self._familiar = _familiar_speeds(model, channels)
         self._informed_since: int | None = None
-        self._calm_since: int | None = None
-        self._level: Level = "unknown"
+        self._fresh = 0
+        self._hysteresis = Hysteresis()
+        self.odds: tuple[float, float] | None = None  # of high workload, over those of the lower and upper thresholds
 
     def set_context(self, road: Road | None, profile: Profile | None, weight: float = 1.0) -> None:
         """A profile that is only estimated counts by its `weight`, except that the paper takes a matrix whole."""
@@ -81,37 +112,61 @@ class WorkloadEstimator:
             chosen = _mixed_transitions(transitions[0], chosen, weight)
             pair = list(map(round, _mixed(thresholds[0], pair, weight)))
         self.filter.set_transitions(*chosen)
-        self._low_below, self._high_from = pair
+        self._set_thresholds(*pair)
 
-    def update(self, t: int, p_high: int, seen: int, informing: int, motion: Motion | None) -> Workload:
-        """`seen` and `informing` are sets of channels, as bit masks. A derived channel is in neither."""
-        informed = (informing & self._used).bit_count()
+    def update(self, t: int, p_high: int, seen: int, fresh: int, informing: int, motion: Motion | None) -> Workload:
+        """`seen`, `fresh` and `informing` are sets of channels, as bit masks. Only the last has derived ones."""
+        self._fresh = fresh
+        if informing & self._of_path:
+            informing |= self._path_sources
+        informed = (informing & fresh & self._used).bit_count()
         if informed < SIGNALS_NEEDED and informed < max((seen & self._used).bit_count(), 1):
             self._informed_since = None
         elif self._informed_since is None:
             self._informed_since = t
 
         if self._informed_since is None or t - self._informed_since < WARM_UP:
-            self._level, self._calm_since = "unknown", None
+            self._hysteresis.reset()
+            self.odds = None
             return {"p_high": None, "level": "unknown"}
-        self._level = "low" if motion == "parked" else self._next_level(t, p_high, motion)
+        odds = p_high / (CERTAIN + 1 - p_high)
+        self.odds = lower, upper = odds / self._lower_odds, odds / self._upper_odds
+        high = self._hysteresis.update(t, lower < 1, upper >= 1) and motion != "parked"
         rounded = (p_high * _DIGITS + CERTAIN // 2) // CERTAIN or 1  # never quite certain
-        return {"p_high": (rounded if rounded < _DIGITS else _DIGITS - 1) / _DIGITS, "level": self._level}
+        return {"p_high": (rounded if rounded < _DIGITS else _DIGITS - 1) / _DIGITS, "level": "high" if high else "low"}
 
-    def _next_level(self, t: int, p_high: int, motion: Motion | None) -> Level:
-        if p_high >= self._low_below:
-            self._calm_since = None
-            return "low" if self._level == "low" and p_high < self._high_from else "high"
-        # Still controls say little of a driver who is waiting or looking behind.
-        if self._calm_since is None or motion in ("standing", "reversing"):
-            self._calm_since = t
-        return "low" if self._level != "high" or t - self._calm_since >= CALM_SPELL else "high"
+    def knows_speed(self, steps: int) -> bool:
+        """Whether it has learnt from driving at about this speed, as far as its bundle says."""
+        return self._familiar[0] <= steps <= self._familiar[1]
 
     def weightiest(self, high: bool) -> list[str]:
         """The signals that speak most strongly for high workload, or for low."""
-        evidence = self.filter.evidence_by_channel()
+        evidence: dict[str, int] = {}
+        for channel, bits in self.filter.evidence_by_channel().items():
+            name = self._source_of(self._names[channel])
+            evidence[name] = evidence.get(name, 0) + bits
         ranked = sorted(evidence, key=evidence.__getitem__, reverse=high)[:WEIGHTIEST]
-        return [self._names[channel] for channel in ranked if (evidence[channel] > 0) == high]
+        return [name for name in ranked if (evidence[name] > 0) == high]
+
+    def _source_of(self, name: str) -> str:
+        """The car's own signal, for a channel of its path."""
+        sources = PATH_SOURCES.get(name, (name,))
+        return next((each for each in sources[:-1] if self._fresh >> self._names.index(each) & 1), sources[-1])
+
+    def _set_thresholds(self, low_below: int, high_from: int) -> None:
+        bounded = (min(max(threshold, 1), CERTAIN) for threshold in (low_below, high_from))
+        self._lower_odds, self._upper_odds = (threshold / (CERTAIN + 1 - threshold) for threshold in bounded)
+
+
+def _familiar_speeds(model: Model, channels: Channels) -> tuple[float, float]:
+    """In the speed's steps."""
+    learnt = model.trained_on.get("speeds_kmh")
+    if not are_numbers(learnt, 2, 1000):
+        return -math.inf, math.inf
+    slowest, fastest = learnt
+    return channels["speed"].to_steps(slowest - FAMILIAR_WITHIN_KMH), channels["speed"].to_steps(
+        fastest + FAMILIAR_WITHIN_KMH
+    )
 
 
 def _mixed(unknown: Sequence[float], known: Sequence[float], weight: float) -> list[float]:

@@ -1,6 +1,6 @@
 """A study's labelled seconds as one matrix, thinned so that its size does not follow the study's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from driveload.core.driver import Norm
 from driveload.core.features import Feature
 from driveload.core.records import SECOND
+from driveload_native.features import NORM_BLEND_SECONDS
 from driveload_tools.study.labels import UNLABELLED
 from driveload_tools.study.study import Study
 from driveload_tools.study.traces import Trace, traces
@@ -49,7 +50,8 @@ def with_population_norms(study: Study, features: Sequence[Feature]) -> dict[Fea
     """Each feature, and its form with the population's norm: in each band of speed, the mean of the drivers' own."""
     relative = [feature for feature in features if feature.relative]
     totals: dict[str, list[int]] = {}
-    for norms in study.for_each_driver("norms", _own_norms, relative):
+    drivers = list(study.for_each_driver("norms", _own_norms, relative))
+    for norms in drivers:
         for key, (mean, seconds) in norms.items():
             total, weight = totals.setdefault(key, [0, 0]), min(seconds, 60)  # a moment in a band says little
             total[0] += mean * weight
@@ -60,7 +62,20 @@ def with_population_norms(study: Study, features: Sequence[Feature]) -> dict[Fea
         nearest = (known[min(known, key=lambda other: abs(other - band))] for band in range(len(feature.norm_keys)))
         return tuple(total // weight >> 16 for total, weight in nearest) if known else feature.population
 
-    return {f: replace(f, population=population(f)) if f.relative else f for f in features}
+    def normed(feature: Feature) -> Feature:
+        feature = replace(feature, population=population(feature))
+        return replace(feature, norm_floor=max(_below_population(feature, norms) for norms in drivers))
+
+    return {feature: normed(feature) if feature.relative else feature for feature in features}
+
+
+def _below_population(feature: Feature, norms: Mapping[str, Norm]) -> int:
+    """How far one driver's norm lies below it, if at all."""
+    bands = [
+        (norms[key], mean) for key, mean in zip(feature.norm_keys, feature.population, strict=True) if key in norms
+    ]
+    below = sum((mean - (own.mean >> 16)) * own.seconds for own, mean in bands)
+    return max(below // (sum(own.seconds for own, _ in bands) + NORM_BLEND_SECONDS), 0)
 
 
 def labelled_rows(study: Study, features: Sequence[Feature]) -> tuple[Rows, dict[str, Any]]:

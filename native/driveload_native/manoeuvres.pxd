@@ -1,0 +1,49 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from driveload_native.path cimport SOURCES, Path
+from driveload_native.signals cimport Signals
+
+# As driveload.core.gate.MANOEUVRES orders them.
+cdef enum:
+    STABILITY_CONTROL
+    HARD_BRAKING
+    SWERVE
+    CORNERING
+    LANE_CHANGE
+    PULLING_AWAY
+    STRONG_ACCELERATION
+    INDICATOR
+    SHORT_HEADWAY
+    KINDS
+
+cdef enum:
+    JERK_TICKS = 5
+
+# One source's lateral acceleration, and what is usual for it.
+cdef struct Sideways:
+    int32_t recent[JERK_TICKS]
+    int32_t smooth
+    int32_t baseline
+    int32_t offset_sum, noise_sum  # in 256ths, since they move slowly
+    int32_t offset
+    int32_t noise
+    int32_t ticks
+
+
+@cython.final
+cdef class Manoeuvres:
+    cdef Path path
+    cdef int64_t ticks
+    cdef int64_t until[KINDS]
+    cdef Sideways sideways[SOURCES]
+    cdef int64_t indicating_since, indicated_at
+    cdef int32_t last_accel
+    cdef public int32_t shortest_headway
+    cdef readonly int current
+
+    cdef void tick(self, Signals signals) noexcept nogil
+    cdef void found(self, int kind, int ticks) noexcept nogil
+    cdef void watch_speed(self) noexcept nogil
+    cdef void watch_turns(self, int source) noexcept nogil
+    cdef void watch_indicator(self, int32_t state) noexcept nogil
