@@ -33,6 +33,7 @@ cdef enum:
     FAST = 80 * UNIT
     TURNING = 15 * UNIT  # deg/s
     STAMPED = 35 * UNIT  # of a pedal's travel
+    KICKED_DOWN = 25 * UNIT
     TOUCHED = 5 * UNIT
     MOVING_OFF_TICKS = 3 * TICKS_PER_SECOND
     GATHERING_TICKS = 8 * TICKS_PER_SECOND
@@ -106,7 +107,7 @@ cdef class Manoeuvres:
         felt = 0 if felt == MISSING or before == MISSING else (felt + before) // 2  # a pothole is shorter
         if slope <= -HARD or felt <= -HARD - ON_A_HILL or (self.path.brake.stab >= STAMPED and speed >= ROLLING):
             self.found(HARD_BRAKING, BRIEFLY)
-        if slope >= strong or felt >= strong + ON_A_HILL or (self.path.accelerator.stab >= STAMPED and speed >= ROLLING):
+        if slope >= strong or felt >= strong + ON_A_HILL or (self.path.accelerator.stab >= KICKED_DOWN and speed >= OPEN_ROAD):
             self.found(STRONG_ACCELERATION, BRIEFLY)
 
     cdef void watch_turns(self, int source) noexcept nogil:
@@ -128,7 +129,9 @@ cdef class Manoeuvres:
             self.found(SWERVE, BETWEEN_PULSES)
         if abs(now) >= bend:
             self.found(CORNERING, BRIEFLY)
-        if best and speed >= OPEN_ROAD and abs(sideways.baseline - sideways.offset) < STRAIGHT + sideways.noise:
+        if self.ticks < self.until[SWERVE] or self.ticks < self.until[CORNERING]:
+            self.until[LANE_CHANGE] = 0  # that was only its beginning
+        elif best and speed >= OPEN_ROAD and abs(sideways.baseline - sideways.offset) < STRAIGHT + sideways.noise:
             if min(abs(sideways.smooth - sideways.baseline), abs(sideways.smooth - sideways.offset)) >= max(
                 <int32_t>DRIFT, 4 * sideways.noise
             ):

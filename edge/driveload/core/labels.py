@@ -7,6 +7,7 @@ from driveload.core.records import SECOND
 Profile = Literal["low", "medium", "high"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
 Outcome = Literal["hit", "miss", "premature"]  # of a prompt
+Source = Literal["prompt", "task", "rating", "demand"]  # of a label. A demand is the road's, such as a turn
 
 # A prompt asks about the moment: its label covers this long before and after the light comes on.
 PROMPT_BEFORE_S = 2.0
@@ -19,7 +20,7 @@ class Label(NamedTuple):
     start: int
     end: int
     value: float
-    source: Literal["prompt", "task", "rating"]
+    source: Source
 
     @property
     def high(self) -> bool:

@@ -30,7 +30,6 @@ from driveload.vehicles.model import Vehicle
 from driveload_native.pipeline import MOTIONS
 
 FILTERS = ("default", "paper")
-_SPEED = Channels().index("speed")
 Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
 
 
@@ -57,7 +56,6 @@ class Engine:
         self.kernel.pipeline.filter = self._workload.filter
         self._gate = Gate(self.kernel.pipeline.manoeuvres, options.gate)
         self._next_t = 0
-        self._unfamiliar = False
         signals = vehicle.signals if vehicle else ()
         expected = {signal.channel.name for signal in signals}.difference(OCCASIONAL)
         self._expected = sum(1 << self.channels.index(name) for name in expected)
@@ -106,12 +104,6 @@ class Engine:
             self._lacking = lacking
             self._stale, self._frozen = map(self._names, lacking)
         workload = self._workload.update(t, p_high, seen, fresh, informing, motion)
-        each_second = t % SECOND == 0
-        if each_second:
-            speed = self.kernel.signals.value(_SPEED)
-            self._unfamiliar = motion == "moving" and speed is not None and not self._workload.knows_speed(speed)
-        if self._unfamiliar:
-            workload["unfamiliar_speed"] = True
         if self._route.changed and context.follow():
             self._steer()
         if t >= self._timers.due:
@@ -120,9 +112,11 @@ class Engine:
         give_way_m = context.summary["junction_m"] if context.give_way and context.summary else None
         reason = self._gate.update(t, odds, motion, self._timers.objection, self._route.junction_s, give_way_m)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
-        if each_second:
+        if t % SECOND == 0:
             self._seat.summarise()
-        if each_second or reason != self._why["reason"]:
+            self._workload.note_speed(self.kernel.reading("speed") if motion == "moving" else None)
+            self._explain(reason)
+        elif reason != self._why["reason"]:
             self._explain(reason)
         published = self._timers.published
         messages = self._messages.update(t, self._gate)

@@ -97,7 +97,9 @@ class WorkloadEstimator:
         self._of_path = mask(own & PATH_SOURCES.keys() - {"junction_s"})
         self._path_sources = mask(name for each in own for name in PATH_SOURCES.get(each, ()) if name in DRIVING)
         self._used = mask(own) | self._path_sources
-        self._familiar = _familiar_speeds(model, channels)
+        learnt: Any = model.trained_on.get("speeds_kmh")
+        self._learnt_kmh = learnt if are_numbers(learnt, 2, 1000) else (-math.inf, math.inf)
+        self._unfamiliar = False
         self._informed_since: int | None = None
         self._fresh = 0
         self._hysteresis = Hysteresis()
@@ -133,11 +135,16 @@ class WorkloadEstimator:
         self.odds = lower, upper = odds / self._lower_odds, odds / self._upper_odds
         high = self._hysteresis.update(t, lower < 1, upper >= 1) and motion != "parked"
         rounded = (p_high * _DIGITS + CERTAIN // 2) // CERTAIN or 1  # never quite certain
-        return {"p_high": (rounded if rounded < _DIGITS else _DIGITS - 1) / _DIGITS, "level": "high" if high else "low"}
+        shown = (rounded if rounded < _DIGITS else _DIGITS - 1) / _DIGITS
+        workload: Workload = {"p_high": shown, "level": "high" if high else "low"}
+        if self._unfamiliar:
+            workload["unfamiliar_speed"] = True
+        return workload
 
-    def knows_speed(self, steps: int) -> bool:
-        """Whether it has learnt from driving at about this speed, as far as its bundle says."""
-        return self._familiar[0] <= steps <= self._familiar[1]
+    def note_speed(self, kmh: float | None) -> None:
+        """Now and then, so that it can say when it is used far outside the speeds that it has learnt from."""
+        slowest, fastest = self._learnt_kmh
+        self._unfamiliar = kmh is not None and not slowest - FAMILIAR_WITHIN_KMH <= kmh <= fastest + FAMILIAR_WITHIN_KMH
 
     def weightiest(self, high: bool) -> list[str]:
         """The signals that speak most strongly for high workload, or for low."""
@@ -156,17 +163,6 @@ class WorkloadEstimator:
     def _set_thresholds(self, low_below: int, high_from: int) -> None:
         bounded = (min(max(threshold, 1), CERTAIN) for threshold in (low_below, high_from))
         self._lower_odds, self._upper_odds = (threshold / (CERTAIN + 1 - threshold) for threshold in bounded)
-
-
-def _familiar_speeds(model: Model, channels: Channels) -> tuple[float, float]:
-    """In the speed's steps."""
-    learnt = model.trained_on.get("speeds_kmh")
-    if not are_numbers(learnt, 2, 1000):
-        return -math.inf, math.inf
-    slowest, fastest = learnt
-    return channels["speed"].to_steps(slowest - FAMILIAR_WITHIN_KMH), channels["speed"].to_steps(
-        fastest + FAMILIAR_WITHIN_KMH
-    )
 
 
 def _mixed(unknown: Sequence[float], known: Sequence[float], weight: float) -> list[float]:

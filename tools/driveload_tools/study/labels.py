@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.labels import Label
-from driveload.core.records import Int64s
+from driveload.core.messages import Message
+from driveload.core.records import SECOND, Int64s
 from driveload.storage.trip import Trip
 from driveload_tools.study.exclusions import without_excluded
 
 UNLABELLED = -1
+# A demand of the road counts from this long before it, since a message that began then would run into it.
+DEMAND_LEAD = round(Message(0).duration * SECOND)
 
 
 def labels_of(trip: Trip) -> list[Label]:
@@ -32,8 +35,9 @@ def kinds_of_label(trips: Sequence[Path], source: str | None = None) -> set[str]
 
 
 def marks(ticks: Int64s, labels: Sequence[Label]) -> NDArray[np.int8]:
-    """For each tick: 1, 0 or UNLABELLED."""
+    """For each tick: 1, 0 or UNLABELLED. Of two labels, the later in the list holds."""
     high = np.full(len(ticks), UNLABELLED, np.int8)
     for label in labels:
-        high[np.searchsorted(ticks, label.start) : np.searchsorted(ticks, label.end)] = label.high
+        start = label.start - DEMAND_LEAD if label.source == "demand" and label.high else label.start
+        high[np.searchsorted(ticks, start) : np.searchsorted(ticks, label.end)] = label.high
     return high

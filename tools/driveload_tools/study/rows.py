@@ -12,7 +12,7 @@ from driveload.core.driver import Norm
 from driveload.core.features import Feature
 from driveload.core.records import SECOND
 from driveload_native.features import NORM_BLEND_SECONDS
-from driveload_tools.study.labels import UNLABELLED
+from driveload_tools.study.labels import UNLABELLED, marks
 from driveload_tools.study.study import Study
 from driveload_tools.study.traces import Trace, traces
 from driveload_tools.study.walk import walks
@@ -121,4 +121,8 @@ def _rows_of_driver(trips: Sequence[Path], features: Sequence[Feature], most: in
 
 def _weights(trace: Trace) -> NDArray[np.float64]:
     has_tasks = any(label.source == "task" and label.high for label in trace.labels)
-    return np.where((trace.high == 0) & has_tasks, BETWEEN_TASKS, 1.0)
+    weights = np.where((trace.high == 0) & has_tasks, BETWEEN_TASKS, 1.0)
+    demands = [label for label in trace.labels if label.source == "demand" and label.high]
+    for label in sorted(demands, key=lambda label: label.value):  # a lesser demand counts for less
+        weights[marks(trace.ticks, [label]) == 1] = label.value
+    return weights

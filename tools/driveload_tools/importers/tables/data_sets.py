@@ -7,6 +7,7 @@ from pathlib import Path
 
 from driveload.core.errors import UserError
 from driveload.core.settings import Section
+from driveload_tools.importers.tables import dreyeve
 from driveload_tools.importers.tables.importer import Importer, Labeller
 from driveload_tools.importers.tables.mapping import parse_mapping
 
@@ -21,7 +22,7 @@ class DataSet:
     broken_labels: tuple[str, ...] = ()  # the stems of files to leave out
     # Where a set does not say who drove, all of it goes under one name, so that no fold parts a person's drives.
     driver: str | None = None
-    labeller: Labeller | None = None  # for labels that are not in a column
+    labeller: Labeller | None = None  # for the road's demands, which are not in a column
 
     def importer(self, study: Path) -> Importer:
         mapping = parse_mapping(Section.parse(self.mapping, "the data set's mapping"))
@@ -123,7 +124,20 @@ lateral_accel = "lateral_accel"
 heart_rate = "heart_rate"
 """
 
+_DREYEVE = """
+credit = "DR(eye)VE: Palazzi et al. 2018, with the annotations of Kotseruba and Tsotsos 2024"
+setting = "public roads"
+file_name = "{driver}"  # drivers are not named, so each run counts as one
+
+[channels]
+speed = "speed"
+yaw_rate = "yaw_rate"
+lateral_accel = "lateral_accel"
+junction_m = "junction_m"
+"""
+
 DATA_SETS = {
+    "dreyeve": DataSet(_DREYEVE, "[0-9]*.csv", "01.csv", labeller=dreyeve.demands),
     "sim1": DataSet(_SIM1, "t[0-9][0-9][0-9].csv", "T001.csv", broken_labels=("T032", "T088")),
     "kia": DataSet(_KIA, "[0-9]*.csv", "1.csv", driver="kia"),
     "omaha": DataSet(_OMAHA, "[0-9]*.csv", "05.csv", driver="omaha"),

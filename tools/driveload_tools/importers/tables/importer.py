@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
-from driveload.core.labels import Label
+from driveload.core.labels import Label, Source
 from driveload.core.records import NO_FRAMES, SAMPLE, SECOND, Floats, Int64s, Samples
 from driveload.core.span import Span
 from driveload.sources.readings import Readings
@@ -87,7 +87,8 @@ class Importer:
         rows = self._without_repeats(rows._replace(stamps=rows.stamps - rows.stamps[0]))
         rated = mapping.labelling and mapping.labelling.rating and drive.label is None
         values = rows.labels if drive.label is None else np.full(len(rows.stamps), drive.label)
-        labels = [] if drive.phase == "practice" else _labels(rows.stamps, values, "rating" if rated else "task")
+        source: Source = "demand" if self._labeller else "rating" if rated else "task"
+        labels = [] if drive.phase == "practice" else _labels(rows.stamps, values, source)
         write_whole_trip(scratch / self._name(file, rows.keys), header, _spans(rows, str(file)), labels)
         self.headers.append(header)
         self._tally(rows, labels)
@@ -148,7 +149,7 @@ def _notes(rows: Rows, drive: Drive, file: Path) -> dict[str, Any]:
     return notes | ({"independent": True} if drive.independent else {})
 
 
-def _labels(stamps: Int64s, values: Floats, source: Literal["task", "rating"]) -> list[Label]:
+def _labels(stamps: Int64s, values: Floats, source: Source) -> list[Label]:
     """Each holds until the next, or across a gap for as long as they usually do. Equal neighbours are joined."""
     starts, values = stamps[~np.isnan(values)], values[~np.isnan(values)]
     if not len(starts):

@@ -47,6 +47,8 @@ def _remarks(material: Material) -> list[str]:
     sources = {label.source for drive in material.drives for label in drive.labels}
     if "task" in sources:
         remarks.append("Labels mark imposed tasks, which is not the same as workload that a driver reports.")
+    if "demand" in sources:
+        remarks.append("Labels mark what the road demands, which is not the same as workload that a driver reports.")
     if "rating" in sources:
         remarks.append("A rating counts as high from the middle of its scale.")
     if conditions := some(drive.header.condition for drive in material.drives if drive.header.condition):

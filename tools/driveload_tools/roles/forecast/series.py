@@ -131,7 +131,7 @@ def _published(estimator: WorkloadEstimator, measured: Measured) -> Floats:
     whole = measured.ticks % SECOND == 0
     ticks, readings = measured.ticks[whole], as_tuples(measured.readings[whole])
     p_highs = [
-        estimator.update(t, p_high, seen, informing & fresh, None)["p_high"]
+        estimator.update(t, p_high, seen, fresh, informing, None)["p_high"]
         for t, (p_high, _, seen, fresh, _, informing) in zip(ticks.tolist(), readings, strict=True)
     ]
     return np.array(p_highs, float).compress(ticks % STEP == 0)

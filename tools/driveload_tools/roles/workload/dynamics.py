@@ -9,7 +9,6 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from driveload.core.records import SECOND, TICKS_PER_SECOND, Floats, Int64s
-from driveload.estimators.gate import SETTLING
 from driveload.estimators.workload import CALM_SPELL
 from driveload_native.chain import CERTAIN, EVIDENCE_PER_BIT, forward_steered
 from driveload_tools.study.labels import UNLABELLED
@@ -19,6 +18,7 @@ HYSTERESIS = 0.85
 BELOW_REST = 0.95
 STRICTEST, THRESHOLD_STEP = 2, 0.05  # of the thresholds that are tried, in log odds below the highest
 LONG_WAITS = 0.08  # a tenth is the aim, and messages also wait for each other
+LOW_SPELL_S = 3  # a shorter one is of no use to a message
 # How fast the chain may forget, per second.
 RATE_BOUNDS = (0.05, 1.5)
 
@@ -109,9 +109,9 @@ def strictest(p_high: Floats, rows: Int64s, lowest: Floats, highest: Floats) -> 
 
 
 def _long_waits(high: NDArray[np.bool_]) -> float:
-    """The share of seconds at which the gate has not been open for a minute."""
+    """The share of seconds at which the level has had no low spell for a minute."""
     second = np.arange(len(high))
-    settled = second - _latest(high) > SETTLING // SECOND
+    settled = second - _latest(high) > LOW_SPELL_S
     return float((second - _latest(settled) >= 60).mean())
 
 

@@ -1,6 +1,6 @@
 """The candidates for a filter's evidence. Each gives models whose sum is a log2 likelihood ratio."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,11 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from driveload.bundle.model import Model
-from driveload.core.channels import DRIVING
+from driveload.core.channels import DRIVING, PATH_SOURCES
 from driveload.core.features import Feature
 from driveload.core.records import MISSING, Floats
 from driveload_tools.families import binning, tables, trees
-from driveload_tools.roles.workload.features import SYMMETRIC, calmest
+from driveload_tools.roles.workload.features import FOR_PATH, SYMMETRIC, calmest
 from driveload_tools.study.rows import Rows
 
 FEWEST_SECONDS = 20  # of each class, for a feature to be used
@@ -33,6 +33,8 @@ BOOSTING = {
     "early_stopping": False,
 }
 WITH_CHANNELS_HIDDEN = 0.2  # of the rows, added again, so that trees learn what to do without a signal
+# Besides a map, a car may lack anything that tells its turns, or even its speed. These are shares of the added rows.
+LACKING = {"": 0.6, "yaw_rate": 0.3, "speed": 0.1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,21 +96,45 @@ def fit_tables(rows: Rows, group: Group, seed: int, with_pairs: bool = False) ->
 def fit_trees(rows: Rows, group: Group, seed: int) -> list[Model]:
     features = [feature for feature in group.for_trees if usable(rows, [feature])]
     again = np.flatnonzero(np.random.default_rng(seed).random(len(rows.high)) < WITH_CHANNELS_HIDDEN)
+    directions = {f: int(f.statistic == "magnitude" and not f.window and f.channel in DRIVING) for f in features}
+    return [_boosted(rows, group.name, directions, again, _hidden(features, len(again), seed), seed)]
+
+
+def fit_path(rows: Rows, group: Group, seed: int) -> list[Model]:
+    """Trees of the car's path. They meet each row twice more, as a car with fewer signals would give it."""
+    directions = {feature: FOR_PATH[feature] for feature in group.for_trees if usable(rows, [feature])}
+    sources = np.array([PATH_SOURCES.get(feature.channel, [feature.channel])[0] for feature in directions])
+    again = np.tile(np.arange(len(rows.high)), 2)
+    lacking = np.random.default_rng(seed).choice(list(LACKING), len(again), p=list(LACKING.values()))
+    hidden = (sources == "junction_m") | (sources == lacking[:, None])
+    return [_boosted(rows, group.name, directions, again, hidden, seed)]
+
+
+def _boosted(
+    rows: Rows,
+    name: str,
+    directions: Mapping[Feature, int],
+    again: NDArray[np.intp],
+    hidden: NDArray[np.bool_],
+    seed: int,
+) -> Model:
+    """The rows at `again` are added once more, without their `hidden` features."""
+    features = list(directions)
     values = rows.of(features)
-    values = np.concatenate([values, np.where(_hidden(features, len(again), seed), MISSING, values[again])])
+    values = np.concatenate([values, np.where(hidden, MISSING, values[again])])
     high, weights = np.append(rows.high, rows.high[again]), np.append(rows.weights, rows.weights[again])
     booster = HistGradientBoostingClassifier(
         **BOOSTING,
         min_samples_leaf=max(len(high) // 200, 5),
-        monotonic_cst=[int(f.statistic == "magnitude" and not f.window and f.channel in DRIVING) for f in features],
+        monotonic_cst=list(directions.values()),
         random_state=seed,
     )
     edges = [binning.edges_of(column, weights, booster.max_bins) for column in values.T]
     booster.fit(binning.binned(values, edges), high, sample_weight=weights)
     columns, arrays = trees.flatten_boosted(booster)
     arrays = binning.unbinned(arrays, [edges[column] for column in columns])
-    model = Model("workload", group.name, "trees", tuple(features[column] for column in columns), arrays)
-    return [model.with_arrays(values=arrays["values"] / np.log(2))]
+    model = Model("workload", name, "trees", tuple(features[column] for column in columns), arrays)
+    return model.with_arrays(values=arrays["values"] / np.log(2))
 
 
 # From the simplest: a later one is chosen only if it is clearly better.
@@ -116,6 +142,7 @@ CANDIDATES: dict[str, Callable[[Rows, Group, int], list[Model]]] = {
     "tables": fit_tables,
     "pairs": lambda rows, group, seed: fit_tables(rows, group, seed, with_pairs=True),
     "trees": fit_trees,
+    "path": fit_path,  # only by name, since it has features of its own
 }
 
 

@@ -85,6 +85,24 @@ FOR_TREES = tuple(
 )
 
 
+# What any car can tell of its path, for a model that is to move between cars. None is relative to the driver.
+# Each has the direction in which it must count towards high workload, if it has one.
+FOR_PATH = {
+    _SPEED: 0,
+    Feature("path_accel"): 0,
+    Feature("path_accel", "mean", 1, 5): 0,
+    Feature("path_accel", "mean", 3, 5): 0,
+    Feature("speed_below_peak"): 1,
+    Feature("standing_time"): -1,
+    Feature("steady_time"): -1,
+    Feature("path_turn_rate", "mean", 1, 5): 1,
+    Feature("path_turn_rate", "mean", 3, 5): 1,
+    Feature("path_lateral_accel", "spread", 4, 5, floor=0.1): 1,
+    Feature("junction_m"): -1,
+    Feature("junction_s"): -1,
+}
+
+
 def _of_body(channel: str, *measures: tuple[str, int], floor: float = 1.0) -> tuple[str, list[Feature]]:
     return channel, [Feature(channel, statistic, window, 1, floor, relative=True) for statistic, window in measures]
 

@@ -52,7 +52,11 @@ def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Ch
         quantised = list(map(quantise, parts))
         return Chosen(parts, dict.fromkeys(positions.tolist(), quantised), {"evidence": name})
 
-    names = [name for name in CANDIDATES if wanted == name or (wanted == "auto" and (name != "pairs" or group.pairs))]
+    names = (
+        [name for name in ("tables", "pairs", "trees") if name != "pairs" or group.pairs]
+        if wanted == "auto"
+        else [wanted]
+    )
     tasks = [(name, rows.where(~fold), group, seed) for name in names for fold in folds]
     fitted = iter(list(study.map("candidates", _fit_quantised, tasks)))
     unseen = {name: [next(fitted) for _ in folds] for name in names}

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.model import Model
-from driveload.core.channels import Channel
+from driveload.core.channels import Channel, Channels
 from driveload.core.features import Feature
-from driveload.core.records import TICKS_PER_SECOND, Floats
+from driveload.core.records import MISSING, TICKS_PER_SECOND, Floats
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_native.chain import CERTAIN
 from driveload_tools.families.quantising import quantise
@@ -21,7 +21,7 @@ from driveload_tools.roles.profile.training import profile_from
 from driveload_tools.roles.workload.context import Contexts, fit_context_thresholds, fit_transitions
 from driveload_tools.roles.workload.dynamics import Seconds, fit_dynamics, fit_thresholds
 from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, Group, rescaled, usable
-from driveload_tools.roles.workload.features import FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
+from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
 from driveload_tools.roles.workload.paper import fit_paper
 from driveload_tools.roles.workload.selection import Chosen, choose, evidence_of
 from driveload_tools.study.guides import Guide
@@ -39,7 +39,10 @@ MOST_SECONDS = 100_000  # that the dynamics are fitted to
 def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
     """The default filter's models, and then the paper's."""
     driving = Group("default", FOR_TABLES, PAIRS, FOR_TREES if evidence in ("auto", "trees") else FOR_TABLES)
+    if evidence == "path":
+        driving = Group("default", tuple(FOR_PATH), (), tuple(FOR_PATH))
     group, rows, trained_on = _gather(study, driving, PAPER, seed)
+    trained_on |= _speeds(rows)
     chosen, paper = choose(study, rows, group, evidence, seed), fit_paper(rows)
     seconds, contexts, paper_p = _drive_through(study, rows, chosen, settled=[], beside=[quantise(paper)])
 
@@ -61,7 +64,7 @@ def train_group(
     """Evidence from more channels, scaled to what it adds to `others`: the default filter's models, which stay."""
     features = tuple(chain(*map(of_any_channel, channels)))
     group, rows, trained_on = _gather(study, Group(f"default+{name}", features, (), features), (), seed)
-    chosen = choose(study, rows, group, evidence, seed)
+    chosen = choose(study, rows, group, "trees" if evidence == "path" else evidence, seed)
     seconds, _, _ = _drive_through(study, rows, chosen, settled=list(map(quantise, others)), beside=[])
     rise, fall = others[0].arrays["transitions"][0, 0].tolist()
     dynamics = fit_dynamics(seconds, (rise, fall))
@@ -107,6 +110,13 @@ def _gather(study: Study, group: Group, more: Sequence[Feature], seed: int) -> t
         for_trees=tuple(map(normed.__getitem__, group.for_trees)),
     )
     return group, rows, trained_on | {"seed": seed}
+
+
+def _speeds(rows: Rows) -> dict[str, list[int]]:
+    """The range that all but the rarest of the labelled seconds were driven in."""
+    speeds = rows.of([Feature("speed")])
+    speeds = speeds[speeds != MISSING] * Channels()["speed"].step
+    return {"speeds_kmh": np.rint(np.quantile(speeds, (0.005, 0.995))).astype(int).tolist()} if len(speeds) else {}
 
 
 def _drive_through(
