@@ -12,8 +12,8 @@ from driveload.api.addresses import Page, socket_path
 from driveload.api.doors import Door, page_door, socket_door
 from driveload.bundle.loading import SHIPPED
 from driveload.cli.engine_options import check_served_speed, speed
+from driveload.cli.gate_option import add_gate_option, gate_settings
 from driveload.core.errors import UserError
-from driveload.estimators.base import Options
 from driveload.service.clients.backend import Backend
 from driveload.service.clients.serving import serving
 from driveload.service.config import Config
@@ -33,15 +33,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--speed", type=speed, default=3, metavar="X", help="times real time (default: 3)")
     parser.add_argument("--loop", action="store_true", help="at the end, begin again, until stopped")
     parser.add_argument("--http", default="", metavar="PORT", help="the page's port (default: 8765, or any free one)")
+    add_gate_option(parser)
 
 
 def run(args: Namespace) -> None:
     check_served_speed(args.speed)
-    config, stopped = Config(), stop_signal()
+    config, stopped = Config(gate=gate_settings(*args.gate or ())), stop_signal()
     with ExitStack() as stack:
         recording = stack.enter_context(open_recording(TRIP, None))
         doors = _free_doors(Page.checked(args.http, None), stack)
-        start = replace(start_of(recording, config), options=Options(trust_simulated=True))
+        start = replace(start_of(recording, config), options=replace(config.options, trust_simulated=True))
         runtime = stack.enter_context(open_runtime(config, start, served=True))
         stack.enter_context(serving(Backend(runtime, "demo", "a simulated drive"), doors))
         title = f"driveload: a simulated drive at {args.speed:g} times real time"

@@ -1,21 +1,31 @@
-"""The options that `run` and `replay` share. Each one that is given overrides the setting of the same name."""
+"""The options of the commands that run the engine. Each one that is given overrides the setting of the same name."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from driveload.bundle.loading import load_bundle
+from driveload.bundle.model import own_channels
+from driveload.cli.gate_option import add_gate_option, gate_settings
 from driveload.core.errors import UserError, suggest
 from driveload.core.labels import PROFILES
 from driveload.core.state import ROADS
 from driveload.core.study import one_line
 from driveload.engine.engine import FILTERS
-from driveload.estimators.table import ROLES
-from driveload.service.config import RATES, Config
+from driveload.estimators.table import ROLES, usual_channels
+from driveload.service.config import RATES, Config, names_a_car
+from driveload.vehicles.catalog import load_vehicle
+
+if TYPE_CHECKING:
+    from driveload.sources.recording import Recording  # which `run` has no use for
 
 SLOWEST_SERVED = 0.25
 
 
-def add_engine_options(parser: ArgumentParser) -> None:
+def add_estimate_options(parser: ArgumentParser) -> None:
+    """Those that bear on what is estimated."""
     parser.add_argument("--model", type=Path, metavar="BUNDLE", help="a .dlm file (default: the starter bundle)")
     parser.add_argument("--filter", type=str.lower, choices=FILTERS, help="which of the bundle's filters to use")
     parser.add_argument(
@@ -25,11 +35,16 @@ def add_engine_options(parser: ArgumentParser) -> None:
         metavar="ROLE=NAME",
         help="another of a role's models than its default, or off",
     )
-    parser.add_argument("--driver", metavar="ID", help="who is driving; with --data, their norm is kept")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="the folder for drivers and trips")
     parser.add_argument("--map", type=Path, metavar="FILE", help="a road table, from `driveload map`")
     parser.add_argument("--road", type=str.lower, choices=ROADS, help="the road type, where it is known")
     parser.add_argument("--profile", type=str.lower, choices=PROFILES, help="the driver's average workload profile")
+
+
+def add_engine_options(parser: ArgumentParser) -> None:
+    add_estimate_options(parser)
+    add_gate_option(parser)
+    parser.add_argument("--driver", metavar="ID", help="who is driving; with --data, their norm is kept")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the folder for drivers and trips")
     parser.add_argument("--voice", action="store_true", help="speak the advice, through espeak-ng")
     parser.add_argument("--rate", type=int, choices=RATES, help="states to print each second (default: 10)")
     parser.add_argument("--socket", type=Path, metavar="PATH", help="the API's socket (default: where clients look)")
@@ -45,7 +60,17 @@ def overridden(config: Config, args: Namespace) -> Config:
 
         given["voice"] = config.voice or VoiceSettings()
     given["use"] = config.use | dict(given.get("use", ()))
+    given["gate"] = config.gate | gate_settings(*given.get("gate", ()))
     return replace(config, **given)
+
+
+def recording_opener(args: Namespace) -> Callable[[Path], "Recording"]:
+    """A table may have columns for the bundle's own channels, and for those that its estimators take."""
+    from driveload.sources.recording import open_recording
+
+    vehicle = load_vehicle(args.vehicle) if names_a_car(args.vehicle) else None
+    models = load_bundle(args.model).models if args.model else ()
+    return lambda path: open_recording(path, vehicle, args.interface, own_channels(models), usual_channels(models))
 
 
 def use(text: str) -> tuple[str, str]:

@@ -4,12 +4,11 @@ import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from driveload.core.channels import Channel
 from driveload.core.errors import UserError
 from driveload.sources.recording import Recording, open_recording
 from driveload.vehicles.catalog import load_vehicle
@@ -28,10 +27,10 @@ def add_recording_options(parser: ArgumentParser) -> None:
     )
 
 
-def recording_from(args: Namespace, own: Iterable[Channel] = (), usual: Iterable[Channel] = ()) -> Recording:
+def recording_from(args: Namespace) -> Recording:
     """Opens `args.input` as the options of `add_recording_options` say."""
     vehicle = load_vehicle(args.vehicle) if args.vehicle else None
-    return open_recording(Path(args.input), vehicle, args.interface, own, usual)
+    return open_recording(Path(args.input), vehicle, args.interface)
 
 
 def report_counts(what: str, counts: Mapping[str, int]) -> None:

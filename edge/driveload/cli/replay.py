@@ -7,14 +7,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from driveload.bundle.loading import load_bundle
-from driveload.bundle.model import own_channels
-from driveload.cli.engine_options import add_engine_options, check_served_speed, overridden, speed
-from driveload.cli.options import add_recording_options, open_output, recording_from, report_counts
+from driveload.cli.engine_options import add_engine_options, check_served_speed, overridden, recording_opener, speed
+from driveload.cli.options import add_recording_options, open_output, report_counts
 from driveload.core.assisted import ANSWER
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
-from driveload.estimators.table import usual_channels
 from driveload.service.config import Config, names_a_car
 from driveload.service.playback.loop import play
 from driveload.service.playback.opening import open_runtime, start_of
@@ -89,9 +86,7 @@ def run(args: Namespace) -> None:
 
 
 def _open(args: Namespace) -> Recording:
-    """A table may have columns for the bundle's own channels, and for those that its estimators take."""
-    models = load_bundle(args.model).models if args.model else ()
-    return recording_from(args, own_channels(models), usual_channels(models))
+    return recording_opener(args)(Path(args.input))
 
 
 def _voice(config: Config, pace: float | None, stack: ExitStack) -> "Voice | None":

@@ -1,6 +1,10 @@
 """The gate's reasons, and the settings of its policy. docs/reference/gate.md describes both."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+
+from driveload.core.errors import suggest
+from driveload.core.settings import Section
 
 # In the order of the channel `manoeuvre`, which counts from 1. Of several at once, the first is the reason.
 MANOEUVRES = (
@@ -27,6 +31,29 @@ HOLD_REASONS = (
 )
 OPEN_REASONS = ("low_workload", "parked", "stopped", "long_wait")
 REASONS = (*HOLD_REASONS, *OPEN_REASONS)
+MEANINGS = {
+    "no_evidence": "there are too few fresh signals to judge by",
+    "stability_control": "ABS or stability control is acting",
+    "hard_braking": "the car is braking hard",
+    "swerve": "the car is swerving",
+    "cornering": "the car is turning, or in a sharp bend",
+    "lane_change": "the car is changing lane or overtaking",
+    "pulling_away": "the car is moving off from a stop",
+    "strong_acceleration": "the car is accelerating hard",
+    "indicator": "the indicator is on",
+    "short_headway": "the car in front is close",
+    "reversing": "the car is reversing",
+    "standing": "the car has only just stopped",
+    "waiting_for_gap": "the car stands, and the driver seems about to pull out",
+    "distracted": "the driver seems distracted",
+    "high_workload": "the driving demands much of the driver",
+    "settling": "the gate opens if it stays calm",
+    "junction_ahead": "a message would run into the next junction",
+    "low_workload": "the driving demands little of the driver",
+    "parked": "the car is parked",
+    "stopped": "the car has stood for a few seconds, as at a red light",
+    "long_wait": "the gate has been shut for so long that it accepts more workload",
+}
 
 CAUTIONS = {"relaxed": 0.0, "balanced": 0.5, "cautious": 1.0}
 
@@ -40,3 +67,34 @@ class GateSettings:
     standing_s: float | None = None  # at a standstill, before the gate opens
     patience_s: float | None = None  # of being shut, before the gate begins to accept more workload
     headway_s: float | None = None  # a shorter time to the car in front holds
+
+
+_LARGEST = {"caution": 1, "headway_s": 10}
+_LONGEST_S = 3600
+
+
+def read_gate(section: Section) -> dict[str, float]:
+    """The settings that a `[gate]` table, an option or a trip gives, by their names in `GateSettings`."""
+    section.allow([each.name for each in fields(GateSettings)])
+    return {key: _setting(section, key) for key, value in section.values.items() if value is not None}
+
+
+def _setting(section: Section, key: str) -> float:
+    given = section.values[key]
+    if key == "caution" and isinstance(given, str):
+        if (name := given.strip().lower()) not in CAUTIONS:
+            raise section.error(
+                f"'caution' is a name or a number from 0 to 1, not {given!r}; {suggest(name, CAUTIONS)}"
+            )
+        return CAUTIONS[name]
+    value, largest = section.require(key, float), _LARGEST.get(key, _LONGEST_S)
+    if not 0 <= value <= largest:
+        raise section.error(f"'{key}' must be from 0 to {largest}, not {value:g}")
+    return value
+
+
+def gate_in_words(settings: Mapping[str, float | None]) -> str:
+    """As `--gate` takes it."""
+    caution = next((name for name, value in CAUTIONS.items() if value == settings["caution"]), None)
+    given = (f"{key}={value:g}" for key, value in settings.items() if key != "caution" and value is not None)
+    return ",".join([caution or f"{settings['caution']:g}", *given])

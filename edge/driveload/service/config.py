@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError
+from driveload.core.gate import GateSettings, read_gate
 from driveload.core.labels import PROFILES
 from driveload.core.settings import Section, read_text
 from driveload.core.state import ROADS
 from driveload.core.study import Study, one_line
 from driveload.engine.engine import FILTERS
+from driveload.estimators.base import Options
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.estimators.table import ROLES
 from driveload.vehicles.catalog import load_vehicle
@@ -37,6 +39,7 @@ class Config:
     model: Path | None = None
     filter: str | None = None
     use: dict[str, str] = field(default_factory=dict)  # by role: a model's name, or "off"
+    gate: dict[str, Any] = field(default_factory=dict)  # those of `GateSettings` that were given
     driver: str | None = None
     condition: str | None = None
     phase: str | None = None
@@ -61,6 +64,10 @@ class Config:
     @property
     def study(self) -> Study:
         return Study(self.driver, self.condition, self.phase or "main")
+
+    @property
+    def options(self) -> Options:
+        return Options(self.use, gate=GateSettings(**self.gate))
 
     @property
     def context(self) -> dict[str, str]:
@@ -143,6 +150,7 @@ def load_config(path: Path) -> Config:
         model=beside("model"),
         filter=one_of("filter", FILTERS),
         use=_uses(top.section("use")),
+        gate=read_gate(top.section("gate")),
         driver=text("driver"),
         condition=text("condition"),
         phase=one_of("phase", PHASES),

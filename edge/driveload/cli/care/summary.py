@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from driveload.api.protocol import Json
 from driveload.cli.care.words import counted, joined, space, study_in_words, training
 from driveload.core.channels import BUILT_IN
+from driveload.core.gate import MEANINGS, gate_in_words
 from driveload.core.text import for_terminal
 
 _SOURCES = {"car": "live", "replay": "a replay of", "demo": "the demo,"}
@@ -26,6 +27,8 @@ def _drive(status: Json) -> Iterator[tuple[str, str]]:
     else:
         workload, held = state["workload"], len(status["held"])
         yield "gate", joined(f"{state['gate']} ({state['why']['reason'].replace('_', ' ')})", held and f"{held} held")
+        if meaning := MEANINGS.get(state["why"]["reason"]):
+            yield "", meaning
         yield "workload", joined(workload["level"], workload["p_high"] and f"p_high {workload['p_high']:.2f}")
     driver = state["driver"] if state else {}
     yield (
@@ -43,6 +46,8 @@ def _drive(status: Json) -> Iterator[tuple[str, str]]:
     if problem := status["model"].get("problem"):
         yield "", f"not the one that was installed: {problem}"
     yield "filter", status["model"]["filter"]
+    if settings := status.get("gate"):  # a board may run an earlier release
+        yield "caution", gate_in_words(settings).replace(",", ", ")
 
 
 def _road(status: Json) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,6 @@ from driveload.bundle.loading import load_bundle
 from driveload.core.driver import Driver
 from driveload.core.records import SECOND, TICK
 from driveload.core.study import Study
-from driveload.estimators.base import Options
 from driveload.service.car.devices import open_devices
 from driveload.service.car.drives import Drives
 from driveload.service.car.long_stops import StopDetector
@@ -56,7 +55,7 @@ def run_in_car(config: Config, vehicle: Vehicle | None, usual: Study) -> None:
 def start_in_car(config: Config, vehicle: Vehicle | None) -> Start:
     channels = config.channels_in(vehicle)
     bundle = load_bundle(config.model)
-    return Start(bundle, vehicle, channels, config.filter or "default", "car", options=Options(config.use))
+    return Start(bundle, vehicle, channels, config.filter or "default", "car", options=config.options)
 
 
 def drive(runtime: Runtime, tick: Callable[[int], None], clock: Clock, stopped: Callable[[], bool]) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from driveload.api.protocol import LATE_S, Json
@@ -40,6 +41,7 @@ class Backend:
         self.status: dict[str, Callable[[], Any]] = {
             "source": lambda: {"kind": kind, "name": name},
             "model": self._model,
+            "gate": lambda: asdict(runtime.start.options.gate),
             "signals": lambda: runtime.engine.signal_health(self.state),
             "buses": list,
             "decoder": lambda: runtime.engine.kernel.decoder and runtime.engine.kernel.decoder.counts(),

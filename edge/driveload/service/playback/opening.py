@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from driveload.bundle.loading import load_bundle, read_bundle
 from driveload.core.driver import Driver
+from driveload.core.gate import GateSettings, read_gate
 from driveload.core.settings import Section
 from driveload.estimators.base import Options
 from driveload.service.config import Config
@@ -16,18 +17,20 @@ from driveload.sources.recording import Recording
 
 
 def start_of(recording: Recording, config: Config) -> Start:
-    """A trip starts as it did live, with its own bundle, filter and study, except where the settings differ."""
+    """A trip starts as it did live, with its own bundle, filter, gate and study, except where the settings differ."""
     trip = recording.trip
     contents = trip.bundles().values() if trip and config.model is None else ()
     own = [read_bundle(memoryview(content), f"a bundle in {trip and trip.path}") for content in contents]
     bundle = own[0] if own else load_bundle(config.model)
     start = Start(bundle, recording.vehicle, recording.channels, config.filter or "default", "replay")
     if trip is None:
-        return replace(start, options=Options(config.use))
+        return replace(start, options=config.options)
     header = trip.header
     # A user's model of simulated people may act on a simulated drive. The starter's acts only in the demo.
     trusted = header.origin == "simulated" if config.model else header.settings.get("trust_simulated") is True
-    use = Section(header.settings, str(trip.path)).section("use").values if own else {}
+    stored = Section(header.settings, str(trip.path))
+    use = stored.section("use").values if own else {}
+    gate = GateSettings(**read_gate(stored.section("gate")) | config.gate)
     return replace(
         start,
         filter=config.filter or str(header.settings.get("filter", "default")),
@@ -35,7 +38,7 @@ def start_of(recording: Recording, config: Config) -> Start:
         driver=header.driver,
         condition=header.condition,
         phase=header.phase,
-        options=Options({**use, **config.use}, trusted),
+        options=Options({**use, **config.use}, trusted, gate=gate),
         answered=bool(own) and not config.use,
         notes=header.notes,
         later_bundles={later.checksum: later for later in own[1:]},
