@@ -5,7 +5,9 @@ from driveload.service.config import Config
 from driveload.service.playback.loop import play
 from driveload.service.playback.opening import open_runtime, start_of
 from driveload.service.playback.steps import steps_of
+from driveload.service.runtime.state_lines import StateLines
 from driveload.sources.recording import open_recording
+from support.driving import Drive, cruising
 
 
 def test_each_line_is_the_json_of_its_state():
@@ -19,3 +21,9 @@ def test_each_line_is_the_json_of_its_state():
         play(runtime, steps_of(trip.spans))
     assert len(pairs) > 1000
     assert [pair for pair in pairs if pair[0] != pair[1]] == []
+
+
+def test_a_line_tells_of_an_unfamiliar_speed():
+    state = Drive().play(cruising(5))[-1]
+    state |= {"workload": state["workload"] | {"unfamiliar_speed": True}}
+    assert StateLines()(state).decode() == json.dumps(state) + "\n"

@@ -1,4 +1,5 @@
 import os
+import re
 import time
 from contextlib import ExitStack, closing, suppress
 from importlib.resources import files
@@ -12,17 +13,18 @@ import pytest
 from driveload.bundle.loading import load_bundle
 from driveload.core.advice import ADVICE
 from driveload.core.errors import UserError
+from driveload.core.gate import MEANINGS, REASONS
 from driveload.core.records import SECOND, TICK, Inputs
 from driveload.core.settings import Section
-from driveload.core.state import Level, Motion
+from driveload.core.state import Level
 from driveload.engine.engine import Engine
-from driveload.estimators.gate import Gate
 from driveload.sinks import can_guard, can_sender
 from driveload.sinks.can_frame import checksum, encode
 from driveload.sinks.can_out import CanOutSettings, open_can_out
 from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.profile import parse_vehicle
 from support.buses import hurry_slcan
+from support.manual import text_of
 
 pty = pytest.importorskip("pty")
 termios = pytest.importorskip("termios")
@@ -123,13 +125,23 @@ def test_the_dbc_names_every_advice(advice):
 
 
 def test_the_dbc_names_every_level_and_every_reason_that_the_gate_gives():
-    for level, motion in product(get_args(Level), (None, *get_args(Motion))):
-        gate = Gate()
-        for t in 0, 60 * SECOND:
-            reason = gate.update(t, level, motion)
-            decoded = FRAME.decode(encode(t, state(reason=reason, level=level)))
-            assert (decoded["Level"], decoded["Reason"], decoded["Counter"]) == (level, reason, t // TICK % 256)
+    for level, reason, t in product(get_args(Level), REASONS, (0, 60 * SECOND)):
+        decoded = FRAME.decode(encode(t, state(reason=reason, level=level)))
+        assert (decoded["Level"], decoded["Reason"], decoded["Counter"]) == (level, reason, t // TICK % 256)
     assert FRAME.decode(encode(0, state(reason="new")))["Reason"] == "other"
+
+
+def test_the_codes_that_receivers_have_built_in_stay():
+    released = "no_evidence settling high_workload standing reversing low_workload parked junction_ahead distracted"
+    assert [encode(0, state(reason=reason))[1] for reason in released.split()] == list(range(9))
+
+
+def test_every_reason_is_described_and_the_manual_gives_its_code():
+    assert set(MEANINGS) == set(REASONS)
+    listed = re.findall(r"\| (\d+) \| `([a-z_]+)` ", text_of("docs/reference/outputs.md"))
+    assert {reason: int(code) for code, reason in listed} == {
+        each: encode(0, state(reason=each))[1] for each in REASONS
+    }
 
 
 @pytest.mark.parametrize(("p_high", "percent"), [(0.0001, 0), (0.5, 50), (0.8226, 82.5), (0.9999, 100)])

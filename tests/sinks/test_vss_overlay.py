@@ -6,6 +6,7 @@ import pytest
 
 from driveload.core.advice import Advice
 from driveload.core.assisted import Situation, Style
+from driveload.core.gate import HOLD_REASONS, OPEN_REASONS
 from driveload.core.labels import Profile
 from driveload.core.state import Level, Motion, Road, State
 
@@ -55,3 +56,9 @@ def test_every_field_of_the_state_has_a_node_and_every_node_a_field():
 def test_allowed_values_are_the_states(node, kind):
     allowed = re.findall(r"\w+", NODES[f"Vehicle.Driver.{node}"]["allowed"])
     assert allowed == [value.upper() for value in get_args(kind)]
+
+
+def test_the_reason_lists_those_that_open_and_those_that_hold():
+    lists = re.search(r"It is open with (.*?)\..*?It holds with (.*?)\.", OVERLAY, re.DOTALL).groups()
+    for listed, reasons in zip(lists, (OPEN_REASONS, HOLD_REASONS), strict=True):
+        assert set(re.findall("[A-Z_]+", listed)) == set(map(str.upper, reasons))

@@ -57,6 +57,14 @@ def test_the_trip_decodes_to_its_samples(files):
     assert {row["channel"]: row["value"] for row in rows} == RESULTS["trip"]["last_samples"]
 
 
+def test_the_trip_converts_to_the_gate_that_it_stored(files):
+    assert main(["convert", str(files / "drive.trip"), "--states", "--rate", "10", "--out", str(files / "a.csv")]) == 0
+    rows = list(csv.DictReader((files / "a.csv").read_text().splitlines()))
+    with Trip(files / "drive.trip") as trip:
+        stored = [(state["gate"], state["why"]["reason"]) for state in map(json.loads, trip.states())]
+    assert [(row["gate"], row["reason"]) for row in rows] == stored
+
+
 def test_the_trip_replays_to_what_its_models_said(files):
     """Not to its whole states: a later release may add fields, or have a better gate."""
 

@@ -38,7 +38,7 @@ def decoded(path, capfd, *words):
 
 def state_line(t):
     state = {"t": t / SECOND, "workload": {"p_high": t // TICK / 1000, "level": "low"}, "gate": "open"}
-    return json.dumps(state | {"motion": "moving"}).encode() + b"\n"
+    return json.dumps(state | {"why": {"reason": "long_wait"}, "motion": "moving"}).encode() + b"\n"
 
 
 def study_trip(path, driver="=P01", phase="main"):
@@ -107,6 +107,7 @@ def test_a_steady_rate_holds_the_past_and_leaves_the_missing_empty(convert, tmp_
     speeds = [rows[t]["speed"] for t in (0, 0.25, 30, 30.25, 70.5, 72, 80)]
     assert speeds == [0, 0.2, None, 30.2, 70, None, 80]
     assert [row["p_high"] for row in rows.values()] == [int(t * 10) / 1000 for t in rows]
+    assert {row["reason"] for row in rows.values()} == {"long_wait"}
     assert [t for t, row in rows.items() if row["label_task"] == 1] == [58 + n / 4 for n in range(16)]
 
 

@@ -16,6 +16,18 @@ REASONS = (
     "parked",
     "junction_ahead",
     "distracted",
+    "stability_control",
+    "hard_braking",
+    "swerve",
+    "cornering",
+    "lane_change",
+    "pulling_away",
+    "strong_acceleration",
+    "indicator",
+    "short_headway",
+    "waiting_for_gap",
+    "stopped",
+    "long_wait",
 )
 OTHER_REASON = 255
 _PROBABILITY_STEPS = 200

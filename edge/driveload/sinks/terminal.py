@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
+from driveload.core.gate import MEANINGS
 from driveload.core.records import SECOND
 from driveload.core.state import SignalHealth, State
 
@@ -48,6 +49,7 @@ class TerminalView:
             "",
             f" workload  {_paint('█' * filled, level)}{'░' * (20 - filled)} {_percent(state)}  {_paint(level, level)}",
             f" gate      {_paint(gate.upper(), gate)}  {_why(state)}",
+            f"           {MEANINGS[state['why']['reason']]}",
             "",
             " p_high    " + "".join(_paint(_bar(second), second["workload"]["level"]) for second in past),
             " gate      "

@@ -25,8 +25,9 @@ class StateLines:
             self._renew([*state][_EACH_TICK:], values)
         workload = state["workload"]
         p_high = "null" if workload["p_high"] is None else workload["p_high"]
+        more = ', "unfamiliar_speed": true' if "unfamiliar_speed" in workload else ""
         # By hand, since setting the encoder up takes longer than the kernel's whole tick.
-        head = f'"t": {state["t"]}, "workload": {{"p_high": {p_high}, "level": "{workload["level"]}"}}'
+        head = f'"t": {state["t"]}, "workload": {{"p_high": {p_high}, "level": "{workload["level"]}"{more}}}'
         return f"{{{head}, {self._rest}}}\n".encode()
 
     def _renew(self, names: list[str], values: list[object]) -> None:

@@ -11,8 +11,9 @@ from driveload.core.records import SECOND, TICK, Int64s
 from driveload.storage.trip import Trip
 
 _SOURCES = ("prompt", "task", "rating")
-_OF_STATE = {"p_high": float, "level": str, "gate": str, "motion": str}
+_OF_STATE = {"p_high": float, "level": str, "gate": str, "reason": str, "motion": str}
 STATE_COLUMNS = _OF_STATE | {f"label_{source}": float for source in _SOURCES}
+STATE_COLUMNS["reason"] = STATE_COLUMNS.pop("reason")  # last, since scripts may take the others by position
 
 
 class States:
@@ -51,4 +52,5 @@ def labels_at(labels: Iterable[Label], times: Int64s) -> dict[str, Any]:
 def _state(line: bytes) -> tuple[int, tuple[Any, ...]]:
     state = json.loads(line)
     workload = state["workload"]
-    return round(state["t"] * SECOND / TICK), (workload["p_high"], workload["level"], state["gate"], state["motion"])
+    cells = workload["p_high"], workload["level"], state["gate"], state["why"]["reason"], state["motion"]
+    return round(state["t"] * SECOND / TICK), cells
