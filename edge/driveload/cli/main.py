@@ -19,6 +19,7 @@ COMMANDS = {
     "streams": ("driveload.cli.streams", "list the Lab Streaming Layer streams that can be seen"),
     "study": ("driveload.cli.study", "name the driver, run the prompts, and put markers in the trip"),
     "replay": ("driveload.cli.replay", "estimate workload from a CAN log, a table or a trip"),
+    "gate": ("driveload.cli.gate", "summarise the gate on recordings, for several settings side by side"),
     "decode": ("driveload.cli.decode", "write a recording's samples as CSV"),
     "convert": ("driveload_tools.cli.convert", "write trips or a log as CSV, Parquet or candump"),
     "trip set": ("driveload.cli.trip_set", "put right a trip's driver, condition or phase"),
