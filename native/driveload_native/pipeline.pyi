@@ -4,6 +4,7 @@ from typing import Any, Self, final
 import numpy as np
 from numpy.typing import NDArray
 
+from driveload_native.copies import Copies
 from driveload_native.decoder import Decoder
 from driveload_native.detector import Detector
 from driveload_native.features import Features
@@ -21,6 +22,8 @@ def as_tuples(readings: NDArray[np.void]) -> list[tuple[int, int, int, int, int,
 @final
 class Pipeline:
     filter: Filter | None
+    @property
+    def copies(self) -> Copies: ...
     @property
     def route(self) -> RouteChannels: ...
     @property

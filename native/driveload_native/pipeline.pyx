@@ -8,6 +8,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from driveload_native.channels cimport SECOND, SPEED, STEERING_RATE, TICK, TICKS_PER_SECOND, UNIT, ChannelSet, bit
+from driveload_native.copies cimport Copies
 from driveload_native.decoder cimport BATCH, MAX_SAMPLES_PER_FRAME, Decoder
 from driveload_native.detectors cimport Detectors
 from driveload_native.features cimport Features
@@ -54,6 +55,7 @@ cdef struct Inputs:
 cdef class Pipeline:
     cdef Decoder decoder
     cdef Signals signals
+    cdef readonly Copies copies
     cdef FrozenWatch watch
     cdef Features features
     cdef public Filter filter  # None where only features are wanted
@@ -70,6 +72,7 @@ cdef class Pipeline:
 
     def __cinit__(self, Decoder decoder, Signals signals not None, Features features not None, occasional=()):
         self.decoder, self.signals, self.features = decoder, signals, features
+        self.copies = Copies()
         self.regular = ~<ChannelSet>sum({1 << channel for channel in occasional})
         self.route = RouteChannels()
         self.path = Path()
@@ -194,6 +197,8 @@ cdef class Pipeline:
             if self.signals.has(sample.channel):
                 self.signals.add(sample)
             sample += 1
+        if self.copies.targets:
+            self.copies.take(first, end, self.signals)
         if self.filter is not None and self.filter.per_arrival:
             self.arrive(first, end)
         if self.detectors.watched & self.signals.seen:

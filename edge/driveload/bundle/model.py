@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.container import Arrays
-from driveload.core.channels import Channel, Channels
+from driveload.core.channels import LATER, OWN, Channel, Channels
 from driveload.core.errors import UserError
 from driveload.core.features import Feature
+
+_NAMING_CHANNELS = ("series", "group")  # the settings that are lists of channels
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,7 @@ def flatten(models: Iterable[Model]) -> tuple[dict[str, Any], Arrays]:
 def gather(manifest: Any, arrays: Arrays) -> tuple[Model, ...]:
     """The inverse of `flatten`. Raises ValueError where the manifest is not one."""
     try:
-        models = tuple(_model(entry, arrays) for entry in manifest["models"])
+        models = tuple(_renamed(_model(entry, arrays)) for entry in manifest["models"])
         for model in models:
             known = Channels(model.channels)
             if unknown := [feature.channel for feature in model.features if feature.channel not in known]:
@@ -110,9 +112,23 @@ def _model(entry: Any, arrays: Arrays) -> Model:
     )
 
 
+def _renamed(model: Model) -> Model:
+    """A model keeps a user's channel whose name has since become built in, with the norms that drivers have of it."""
+    new = {channel.name: channel.renamed().name for channel in model.channels if channel.name in LATER}
+    if not new:
+        return model
+    lists = {key: model.settings[key] for key in _NAMING_CHANNELS if key in model.settings}
+    return replace(
+        model,
+        features=tuple(replace(each, channel=new.get(each.channel, each.channel)) for each in model.features),
+        channels=tuple(replace(each, name=new.get(each.name, each.name)) for each in model.channels),
+        settings={**model.settings, **{key: [new.get(name, name) for name in names] for key, names in lists.items()}},
+    )
+
+
 def _channel(entry: Any) -> Channel:
     name, unit, decimals = entry["name"], entry["unit"], entry["decimals"]
-    named = isinstance(name, str) and name.isidentifier() and isinstance(unit, str) and unit.isprintable()
-    if not (named and type(decimals) is int and 0 <= decimals <= 9):
+    named = isinstance(name, str) and name.removeprefix(OWN).isidentifier()
+    if not (named and isinstance(unit, str) and unit.isprintable() and type(decimals) is int and 0 <= decimals <= 9):
         raise TypeError("a channel's declaration is impossible")
     return Channel(name, unit, decimals)

@@ -1,13 +1,18 @@
 """The signals that driveload knows, with their units and integer steps."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from driveload.core.errors import UserError
 from driveload.core.route import FARTHEST_M, FASTEST_KMH
 from driveload.core.state import ROADS
 
+log = logging.getLogger(__name__)
+
 MAX_CHANNELS = 128
+OWN = "own:"  # begins the name of a user's channel whose declared name has since become a built-in one's
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,13 @@ class Channel:
     @property
     def step(self) -> float:
         return 10.0**-self.decimals
+
+    @property
+    def declared_name(self) -> str:
+        return self.name.removeprefix(OWN)
+
+    def renamed(self) -> "Channel":
+        return replace(self, name=OWN + self.declared_name)
 
     def to_steps(self, value: float) -> int:
         return round(value * 10.0**self.decimals)
@@ -121,12 +133,34 @@ OCCASIONAL = (*ROUTE, "headway")  # often empty, with nothing wrong: no junction
 DRIVING = tuple(channel.name for channel in BUILT_IN[:7])
 
 
+def declared(channel: Channel) -> Channel:
+    """What a user's declaration stands for, if its name has become built in since they wrote it.
+
+    It is the built-in channel if it is measured in the same way, and otherwise stays theirs under another name.
+    """
+    if channel.name not in LATER:
+        return channel
+    built_in = next(each for each in BUILT_IN if each.name == channel.name)
+    measures = {(each.unit, each.decimals, bool(each.states)) for each in (channel, built_in)}
+    return built_in if len(measures) == 1 else channel.renamed()
+
+
+def notice_renamed(channels: Iterable[Channel], origin: str) -> None:
+    for channel in channels:
+        if channel.name != channel.declared_name:
+            built_in = Channels()[channel.declared_name]
+            log.warning(
+                "%s: '%s' is declared otherwise than the built-in channel of that name (%s), so it is kept as '%s'",
+                *(origin, built_in.name, built_in.unit or ", ".join(built_in.states), channel.name),
+            )
+
+
 class Channels:
     """The built-in channels, then a user's own. A sample names its channel by position here."""
 
     def __init__(self, own: Iterable[Channel] = ()) -> None:
         by_name = {channel.name: channel for channel in BUILT_IN}
-        for channel in own:
+        for channel in map(declared, own):
             known = by_name.setdefault(channel.name, channel)
             if (known.unit, known.decimals) != (channel.unit, channel.decimals):
                 raise UserError(f"channel '{channel.name}' is declared twice, with different units or steps")
@@ -143,6 +177,12 @@ class Channels:
     def extended(self, more: Iterable[Channel]) -> "Channels":
         """These channels at the same positions, followed by the new ones among `more`."""
         return Channels([*self.own, *more])
+
+    def as_declared(self) -> "Channels":
+        """For reading a user's sensors, requests and tables, which call a renamed channel what they always have."""
+        view = copy(self)
+        view._positions = self._positions | {channel.declared_name: self.index(channel.name) for channel in self.own}
+        return view
 
     def index(self, name: str) -> int:
         return self._positions[name]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driveload.core.channels import DRIVING
+from driveload.core.channels import DRIVING, LATER, OWN
 from driveload_native.features import SPEED_BANDS, STATISTICS
 
 RATES = (1, 2, 4, 5, 10, 20)
@@ -48,7 +48,9 @@ class Feature:
     @property
     def key(self) -> str:
         """Names what is measured, whichever bundle asks for it."""
-        return f"{self.channel}:{self.statistic}:{self.window}s@{self.rate}Hz:{self.floor:g}"
+        # A driver may have norms of a user's channel from before its name was built in. They stay that channel's.
+        channel = f"built-in {self.channel}" if self.channel in LATER else self.channel.removeprefix(OWN)
+        return f"{channel}:{self.statistic}:{self.window}s@{self.rate}Hz:{self.floor:g}"
 
     @property
     def most_below(self) -> int:

@@ -1,6 +1,7 @@
 """Sets up the native pipeline for a vehicle and a list of features, and carries a driver's norm in and out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from itertools import chain
 
 import numpy as np
@@ -14,6 +15,7 @@ from driveload.core.span import Span
 from driveload.engine.detectors import DETECTORS, detectors_for
 from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.model import Vehicle
+from driveload.vehicles.units import factor
 from driveload_native.detector import Detector
 from driveload_native.features import NORM_BLEND_SECONDS, Features
 from driveload_native.pipeline import Pipeline
@@ -28,14 +30,17 @@ class Kernel:
         """`timed` features are measured only at whole seconds. One of a channel that this drive lacks is missing."""
         each_tick = dict.fromkeys(features)
         self.features = tuple(each_tick | dict.fromkeys(timed))
+        channels = channels.extended(vehicle.channels.own) if vehicle else channels
         lacking = [Channel(feature.channel, "") for feature in self.features if feature.channel not in channels]
         self.channels = channels = channels.extended(lacking)
         self._places = {channel.name: (position, channel.step) for position, channel in enumerate(channels)}
         self.vehicle_name = vehicle.name if vehicle else ""
-        self.decoder = decoder_for(vehicle) if vehicle else None
+        self.decoder = decoder_for(vehicle, channels) if vehicle else None
         self._native = Features([_definition(feature, channels) for feature in self.features], len(each_tick))
         self.signals = Signals([_limits(channel) for channel in channels])
         self.pipeline = Pipeline(self.decoder, self.signals, self._native, map(channels.index, OCCASIONAL))
+        for source, target, ratio in _copies(channels):
+            self.pipeline.copies.add(source, target, ratio)
         self._norm_keys = [feature.norm_keys for feature in self.features]
         self._given = Driver()
         self._detectors: dict[str, Detector] = {}
@@ -100,6 +105,16 @@ class Kernel:
     def _connect_detectors(self) -> None:
         self._detectors = detectors_for({feature.channel for feature in self.features}, self.channels, self._detectors)
         self.pipeline.set_detectors(self._detectors.values())
+
+
+def _copies(channels: Channels) -> Iterator[tuple[int, int, Fraction]]:
+    """Of a renamed channel and the built-in one, whichever has no source follows the other, if their units convert."""
+    for own in channels.own:
+        built_in = channels[own.declared_name]
+        if built_in is not own and not built_in.states and (size := factor(built_in.unit, own)):
+            ratio = size * Fraction(10) ** (own.decimals - built_in.decimals)
+            yield channels.index(built_in.name), channels.index(own.name), ratio
+            yield channels.index(own.name), channels.index(built_in.name), 1 / ratio
 
 
 def _limits(channel: Channel) -> tuple[int, int]:

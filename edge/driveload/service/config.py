@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from driveload.core.channels import Channel, Channels
+from driveload.core.channels import LATER, Channel, Channels, notice_renamed
 from driveload.core.errors import UserError
 from driveload.core.gate import GateSettings, read_gate
 from driveload.core.labels import PROFILES
@@ -88,7 +88,11 @@ class Config:
         return load_vehicle(self.vehicle) if names_a_car(self.vehicle) else None
 
     def channels_in(self, vehicle: Vehicle | None) -> Channels:
-        return (vehicle.channels if vehicle else Channels()).extended(self.channels)
+        """A channel has one source, so a declared one stays apart from a built-in one that the vehicle gives."""
+        if vehicle is None:
+            return Channels(self.channels)
+        taken = LATER.intersection(signal.channel.name for signal in vehicle.signals)
+        return vehicle.channels.extended(each.renamed() if each.name in taken else each for each in self.channels)
 
     def in_force(self) -> dict[str, Any]:
         """For a trip, as plain JSON: without the token, and without the study, which may not be that trip's."""
@@ -199,9 +203,10 @@ def _own_channels(listed: Section) -> tuple[Channel, ...]:
     for name in listed.values:
         section = listed.section(name)
         section.allow(("unit", "decimals"))
-        if name in Channels():
+        if name in Channels() and not (name in LATER and "unit" in section.values):
             raise section.error(f"'{name}' is built in, so it needs no declaring")
         channels.append(channel_of(Section({**section.values, "own": True}, f"{listed.origin} [channels]", name)))
+    notice_renamed(channels, listed.origin)
     return tuple(channels)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from driveload.core.channels import SWITCH, Channel, Channels
+from driveload.core.channels import LATER, SWITCH, Channel, Channels
 from driveload.sources.spreadsheet import plain
 from driveload.vehicles.units import factor
 
@@ -40,7 +40,8 @@ def time_heading(heading: str) -> tuple[int, str] | None:
 
 def channel_column(heading: str, channels: Channels) -> Column | None:
     """None if the heading names no channel; ValueError if its unit is not one for that channel."""
-    positions = {plain(name).replace("_", ""): position for position, name in enumerate(channels.names)}
+    declared = channels.as_declared()
+    positions = {plain(name).replace("_", ""): declared.index(name) for name in channels.names}
     for name, unit, certain in _readings(heading):
         position = positions.get(name.replace("_", ""))
         if position is None:
@@ -49,7 +50,7 @@ def channel_column(heading: str, channels: Channels) -> Column | None:
         ratio = 1 if unit in ("", "-", channel.unit) else factor(unit, channel)
         if ratio is not None:
             return Column(position, channel, float(ratio) * 10.0**channel.decimals, state_words(channel))
-        if certain:
+        if certain and channel.name not in LATER:  # else it is something of the user's, by a name that was once free
             target = f"convert the column to {channel.unit}" if channel.unit else "a state has no unit"
             raise ValueError(f"{unit!r} in {heading!r} is not a known unit of {channel.name}; {target}")
     return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from driveload.core.channels import Channel, Channels
+from driveload.core.channels import Channel, Channels, declared
 from driveload.core.driver import Driver
 from driveload.storage.schema import checked_driver
 
@@ -43,8 +43,13 @@ class TripHeader:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "TripHeader":
         plain = {key: _typed(data, key, kind) for key, kind in _PLAIN.items()}
-        channels = Channels(map(_channel, data["channels"]))
+        channels = Channels(listed_channels(data))
         return cls(channels=channels, driver=checked_driver(data["driver"]), **plain)
+
+
+def listed_channels(data: Mapping[str, Any]) -> list[Channel]:
+    """In the order that the stored samples number them."""
+    return [declared(_channel(entry)) for entry in data["channels"]]
 
 
 def _channel(data: Mapping[str, Any]) -> Channel:

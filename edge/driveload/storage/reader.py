@@ -15,7 +15,7 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND, TICK, Event
 from driveload.core.span import Span
 from driveload.storage.chunks import LONGEST, decode, inflate
-from driveload.storage.header import TripHeader
+from driveload.storage.header import TripHeader, listed_channels
 from driveload.storage.opening import damaged, open_read_only
 from driveload.storage.schema import GAP, checked_label, log_of, to_json, unsealed
 
@@ -44,7 +44,7 @@ class Trip:
                 values = {key: json.loads(text) for key, text in map(unsealed, rows)}
                 self.header = TripHeader.from_json(values)
                 self.complete = values["complete"] is True
-                self._positions = bytes(self.header.channels.index(channel["name"]) for channel in values["channels"])
+                self._positions = bytes(self.header.channels.index(channel.name) for channel in listed_channels(values))
             except (*_BAD_VALUE, *_BAD_PAGE, UserError) as error:
                 raise damaged(self.path, f"its header cannot be read: {error}") from None
             self._last_chunk, last_tick = self._find_end()

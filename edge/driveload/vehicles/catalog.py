@@ -3,6 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
+from driveload.core.channels import notice_renamed
 from driveload.core.errors import UserError, suggest
 from driveload.core.settings import read_text
 from driveload.vehicles.model import Vehicle
@@ -24,7 +25,9 @@ def load_vehicle(name_or_path: str) -> Vehicle:
         meant = f"{path}.toml"
         mend = f"did you mean '{meant}'?" if Path(meant).exists() else suggest(name_or_path, names)
         raise UserError(f"vehicle '{name_or_path}' is neither a file nor built in; {mend}")
-    return parse_vehicle(read_text(path), str(path))
+    vehicle = parse_vehicle(read_text(path), str(path))
+    notice_renamed(vehicle.channels, str(path))
+    return vehicle
 
 
 def _folder() -> Path:

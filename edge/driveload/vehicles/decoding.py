@@ -4,6 +4,7 @@ from fractions import Fraction
 from math import ceil, floor
 from typing import Any, TypeAlias
 
+from driveload.core.channels import Channels
 from driveload.core.records import MAX_STEPS, MISSING, SAMPLE
 from driveload.vehicles.model import Bits, Signal, Vehicle
 from driveload.vehicles.units import exact, factor
@@ -20,12 +21,12 @@ LARGEST_TERM = 2**60
 _SLACK = Fraction(1, 2**20)
 
 
-def decoder_for(vehicle: Vehicle) -> Decoder:
-    """A new decoder. Its samples name their channel by position in `vehicle.channels`."""
+def decoder_for(vehicle: Vehicle, channels: Channels | None = None) -> Decoder:
+    """A new decoder. Its samples name their channel by position in `channels`, or else in the vehicle's."""
     messages: dict[tuple[int, int], list[Struct]] = {}
     entries: list[tuple[int, int]] = []
     for signal in vehicle.signals:
-        rule = _rule(signal, entries) | {"channel": vehicle.channels.index(signal.channel.name)}
+        rule = _rule(signal, entries) | {"channel": (channels or vehicle.channels).index(signal.channel.name)}
         messages.setdefault((signal.bus, signal.id), []).append(rule)
     return Decoder(messages, entries, SAMPLE)
 

@@ -3,12 +3,13 @@
 import re
 from dataclasses import replace
 
-from driveload.core.channels import BUILT_IN, LATER, Channel, Channels
+from driveload.core.channels import BUILT_IN, LATER, Channel, Channels, declared
 from driveload.core.errors import UserError
 from driveload.core.interfaces import SAMPLE_POINT
 from driveload.core.settings import Section
 from driveload.vehicles.model import Bus, Signal, Vehicle
 from driveload.vehicles.signals import parse_signal
+from driveload.vehicles.units import factor
 
 MAIN_BUS = "main"
 MAX_BUSES = 8
@@ -94,11 +95,11 @@ def _bus(name: str, section: Section, signals: list[Signal]) -> Bus:
 def channel_of(section: Section) -> Channel:
     name = section.name
     own = section.optional("own", bool)
-    if name in _BUILT_IN:
+    if name in _BUILT_IN and not _was_own(section):
         if own or "decimals" in section.values:
             raise section.error(f"'{name}' is built in, so it takes neither 'own' nor 'decimals'")
         return _BUILT_IN[name]
-    if not own and (meant := _near_miss(name)):
+    if not (own or name in LATER) and (meant := _near_miss(name)):
         raise section.error(f"unknown channel; did you mean '{meant}'? For a channel of your own, add own = true")
     if not _NAME.fullmatch(name) or name == "t":
         raise section.error(f"a channel's name has {_NAME_RULE}, and is not 't'")
@@ -109,7 +110,16 @@ def channel_of(section: Section) -> Channel:
     decimals = section.get("decimals", channel.decimals)
     if not 0 <= decimals <= 9:
         raise section.error("'decimals' must be from 0 to 9")
-    return replace(channel, decimals=decimals)
+    return declared(replace(channel, decimals=decimals))
+
+
+def _was_own(section: Section) -> bool:
+    """Whether a table cannot be the built-in channel, but is how its name was declared while that was free."""
+    built_in, unit = _BUILT_IN[section.name], section.optional("unit", str)
+    if section.name not in LATER or unit is None or "states" in section.values:
+        return False
+    has_own_keys = section.optional("own", bool) or "decimals" in section.values
+    return bool(has_own_keys or built_in.states) or factor(unit, built_in) is None
 
 
 def _near_miss(name: str) -> str | None:

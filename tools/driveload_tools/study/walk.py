@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.bundle.model import Model
+from driveload.bundle.model import Model, own_channels
 from driveload.core.channels import ROUTE
 from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
@@ -56,7 +56,7 @@ class Walk:
     ) -> None:
         """With the quantised parts of a `workload` filter, the readings have its posterior."""
         self.trip, self.estimators = trip, estimators
-        channels = trip.header.channels
+        channels = trip.header.channels.extended(own_channels(workload))
         wanted = [*features, *(feature for part in workload for feature in part.features)]
         wanted += [feature for each in estimators for feature in each.features_in(channels)]
         try:

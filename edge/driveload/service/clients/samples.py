@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from driveload.api.protocol import RefusedError
-from driveload.core.channels import Channel
+from driveload.core.channels import Channel, Channels
 from driveload.core.records import MAX_STEPS, MISSING, TICK, Floats
 from driveload.service.clients.backend import Backend
 from driveload.service.clients.fields import is_number, unknown
@@ -22,11 +22,12 @@ _LARGEST_STAMP = 1e11  # Unix time fits in seconds, and not in milliseconds
 
 
 def supply(backend: Backend, values: dict[str, Any], rate: float | None, t: float | list[Any] | None) -> None:
-    channels = backend.runtime.engine.channels
+    channels = backend.runtime.engine.channels.as_declared()
     for name in values:
         if name not in channels:
             raise unknown("channel", name, list(channels.names))
-    if taken := sorted(values.keys() & _live_channels(backend)):
+    live = _live_channels(backend, channels)
+    if taken := sorted(name for name in values if channels[name].name in live):
         raise RefusedError(f"'{taken[0]}' comes from the car's own bus or sensors, and a channel has one source")
     steps = {
         channels.index(name): [_steps(channels[name], each) for each in (value if isinstance(value, list) else [value])]
@@ -38,9 +39,10 @@ def supply(backend: Backend, values: dict[str, Any], rate: float | None, t: floa
         _supply_batch(backend, steps, rate, t)
 
 
-def _live_channels(backend: Backend) -> set[str]:
+def _live_channels(backend: Backend, channels: Channels) -> set[str]:
     vehicle = backend.runtime.start.vehicle
-    names = {name for sensor in backend.status["sensors"]() if sensor["state"] == "up" for name in sensor["channels"]}
+    sensors = (sensor for sensor in backend.status["sensors"]() if sensor["state"] == "up")
+    names = {channels[name].name for sensor in sensors for name in sensor["channels"]}
     if vehicle and any(bus["state"] == "up" for bus in backend.status["buses"]()):
         names |= {signal.channel.name for signal in vehicle.signals}
     return names
@@ -53,7 +55,7 @@ def _steps(channel: Channel, value: Any) -> int:
         if value.lower() not in channel.states:
             raise unknown(channel.name, value, list(channel.states))
         return channel.states[value.lower()]
-    if isinstance(value, bool) and "on" in channel.states:
+    if isinstance(value, bool) and channel.states.keys() & {"on", "active"}:
         return int(value)
     largest = MAX_STEPS * channel.step
     if not (is_number(value) and abs(value) <= largest):

@@ -61,6 +61,7 @@ class Hub:
 @contextmanager
 def open_sensors(settings: Sensors, channels: Channels, vehicle: Vehicle | None, clock: Clock) -> Iterator[Hub]:
     """A device that is absent is waited for."""
+    channels = channels.as_declared()
     around = Surroundings(clock, channels)
     owners = {signal.channel.name: "the vehicle profile" for signal in vehicle.signals} if vehicle else {}
     devices = dict(_devices(settings, around))
@@ -86,7 +87,7 @@ def _devices(settings: Sensors, around: Surroundings) -> Iterator[tuple[str, Dev
 def _claim(name: str, device: Device, owners: dict[str, str], channels: Channels, origin: str) -> None:
     """One channel has one source."""
     if device.gives_way:
-        device.channels = tuple(channel for channel in device.channels if channel not in owners)
+        device.channels = tuple(each for each in device.channels if each not in owners and channels[each].name == each)
         if not device.channels:
             log.warning("%s [%s]: not used, since each of its channels has another source", origin, name)
     for channel in device.channels:
@@ -95,6 +96,6 @@ def _claim(name: str, device: Device, owners: dict[str, str], channels: Channels
                 f"{origin} [{name}]: unknown channel {channel!r}. Declare one of your own in a table "
                 f"[channels.NAME] with its 'unit'; otherwise, {suggest(channel, channels.names)}"
             )
-        if channel in owners:
-            raise UserError(f"{origin} [{name}]: '{channel}' already comes from {owners[channel]}; keep one source")
-        owners[channel] = f"[{name}]"
+        if owner := owners.get(channels[channel].name):
+            raise UserError(f"{origin} [{name}]: '{channel}' already comes from {owner}; keep one source")
+        owners[channels[channel].name] = f"[{name}]"

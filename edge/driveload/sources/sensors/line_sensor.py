@@ -68,11 +68,11 @@ class LineSensor(PortDevice):
                     self._complain(f"a list needs a 'rate' on its line, and may span {LONGEST_BATCH_S} s at most", now)
                     self.dropped += len(values)
                 elif stamp is None and rate is None:
-                    readings.append((channel.name, values[0]))
+                    readings.append((channel.declared_name, values[0]))
                 else:
-                    self._keep(channel.name, values, stamp, rate)
-                if channel.name in self._unheard:
-                    self._unheard.remove(channel.name)
+                    self._keep(channel.declared_name, values, stamp, rate)
+                if channel.declared_name in self._unheard:
+                    self._unheard.remove(channel.declared_name)
             elif name not in _TIMING:
                 self._complain(f"unknown channel '{name}': mend its name, or add it to this port's 'channels'", now)
         return readings

@@ -101,7 +101,8 @@ class Reader(Worker[tuple[int, int]]):
             self._timed_in += count
             self._timed.append(turn)
             if len(self._present) < len(self._positions):
-                self._present.update(self._around.channels[at].name for at in set(turn.samples["channel"].tolist()))
+                given = set(turn.samples["channel"].tolist())
+                self._present.update(name for name, position in self._positions.items() if position in given)
         return turn.readings
 
     def _offer(self, readings: Readings) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from driveload.core.channels import Channel, Channels
+from driveload.core.channels import Channel, Channels, notice_renamed
 from driveload.core.errors import UserError, suggest
 from driveload.core.settings import Section
 from driveload.sources.headings import TIME_UNITS
@@ -98,6 +98,7 @@ def parse_mapping(top: Section) -> TableMapping:
     missing = _codes(top, "missing")
     listed, drives = top.section("channels"), top.section("drives")
     sources = tuple(_source(listed, name, missing) for name in listed.values)
+    notice_renamed((source.channel for source in sources), top.origin)
     columns = {key: column for key in KEYS if (column := top.optional(key, str))}
     file_name = _file_name(top, columns)
     if drives.values and "drive" not in columns and "{drive}" not in (file_name or ""):
