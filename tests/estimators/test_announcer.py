@@ -40,7 +40,7 @@ def test_it_stops_at_the_tick_of_a_manoeuvre_and_is_said_again(advice):
 
 
 def test_advice_that_was_heard_is_not_said_again():
-    assert spells({3: SWERVING, 6: OPEN}) == [("slow_down", 0, 3)]
+    assert spells({2: SWERVING, 6: OPEN}) == [("slow_down", 0, 2)]
 
 
 @pytest.mark.parametrize(

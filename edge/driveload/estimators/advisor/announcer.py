@@ -9,7 +9,8 @@ from driveload.estimators.messages import MessageQueue, Rooms, has_room
 
 REST = 300 * SECOND  # after any advice, in which only graver advice is given
 EPISODE_ENDS = 30 * SECOND  # with nothing due. Until then each advice is given just once
-HEARD = 3 * SECOND  # advice that a manoeuvre cuts off sooner is said again
+# Its sentence is over by then, in the slowest voice. Advice that a manoeuvre cuts off sooner is said again.
+HEARD_S = {"speed_up": 3, "slow_down": 2, "brake": 2, "stop": 3}
 REPEATS = 2  # at most, since broken sentences soon nag too
 # A driver who is speeding on ice, close behind another car, needs the advice more than the silence.
 _URGENT_GOES_THROUGH = (None, "pulling_away", "strong_acceleration", "indicator", "short_headway")
@@ -53,7 +54,7 @@ class Announcer:
         return gate.manoeuvre not in _URGENT_GOES_THROUGH if self._urgent else gate.manoeuvre is not None
 
     def _break_off(self, t: int, saying: Advice) -> None:
-        if t - self._given[saying] < HEARD and self._repeats < REPEATS:
+        if t - self._given[saying] < HEARD_S[saying] * SECOND and self._repeats < REPEATS:
             self._unheard = saying
         self._saying = None
         self._queue.end_turn(t)
