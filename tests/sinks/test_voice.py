@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -9,10 +10,11 @@ from driveload.core.advice import ADVICE, SAYING_S
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.settings import Section
+from driveload.estimators.advisor.announcer import HEARD_S
 from driveload.sinks import voice
 from driveload.sinks.voice import Voice, speak
 from driveload.sinks.voice_settings import SENTENCES, SLOWEST, VoiceSettings
-from support.advisor import hung_speaker
+from support.advisor import MOTORWAY, Journey, hung_speaker
 from support.api import until
 from support.care import car
 
@@ -26,11 +28,20 @@ def _own_devices(monkeypatch, tmp_path):
     monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
 
 
-def into(path):
+def into(path, through="cat"):
     """A device of ALSA's own that adds what is played to a file."""
     with (path.parent / ".asoundrc").open("a") as devices:
-        print(f'pcm.{path.name} {{ type file; slave.pcm null; format raw; file "|cat >> {path}" }}', file=devices)
+        print(f'pcm.{path.name} {{ type file; slave.pcm null; format raw; file "|{through} >> {path}" }}', file=devices)
     return path.name
+
+
+def in_real_time(folder):
+    """A command that takes sound no faster than a loudspeaker does."""
+    (folder / "pace.py").write_text(
+        "import fcntl, os, time\nfcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 4096)\n"
+        f"while chunk := os.read(0, 2048):\n    time.sleep(os.write(1, chunk) / {2 * SAMPLES_A_SECOND})\n"
+    )
+    return f"{sys.executable} -S {folder}/pace.py"
 
 
 def sound(path):
@@ -58,10 +69,35 @@ def test_each_sentence_is_real_speech_that_fits_its_turn(tmp_path, language):
         heard = sound(tmp_path / advice)
         power, hertz = np.abs(np.fft.rfft(heard)) ** 2, np.fft.rfftfreq(len(heard), 1 / SAMPLES_A_SECOND)
         assert 1 < len(heard) / SAMPLES_A_SECOND < SAYING_S
+        assert np.flatnonzero(np.abs(heard) > 200)[-1] / SAMPLES_A_SECOND < HEARD_S[advice]
         assert heard.std() > 1000
         assert power[(hertz > 70) & (hertz < 4000)].sum() > 0.8 * power.sum()
         lengths.add(len(heard))
     assert len(lengths) == len(ADVICE)
+
+
+@real
+def test_it_breaks_off_for_a_manoeuvre_and_then_says_the_whole_sentence(tmp_path, monkeypatch):
+    played, whole = tmp_path / "played", tmp_path / "whole"
+    speak(VoiceSettings(rate=SLOWEST, device=into(whole)), "slow_down")
+    journey = Journey(monkeypatch).on(**MOTORWAY)
+
+    def drive(seconds, **signals):
+        for each in journey.drive(seconds, 150, **signals):
+            sink(round(each["t"] * SECOND), each, b"")
+
+    with closing(Voice(VoiceSettings(rate=SLOWEST, device=into(played, in_real_time(tmp_path))))) as sink:
+        until(lambda: sink.health()["state"] == "ok")
+        while not journey.given:
+            drive(0.5, abs=0)
+        until(lambda: sound(played).any())
+        drive(0.3, abs=1)
+        assert (journey.states[-1]["why"]["reason"], journey.states[-1]["advice"]) == ("stability_control", None)
+        while len(journey.given) < 2 and journey.t < 30 * SECOND:
+            drive(0.5, abs=0)
+        until(lambda: played.read_bytes().endswith(whole.read_bytes()))
+    broken_off, spoken = (np.count_nonzero(sound(played)[: -len(sound(whole))]), np.count_nonzero(sound(whole)))
+    assert 0 < broken_off < 0.8 * spoken
 
 
 @real
