@@ -10,8 +10,8 @@ def tables(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tables")
     gears = {
         "open": ["park"] * 300,
-        "hold": ["drive"] * 300,
-        "changing": (["park"] * 4 + ["drive"]) * 60,
+        "hold": ["reverse"] * 300,
+        "changing": (["park"] * 4 + ["reverse"]) * 60,
     }
     return {name: write_table(folder / f"{name}.csv", gears) for name, gears in gears.items()}
 

@@ -21,7 +21,7 @@ def line(holding):
 
 def test_ask_status_and_history(line):
     reply = until(lambda: (reply := line("ask", id="a"))["state"] and reply)
-    assert (reply["type"], reply["id"], reply["gate"], reply["why"]["reason"]) == ("reply", "a", "hold", "standing")
+    assert (reply["type"], reply["id"], reply["gate"], reply["why"]["reason"]) == ("reply", "a", "hold", "reversing")
     status = line("status")
     assert status["source"] == {"kind": "replay", "name": "hold.csv"}
     assert status["model"]["trained_on"]["origins"] == ["simulated"]

@@ -12,20 +12,21 @@ from support.driving import parse_states
 
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
-    """The gate holds until 12.3 s, and is then open."""
-    return write_table(tmp_path_factory.mktemp("table") / "drive.csv", ["drive"] * 10 + ["park"] * 9 + ["drive"])
+    """The gate holds until the car has been parked at 10.3 s, and has settled."""
+    return write_table(tmp_path_factory.mktemp("table") / "drive.csv", ["reverse"] * 10 + ["park"] * 9 + ["drive"])
 
 
 def test_messages_get_the_moment_at_which_they_would_have_been_given(driveload, table, tmp_path):
     messages = tmp_path / "messages.csv"
     messages.write_text(
         "t,text,priority,duration,deadline\n"
-        "1,=Mail,low,,\n2,Fuel,High,1,\n3,Door,critical,,\n4,Offer,,,5\n5,Tip,low,,\n99,Late,,,\n"
+        "1,=Mail,low,,\n2,Fuel,Normal,2,\n3,Door,critical,,\n4,Offer,,,5\n5,Tip,low,,\n99,Late,,,\n"
     )
+    opens = next(state["t"] for state in parse_states(driveload("replay", table).stdout) if state["gate"] == "open")
     assert driveload("replay", table, "--messages", messages).stdout.splitlines() == [
         "t,text,priority,outcome,at,delay",
-        "1.0,'=Mail,low,delivered,15.3,14.3",
-        "2.0,Fuel,high,delivered,12.3,10.3",
+        f"1.0,'=Mail,low,delivered,{opens + 4:.1f},{opens + 3:.1f}",
+        f"2.0,Fuel,normal,delivered,{opens},{opens - 2:.1f}",
         "3.0,Door,critical,delivered,3.0,0.0",
         "4.0,Offer,normal,expired,9.0,5.0",
         "5.0,Tip,low,held,,",

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from driveload.core.errors import UserError
-from driveload.core.records import Event
+from driveload.core.records import SECOND, Event
 from driveload.engine.engine import Engine
 from driveload.estimators.base import Options
 from driveload.estimators.distraction.estimator import DistractionEstimator
@@ -52,7 +52,9 @@ def test_it_waits_for_the_gate_and_is_dropped_once_it_is_untrue(journey):
 
 
 def test_it_takes_turns_with_clients_messages_and_a_critical_one_cuts_it_off(journey):
-    journey.command("submit", number=1, duration=10).command("submit", number=2, priority="low").drive(25, 150)
+    journey.command("submit", number=1, duration=10).command("submit", number=2)
+    while not journey.given and journey.t < 60 * SECOND:
+        journey.drive(1, 150)
     first, second = (state["t"] for state in journey.states if state["messages"]["deliver"])
     ((began, _),) = journey.given
     assert first + 12 <= second <= began - 5

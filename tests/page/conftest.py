@@ -13,8 +13,8 @@ def parked(t):
     return "0,0,0,park"
 
 
-def standing(t):
-    return "0,0,0,drive"
+def reversing(t):
+    return "3,0,0,reverse"
 
 
 def weaving(t):
@@ -25,7 +25,7 @@ def interrupted(t):
     return ",,," if 4 < t < 10 else parked(t)
 
 
-DRIVES = {drive.__name__: drive for drive in (parked, standing, weaving, interrupted)}
+DRIVES = {drive.__name__: drive for drive in (parked, reversing, weaving, interrupted)}
 
 
 @pytest.fixture(scope="module")

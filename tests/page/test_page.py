@@ -99,8 +99,8 @@ def test_a_phone_that_wakes_never_shows_the_old_gate(page, serve):
 
 
 def test_messages_are_text_and_cannot_use_up_the_connections(page, serve):
-    page.goto(serve("standing", "--from", 10).url)
-    expect_gate(page, "Hold", "The car has just stopped")
+    page.goto(serve("reversing", "--from", 10).url)
+    expect_gate(page, "Hold", "Reversing")
     held, recent = page.locator(".held bdi"), page.locator(".recent li")
     texts = [MARKUP, "W" * 150, "third"]
     for count, text in enumerate(texts, 1):
@@ -122,10 +122,10 @@ def test_messages_are_text_and_cannot_use_up_the_connections(page, serve):
 
 
 def test_a_message_gives_up_its_place_at_its_outcome_though_the_connection_closes_later(page, serve):
-    with slow_network(serve("standing", "--from", 10).port) as network:
+    with slow_network(serve("reversing", "--from", 10).port) as network:
         network.lingers_after = b'{"type": "message"'
         page.goto(network.url)
-        expect_gate(page, "Hold", "The car has just stopped")
+        expect_gate(page, "Hold", "Reversing")
         held, texts = page.locator(".held bdi"), ["a", "b", "c"]
         for count, text in enumerate(texts, 1):
             enter(page, "Message", text)

@@ -1,7 +1,9 @@
+import fcntl
 import os
 import shutil
-import sys
-from contextlib import closing
+import threading
+import time
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
@@ -28,20 +30,30 @@ def _own_devices(monkeypatch, tmp_path):
     monkeypatch.setenv("PULSE_SERVER", f"unix:{tmp_path}/none")
 
 
-def into(path, through="cat"):
+def into(path, target=None):
     """A device of ALSA's own that adds what is played to a file."""
+    target = target or f"|cat >> {path}"
     with (path.parent / ".asoundrc").open("a") as devices:
-        print(f'pcm.{path.name} {{ type file; slave.pcm null; format raw; file "|{through} >> {path}" }}', file=devices)
+        print(f'pcm.{path.name} {{ type file; slave.pcm null; format raw; file "{target}" }}', file=devices)
     return path.name
 
 
-def in_real_time(folder):
-    """A command that takes sound no faster than a loudspeaker does."""
-    (folder / "pace.py").write_text(
-        "import fcntl, os, time\nfcntl.fcntl(0, fcntl.F_SETPIPE_SZ, 4096)\n"
-        f"while chunk := os.read(0, 2048):\n    time.sleep(os.write(1, chunk) / {2 * SAMPLES_A_SECOND})\n"
-    )
-    return f"{sys.executable} -S {folder}/pace.py"
+@contextmanager
+def loudspeaker(path):
+    """Such a device that takes the sound only as fast as it is heard, so that speech can be cut short."""
+    pipe = path.with_suffix(".pipe")
+    os.mkfifo(pipe)
+    path.touch()
+
+    def listen():
+        with pipe.open("rb", 0) as source, path.open("ab", 0) as heard:
+            while chunk := source.read(2048):
+                time.sleep(heard.write(chunk) / (2 * SAMPLES_A_SECOND))
+
+    with pipe.open("r+b", 0) as kept_open:
+        fcntl.fcntl(kept_open, fcntl.F_SETPIPE_SZ, 4096)
+        threading.Thread(target=listen, daemon=True).start()
+        yield into(path, pipe)
 
 
 def sound(path):
@@ -86,7 +98,7 @@ def test_it_breaks_off_for_a_manoeuvre_and_then_says_the_whole_sentence(tmp_path
         for each in journey.drive(seconds, 150, **signals):
             sink(round(each["t"] * SECOND), each, b"")
 
-    with closing(Voice(VoiceSettings(rate=SLOWEST, device=into(played, in_real_time(tmp_path))))) as sink:
+    with loudspeaker(played) as device, closing(Voice(VoiceSettings(rate=SLOWEST, device=device))) as sink:
         until(lambda: sink.health()["state"] == "ok")
         while not journey.given:
             drive(0.5, abs=0)

@@ -29,8 +29,9 @@ def until(condition, seconds=30):
 
 
 def write_table(path, gears):
-    """A car at rest, a second in each of `gears`, changing at x.3 s. The gate opens in park, and holds in drive."""
-    rows = [f"{tick / 10},0,0,0,{gears[(tick - 3) // 10]}\n" for tick in range(10 * len(gears))]
+    """A second in each of `gears`, changing at x.3 s. The gate opens in park, and holds while the car reverses."""
+    by_tick = (gears[(tick - 3) // 10] for tick in range(10 * len(gears)))
+    rows = [f"{tick / 10},{3 * (gear == 'reverse')},0,0,{gear}\n" for tick, gear in enumerate(by_tick)]
     path.write_text("t,speed,steering_angle,accelerator,gear\n" + "".join(rows))
     return path
 
