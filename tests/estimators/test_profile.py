@@ -10,7 +10,7 @@ import pytest
 from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import PROFILES
-from driveload.core.records import SECOND, TICK
+from driveload.core.records import TICK
 from driveload.estimators.base import Options
 from driveload.estimators.notices import notice_once
 from driveload.estimators.profile import classifier as profile_classifier
@@ -21,7 +21,7 @@ from driveload.service.runtime.jobs import Jobs, JobsOnThreads
 from driveload.service.runtime.runtime import Runtime
 from driveload.service.runtime.start import Start
 from driveload.storage import drivers
-from driveload_tools.roles.profile.steering import steering
+from driveload_tools.roles.workload.driving import Setup, drives
 from support.driving import CHANNELS, FAULT, cruising, only, parked, span_of, write_table
 from support.profile import bundle_with, driving, last_window, small_model, write_drive
 
@@ -251,18 +251,18 @@ def test_a_cost_moves_decisions_only_upwards():
     assert (careful > plain).any()
 
 
-def test_what_training_takes_to_steer_is_what_the_engine_published(tmp_path):
+def test_a_profile_steers_an_evaluation_when_it_does_a_drive_and_carries_to_the_next_trip(tmp_path):
     first, second = driving("low", 190), driving("high", 260)
     trips = [write_drive(tmp_path / f"{i}.trip", own, "P01") for i, own in enumerate([first, second])]
     driver = Driver("P01")
-    for series, own in zip([first, second], steering(trips, small_model()), strict=True):
+    found = list(drives(trips, Setup(bytes(bundle_with().content), roles=["profile"])))
+    for series, own in zip([first, second], found, strict=True):
         car = Car(driver=driver)
-        said = [state["profile"] for state in car.states(series)]
+        states = car.states(series)
         driver = car.runtime.engine.driver
-        places = np.searchsorted([t for t, *_ in own], np.arange(len(said)) * TICK, side="right") - 1
-        assert [own[place][1] for place in places] == [p["class"] if p and p["steers"] else None for p in said]
-    assert [profile for profile, _ in groupby(change[1] for change in own)] == ["low", None, "high"]
-    assert own[1][0] % (5 * SECOND) == SECOND
+        assert own.profiled.tolist() == [bool(state["profile"] and state["profile"]["steers"]) for state in states]
+        np.testing.assert_array_equal(own.p_high, np.array([state["workload"]["p_high"] for state in states], float))
+    assert [steers for steers, _ in groupby(found[1].profiled)] == [True, False, True]
 
 
 def test_a_trip_replays_as_it_was_recorded(driveload, tmp_path):

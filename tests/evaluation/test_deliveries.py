@@ -6,8 +6,8 @@ import pytest
 from driveload.core.messages import Message
 from driveload.core.records import TICK
 from driveload.estimators.messages import MessageQueue
-from driveload_tools.evaluation.workload.deliveries import ODDS, Course, OpenOrShut, deliver
-from driveload_tools.evaluation.workload.gate_scores import score_gate
+from driveload_tools.evaluation.workload.deliveries import Course, OpenOrShut, deliver
+from driveload_tools.evaluation.workload.gate_scores import NAMED_GATES, score_gate
 
 COUNT = 12_000
 
@@ -16,7 +16,16 @@ def course(gate_open, high, streams):
     speed = 50 + 40 * np.sin(np.arange(COUNT) / 70)
     unknown = np.full(COUNT, -1)
     parked = np.zeros(COUNT, bool)
-    return Course(np.arange(COUNT) * TICK, speed, parked, high, unknown, dict.fromkeys(ODDS, gate_open), streams)
+    return Course(
+        np.arange(COUNT) * TICK,
+        speed,
+        parked,
+        parked,
+        high,
+        unknown,
+        dict.fromkeys(NAMED_GATES.values(), gate_open),
+        streams,
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -37,7 +46,7 @@ def test_skipping_ticks_changes_no_delivery(seed):
 def test_a_perfect_gate_beats_speed_rules_that_delay_as_much():
     high = np.arange(COUNT) % 1000 < 300
     streams = [[*range(start, COUNT - 1200, 500)] for start in range(0, 500, 20)]
-    scores = score_gate([[course(~high, high, streams)]], seed=0)
+    scores = score_gate([[course(~high, high, streams)]], NAMED_GATES["balanced"], seed=0)
     gate, at_once, *rules = (
         {name: estimate.value for name, estimate in policy.scores.items()} for policy in scores.policies
     )
@@ -50,5 +59,5 @@ def test_a_perfect_gate_beats_speed_rules_that_delay_as_much():
 
 def test_a_gate_that_never_opens_lets_all_expire_and_no_speed_means_no_speed_rule():
     shut = course(np.zeros(COUNT, bool), np.ones(COUNT), [[10, 5000]])
-    gate, _ = score_gate([[replace(shut, speed=np.full(COUNT, np.nan))]], seed=0).policies
+    gate, _ = score_gate([[replace(shut, speed=np.full(COUNT, np.nan))]], NAMED_GATES["balanced"], seed=0).policies
     assert [gate.scores[name].value for name in ("expired", "median_delay_s", "into_high")] == [1, 120, None]

@@ -90,7 +90,7 @@ def test_a_simulated_study_says_so_and_is_scored_beside_rivals(simulated, capsys
     gain = estimators["svm"]["default_minus_this"]["auc"]["value"]
     assert gain == pytest.approx(auc["value"] - estimators["svm"]["overall"]["auc"]["value"])
     delays = [policy["scores"]["mean_delay_s"]["value"] for policy in results["gate"]["trade_off"]]
-    assert delays == sorted(delays, reverse=True)
+    assert delays == sorted(delays)
     assert 0 < results["gate"]["policies"][1]["scores"]["into_high_truth"]["value"] < 1
     for name in "p.csv", "p-svm.csv":
         rows = pd.read_csv(tmp_path / name)

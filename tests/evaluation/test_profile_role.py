@@ -20,12 +20,12 @@ from driveload_tools.families.quantising import quantise
 from driveload_tools.report import page
 from driveload_tools.report.sections.profile import section
 from driveload_tools.roles.profile import training as profile
-from driveload_tools.roles.profile.steering import steering
 from driveload_tools.roles.profile.training import Recipe
+from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.windows import cuts_of
-from support.driving import cruising
+from support.driving import STARTER, cruising
 from support.networks import linear_file
 from support.profile import bundle_with, driving, last_window, write_drive, write_study
 from support.reports import Report
@@ -148,7 +148,9 @@ def test_a_users_own_file_is_scored_and_runs_in_the_car(folder, command, tmp_pat
     assert row["held_out"]["drivers"]["confusion"] == [[0, 4, 0]] * 3
     assert "own.tflite" in command("train", folder, "--out", tmp_path / "run", "--only", "profile", *options)
     model = quantise(load_run(tmp_path / "run")[0])
-    assert {profile for _, profile, _ in steering([folder / "p0.trip"] * 4, model)[-1]} == {"medium"}
+    setup = Setup(bytes(STARTER.content), roles=["profile"], added=[model])
+    *_, last = drives([folder / "p0.trip"] * 4, setup)
+    assert last.profiled.all()
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ from driveload.storage.trip import Trip, TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload_tools.cli.study_options import with_map
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import JUNCTION, Guide
+from driveload_tools.study.guides import Guide
 from driveload_tools.study.study import Study
 from driveload_tools.study.traces import traces
 from driveload_tools.study.walk import Walk
@@ -73,7 +73,7 @@ def test_training_sees_the_route_that_the_engine_does(tmp_path, roads, in_the_ca
     guide = Guide.of(path, None if in_the_car else roads)
     for every in 1, 7:
         assert [route[:3] for route in guide.routes(every)] == told[:: 10 * every]
-    [trace] = traces([path], [JUNCTION], road_table=None if in_the_car else roads)
+    [trace] = traces([path], [Feature("junction_m")], road_table=None if in_the_car else roads)
     assert [None if steps < 0 else math.ceil(steps / 10) for steps in trace.features[:, 0]] == [
         m for *_, m in told[::10]
     ]
@@ -85,7 +85,7 @@ def test_a_supplied_road_steers_until_it_runs_out_and_a_damaged_command_is_named
         write_whole_trip(tmp_path / f"{lasts}.trip", TripHeader(), [replace(span_of(cruising(5)), events=told)], [])
         return Guide.of(tmp_path / f"{lasts}.trip", None).steering
 
-    assert steering(2) == {SECOND: ("urban", None, 1), 3 * SECOND: (None, None, 1)}
+    assert steering(2) == {SECOND: "urban", 3 * SECOND: None}
     with pytest.raises(UserError, match=r"'context' command at 1\.0 s is damaged"):
         steering("long")
 

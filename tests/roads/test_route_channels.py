@@ -16,7 +16,7 @@ from driveload.sources.recording import open_recording
 from driveload.storage.trip import Trip, TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload_native.chain import CERTAIN
-from driveload_tools.study.guides import JUNCTION, Guide
+from driveload_tools.study.guides import Guide
 from driveload_tools.study.walk import Walk
 
 
@@ -71,10 +71,12 @@ def test_training_and_the_engine_agree_at_each_tick_as_the_sources_take_turns(ta
     assert [metres[tick] for tick in (49, 50, 75, 76, 250, 300)] == pytest.approx([401, 39, 14, 374, 649, 150])
 
     guide = Guide.of(path, None)
-    roads = {t // TICK: road for t, (road, *_) in guide.steering.items()}
+    roads = {t // TICK: road for t, road in guide.steering.items()}
     assert roads == {0: "motorway", 1: "urban", 50: "junction", 76: "urban", 121: "country"}
     with Trip(path, kinds=()) as trip:
-        walk = Walk(trip, [JUNCTION, Feature("junction_m", "minimum", 4)], bundle.parts("workload", "default"))
+        walk = Walk(
+            trip, [Feature("junction_m"), Feature("junction_m", "minimum", 4)], bundle.parts("workload", "default")
+        )
         _, features, readings = walk.measure(steering=guide.steering)
     assert features[:, 0] / 10 == pytest.approx(metres)
     assert MISSING not in features[260:, 1]

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.errors import UserError
+from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
 from driveload_tools.evaluation.folds import Fold, split
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.roles.workload import training as workload
-from driveload_tools.roles.workload.driving import Decisions, Drive, drives
-from driveload_tools.study.guides import road_guides
+from driveload_tools.roles.workload.driving import Drive, Setup, drives
 from driveload_tools.study.labels import kinds_of_label, marks
 from driveload_tools.study.notices import each_notice_once
 from driveload_tools.study.study import Study
@@ -75,18 +75,17 @@ def fold_bundles(folds: Sequence[Fold], seed: int, evidence: str) -> list[bytes]
 
 def predict(study: Study, bundle: bytes, filter_name: str = "default") -> list[Prediction]:
     drivers = zip(study.names, study.drivers, strict=True)
-    tasks = [(name, trips, study.road_table, bundle, filter_name) for name, trips in drivers]
+    tasks = [(name, trips, Setup(bundle, study.road_table, filter_name)) for name, trips in drivers]
     return list(chain(*study.map("predicting", _predict_driver, tasks)))
 
 
-def prediction_of(driver: str, drive: Drive, decisions: Decisions) -> Prediction:
-    whole = drive.ticks % SECOND == 0
-    p_high, level, gate = decisions
-    return Prediction(driver, drive.trip, drive.ticks[whole], p_high[whole], level[whole], gate[whole], drive.labels)
+def prediction_of(driver: str, drive: Drive) -> Prediction:
+    whole = np.flatnonzero(drive.ticks % SECOND == 0)
+    gate = np.array([drive.reason[row] in OPEN_REASONS for row in whole.tolist()], bool)
+    return Prediction(
+        driver, drive.trip, drive.ticks[whole], drive.p_high[whole], drive.level[whole], gate, drive.labels
+    )
 
 
-def _predict_driver(
-    name: str, trips: Sequence[Path], road_table: Path | None, bundle: bytes, filter_name: str
-) -> list[Prediction]:
-    driven = drives(trips, bundle, road_guides(trips, road_table), filter_name)
-    return [prediction_of(name, drive, drive.decide()) for drive in driven]
+def _predict_driver(name: str, trips: Sequence[Path], setup: Setup) -> list[Prediction]:
+    return [prediction_of(name, drive) for drive in drives(trips, setup)]

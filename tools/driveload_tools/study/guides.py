@@ -1,26 +1,23 @@
-"""What the filter, the gate and the forecast are told along a trip, besides its signals: the road, and a profile."""
+"""What the filter, the gate and the forecast are told along a trip, besides its signals: the road."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driveload.core.features import Feature
-from driveload.core.labels import Profile
-from driveload.core.records import MISSING, TICK, Event, Floats, Int64s
+from driveload.core.records import MISSING, TICK, Event, Int64s
 from driveload.core.route import MAP, Route
 from driveload.core.state import ROADS, Road
 from driveload.roads.fixes import CHANNELS, Fixes
 from driveload.roads.news import news
 from driveload.roads.table import RoadTable
 from driveload.storage.trip import Trip
-from driveload_tools.study.walk import Steering, Walk, recorded_commands
+from driveload_tools.study.walk import Walk, recorded_commands
 
-SPEED, JUNCTION = Feature("speed"), Feature("junction_m")
-Profiles = Sequence[tuple[int, Profile | None, float]]  # from each tick on: the profile, and its weight
+SPEED = Feature("speed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,40 +26,23 @@ class Guide:
 
     trip: Path
     commands: Sequence[Event] = ()
-    road_changes: Mapping[int, Road | None] = field(default_factory=dict)  # by the tick from which each steers
-    profiles: Profiles = ()
+    steering: Mapping[int, Road | None] = field(default_factory=dict)  # by the tick from which each road steers
 
     @classmethod
     def of(cls, path: Path, road_table: Path | None) -> "Guide":
-        """A profile that was supplied steers nothing, since it may come from the labels."""
         commands = commands_of(path, road_table)
         with Trip(path, kinds=()) as trip:
             return cls(path, commands, _road_changes(Walk(trip, [Feature("road")]), commands))
 
-    @property
-    def steering(self) -> dict[int, Steering]:
-        """By the times at which it changes, in order."""
-        profiles = {t: (profile, weight) for t, profile, weight in self.profiles}
-        now: Steering = None, None, 1.0
-        changes = {}
-        for t in sorted({*profiles, *self.road_changes}):
-            if (new := (self.road_changes.get(t, now[0]), *profiles.get(t, now[1:]))) != now:
-                now = changes[t] = new
-        return changes
-
     def roads(self, ticks: Int64s) -> list[Road | None]:
         """The one that steers the filter at each."""
-        roads = [None, *self.road_changes.values()]
-        return [roads[changes] for changes in np.searchsorted(list(self.road_changes), ticks, side="right")]
+        roads = [None, *self.steering.values()]
+        return [roads[changes] for changes in np.searchsorted(list(self.steering), ticks, side="right")]
 
     def routes(self, seconds: int) -> list[Route]:
         """At each multiple of so many seconds."""
         with Trip(self.trip, kinds=()) as trip:
             return [scene.route for scene in Walk(trip).stops(seconds, self.commands)]
-
-
-def road_guides(trips: Sequence[Path], road_table: Path | None) -> list[Guide]:
-    return [Guide.of(path, road_table) for path in trips]
 
 
 def commands_of(path: Path, road_table: Path | None) -> list[Event]:
@@ -72,12 +52,6 @@ def commands_of(path: Path, road_table: Path | None) -> list[Event]:
         return commands
     supplied = (command for command in commands if command.data.get("source") != MAP)
     return sorted([*supplied, *_looked_up(path, road_table)], key=lambda command: command.t)
-
-
-def junction_s(speeds: NDArray[np.int32], distances: NDArray[np.int32]) -> Floats:
-    """From the features SPEED and JUNCTION: the seconds until the next junction, or infinity."""
-    nearing = (speeds > 0) & (distances != MISSING)
-    return np.where(nearing, np.ceil(distances / 10) * 3600 / speeds.clip(min=1), np.inf)
 
 
 def is_on_map(path: Path, road_table: Path) -> bool:
@@ -94,7 +68,8 @@ def _road_changes(walk: Walk, commands: Sequence[Event]) -> dict[int, Road | Non
         before = np.int64(MISSING if road is None else ROADS.index(road))
         for row in np.flatnonzero(np.diff(codes[:, 0], prepend=before)):
             changes[int(span.ticks[row]) + TICK] = None if codes[row, 0] == MISSING else ROADS[codes[row, 0]]
-    return changes
+    pairs = pairwise([(0, None), *changes.items()])
+    return {t: road for (_, earlier), (t, road) in pairs if road != earlier}
 
 
 def _looked_up(path: Path, road_table: Path) -> Iterator[Event]:

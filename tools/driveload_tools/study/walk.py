@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from types import MappingProxyType
@@ -16,7 +17,6 @@ from driveload.core.channels import ROUTE
 from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
 from driveload.core.features import Feature
-from driveload.core.labels import Profile
 from driveload.core.records import SECOND, TICK, Event, Int64s
 from driveload.core.span import Span
 from driveload.core.state import Motion, Road, Workload
@@ -31,7 +31,6 @@ from driveload.vehicles.profile import parse_vehicle
 from driveload_native.pipeline import MOTIONS, READING
 from driveload_tools.study.exclusions import is_excluded
 
-Steering = tuple[Road | None, Profile | None, float]  # as WorkloadEstimator.set_context takes it
 Cuts = Callable[[Int64s], Iterable[int]]  # from a span's ticks, the positions at which a new one begins
 _DAMAGE = TypeError, ValueError, OverflowError
 
@@ -55,12 +54,12 @@ class Walk:
         estimators: Sequence[Estimator] = (),
     ) -> None:
         """With the quantised parts of a `workload` filter, the readings have its posterior."""
-        self.trip, self.estimators = trip, estimators
+        self.trip, self.vehicle, self.estimators = trip, vehicle_of(trip), estimators
         channels = trip.header.channels.extended(own_channels(workload))
         wanted = [*features, *(feature for part in workload for feature in part.features)]
         wanted += [feature for each in estimators for feature in each.features_in(channels)]
         try:
-            self.kernel = kernel = Kernel(vehicle_of(trip), channels, wanted)
+            self.kernel = kernel = Kernel(self.vehicle, channels, wanted)
             if workload:
                 self.workload = WorkloadEstimator(workload, kernel.channels, kernel.features)
                 kernel.pipeline.filter = self.workload.filter
@@ -73,26 +72,21 @@ class Walk:
         self._published: dict[str, Any] = dict.fromkeys(ROLES)
 
     @property
-    def leaves_a_mark(self) -> bool:
-        """A trip that is noted as `independent`, or is excluded, leaves none on those that follow."""
-        return not (self.trip.header.notes.get("independent") or is_excluded(self.trip.path))
-
-    @property
     def reads_route(self) -> bool:
         return any(map(self.kernel.reads, ROUTE))
 
     def measure(
         self,
         every: int = TICK,
-        steering: Mapping[int, Steering] = MappingProxyType({}),
+        steering: Mapping[int, Road | None] = MappingProxyType({}),
         commands: Sequence[Event] | None = None,
     ) -> Measured:
-        """The whole trip, at each multiple of `every`. The filter takes each `steering` from its time on."""
+        """The whole trip, at each multiple of `every`. The filter takes each road of `steering` from its time on."""
         found = [Measured(np.zeros(0, np.int64), np.zeros((0, len(self.positions)), np.int32), np.zeros(0, READING))]
         waiting, changes = deque(steering.items()), list(steering)
         for span in self.spans(commands, lambda ticks: np.searchsorted(ticks, changes).tolist()):
             while waiting and waiting[0][0] <= span.ticks[0]:
-                self.workload.set_context(*waiting.popleft()[1])
+                self.workload.set_context(waiting.popleft()[1], None)
             kept = span.ticks % every == 0
             values = np.empty((kept.sum(), len(self.kernel.features)), np.int32)
             readings = self.kernel.run(span, values, every)
@@ -109,9 +103,9 @@ class Walk:
                         each.take(event)
             motion = MOTIONS[self.kernel.run(span)["motion"][-1]]
             if (t := int(span.ticks[-1])) % every == 0:
-                yield self.scene(t, motion)
+                yield self._scene(t, motion)
 
-    def scene(self, t: int, motion: Motion | None = None) -> Scene:
+    def _scene(self, t: int, motion: Motion | None) -> Scene:
         """Nothing is known of workload or the driver's presses."""
         self.context.follow()
         unknown: Workload = {"p_high": None, "level": "unknown"}
@@ -147,6 +141,27 @@ class Walk:
             ) from None
 
 
+class Memory:
+    """What is known of a driver between trips: what estimators keep, and the norm in each vehicle."""
+
+    def __init__(self) -> None:
+        self._drivers: dict[str, Driver] = {}
+        self._kept: Mapping[str, Any] = {}
+
+    def driver_in(self, vehicle: Vehicle | None) -> Driver:
+        return replace(self._drivers.get(vehicle.name if vehicle else "", Driver()), kept=self._kept)
+
+    def note(self, trip: Trip, vehicle: Vehicle | None, driver: Driver) -> None:
+        """As they were at the end of this trip."""
+        if leaves_a_mark(trip):
+            self._drivers[vehicle.name if vehicle else ""], self._kept = driver, driver.kept
+
+
+def leaves_a_mark(trip: Trip) -> bool:
+    """A trip that is noted as `independent`, or is excluded, leaves none on those that follow."""
+    return not (trip.header.notes.get("independent") or is_excluded(trip.path))
+
+
 def walks(
     trips: Sequence[Path],
     features: Sequence[Feature] = (),
@@ -154,22 +169,17 @@ def walks(
     estimators: Callable[[Path], Sequence[Estimator]] = lambda _: (),
     events: Collection[str] = (),
 ) -> Iterator[Walk]:
-    """Each is to be run before the next is asked for. `estimators` gives fresh ones for each trip.
-
-    The driver starts unknown. What estimators keep carries from trip to trip, and so does the norm in each vehicle.
-    """
-    drivers: dict[str, Driver] = {}
-    kept: dict[str, Any] = {}
+    """Each is to be run before the next is asked for. `estimators` gives fresh ones for each trip."""
+    memory = Memory()
     for path in trips:
         with Trip(path, kinds=events) as trip:
             walk = Walk(trip, features, workload, estimators(path))
-            walk.kernel.driver = drivers.get(walk.kernel.vehicle_name, Driver())
+            walk.kernel.driver = driver = memory.driver_in(walk.vehicle)
             for each in walk.estimators:
-                each.meet(kept.get(each.role))
+                each.meet(driver.kept.get(each.role))
             yield walk
-            if walk.leaves_a_mark:
-                drivers[walk.kernel.vehicle_name] = walk.kernel.driver
-                kept = {each.role: each.kept for each in walk.estimators}
+            kept = {each.role: each.kept for each in walk.estimators}
+            memory.note(trip, walk.vehicle, replace(walk.kernel.driver, kept=kept))
 
 
 def recorded_commands(path: Path) -> list[Event]:

@@ -7,7 +7,9 @@ from itertools import chain
 from typing import Any
 
 from driveload.bundle.model import Model
+from driveload.cli.gate_option import gate_settings
 from driveload.core.errors import UserError, suggest
+from driveload.core.gate import GateSettings
 from driveload.estimators.distraction.estimator import DISTRACTED, ROLE
 from driveload.estimators.distraction.inputs import sensor_of
 from driveload.storage.drivers import identity
@@ -22,7 +24,7 @@ from driveload_tools.roles.distraction.measures import WINDOWS_S, drivers_with_t
 from driveload_tools.roles.distraction.network import train_network
 from driveload_tools.study.study import Study
 
-ALSO_READS = ()
+ALSO_READS = ("gate",)
 FOR_TRAINING = ("windows", "splits")
 
 
@@ -58,12 +60,13 @@ def add_evaluate_arguments(group: _ArgumentGroup) -> None:
 
 
 def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
+    gate = GateSettings(**gate_settings(*args.gate or ()))
     study = opened()
     if args.bundle:
         args.bundle.model(ROLE, "default")
         drivers_with_tasks(study)
     parts = [(study, bytes(args.bundle.content))] if args.bundle else fold_bundles(study, args.folds, args.seed)
-    sets = judge(parts, list(SETS), gate=True)
+    sets = judge(parts, list(SETS), gate)
     if args.predictions:
         said = {name: [evaluation.as_prediction(t, t.level) for t in chain(*own)] for name, own in sets.items()}
         write_predictions(args.predictions, said, ALL)

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from driveload.bundle.model import Model
+from driveload.cli.gate_option import add_gate_option, gate_settings
+from driveload.core.gate import GateSettings
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_tools.cli.values import some_of
 from driveload_tools.evaluation.prediction_file import write_predictions
@@ -59,12 +61,13 @@ def add_evaluate_arguments(group: _ArgumentGroup) -> None:
     add_train_arguments(group)
     group.add_argument("--rivals", type=_rivals, default=(), metavar="NAMES", help=f"of {','.join(RIVALS)}; or all")
     group.add_argument("--contexts", action="store_true", help="also with no context, the profile, the road and both")
+    add_gate_option(group, "the gate to score, also with --role distraction")  # type: ignore[arg-type]
 
 
 def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
-    study = opened()
+    gate = GateSettings(**gate_settings(*args.gate or ()))
     scores, predictions = results.evaluate(
-        study, args.folds, args.seed, args.evidence or "auto", args.rivals, args.bundle, args.contexts
+        opened(), args.folds, args.seed, args.evidence or "auto", args.rivals, args.bundle, args.contexts, gate
     )
     if args.predictions:
         write_predictions(args.predictions, predictions, "default")

@@ -12,17 +12,18 @@ from numpy.typing import NDArray
 from driveload.bundle import container
 from driveload.bundle.loading import read_bundle
 from driveload.bundle.model import flatten
-from driveload.core.records import MISSING, SECOND, Floats
-from driveload.estimators.distraction.estimator import DISTRACTED, ROLE, Judge, level_of
+from driveload.core.gate import GateSettings
+from driveload.core.records import MISSING, Floats
+from driveload.estimators.distraction.estimator import ROLE, Judge, level_of
 from driveload.estimators.distraction.inputs import VEHICLE, sensor_of
 from driveload.estimators.distraction.model import KINDS
 from driveload_tools.evaluation.folds import split
+from driveload_tools.evaluation.predictions import prediction_of
 from driveload_tools.export.bundling import starter_workload
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.distraction import training as distraction
 from driveload_tools.roles.distraction.measures import Seconds, drivers_with_tasks, seconds_of
-from driveload_tools.roles.workload.driving import drives
-from driveload_tools.study.guides import road_guides
+from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.study.study import Study
 
 ALL = "all"
@@ -60,8 +61,10 @@ def fold_bundles(study: Study, folds: int, seed: int) -> list[tuple[Study, bytes
     ]
 
 
-def judge(parts: Sequence[tuple[Study, bytes]], sets: Sequence[str], gate: bool) -> dict[str, list[list[Judged]]]:
-    """For each set of sensors and each driver, each trip. With `gate`, those of ALL have the gate's state too."""
+def judge(
+    parts: Sequence[tuple[Study, bytes]], sets: Sequence[str], gate: GateSettings | None = None
+) -> dict[str, list[list[Judged]]]:
+    """For each set of sensors and each driver, each trip. With a `gate`, those of ALL have its state too."""
     found = [
         study.map("judging", _judge_driver, [(*each, bundle, sets, gate, study.road_table) for each in named])
         for study, bundle in parts
@@ -72,17 +75,19 @@ def judge(parts: Sequence[tuple[Study, bytes]], sets: Sequence[str], gate: bool)
 
 
 def _judge_driver(
-    driver: str, trips: Sequence[Path], bundle: bytes, sets: Sequence[str], gate: bool, road_table: Path | None
+    driver: str,
+    trips: Sequence[Path],
+    bundle: bytes,
+    sets: Sequence[str],
+    gate: GateSettings | None,
+    road_table: Path | None,
 ) -> dict[str, list[Judged]]:
     model = Judge(read_bundle(memoryview(bundle), "the bundle").parts(ROLE, "default"))
     seconds = seconds_of(trips, model.features)
     found = {name: _judge_trips(driver, seconds, model, SETS[name]) for name in sets}
     if gate:
-        driven = drives(trips, bundle, road_guides(trips, road_table))
-        for place, (drive, own) in enumerate(zip(driven, found[ALL], strict=True)):
-            objections = dict.fromkeys((own.seconds.ticks[own.level == DISTRACTED] // SECOND).tolist(), DISTRACTED)
-            is_open = drive.decide(objections=objections).gate_open[drive.ticks % SECOND == 0]
-            found[ALL][place] = replace(own, gate_open=is_open)
+        driven = zip(found[ALL], drives(trips, Setup(bundle, road_table, gate=gate, roles=[ROLE])), strict=True)
+        found[ALL] = [replace(own, gate_open=prediction_of(driver, drive).gate) for own, drive in driven]
     return found
 
 

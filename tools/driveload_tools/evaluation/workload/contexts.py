@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,20 +10,20 @@ import numpy as np
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import Model
-from driveload.core.records import TICK, Floats
+from driveload.core.gate import GateSettings
+from driveload.core.records import Floats
 from driveload.engine.engine import FILTERS
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, ratio, weightings
 from driveload_tools.evaluation.cases import cases_of
 from driveload_tools.evaluation.folds import Fold
 from driveload_tools.evaluation.metrics import Cases, classification
-from driveload_tools.evaluation.predictions import prediction_of
-from driveload_tools.evaluation.workload.deliveries import Outcomes, at_once, course_of, delivery, gate, outcomes
+from driveload_tools.evaluation.workload import deliveries
+from driveload_tools.evaluation.workload.deliveries import Outcomes, at_once, delivery, drive_through, outcomes
 from driveload_tools.evaluation.workload.gate_scores import HARMS
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
-from driveload_tools.roles.profile.steering import steering
-from driveload_tools.roles.workload.driving import drives
-from driveload_tools.study.guides import Guide, Profiles, road_guides
+from driveload_tools.roles.workload.driving import Setup
+from driveload_tools.study.guides import Guide
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
 
@@ -60,8 +59,8 @@ class Run(NamedTuple):
     cases: Cases
     gated: Outcomes
     ungated: Outcomes
-    ticks: int
-    profiled: int  # ticks at which a profile was given
+    ticks: int  # of labelled trips
+    profiled: int  # those at which a profile steered
 
 
 def fold_classifiers(folds: Sequence[Fold], seed: int) -> list[Model | None]:
@@ -80,12 +79,12 @@ def classifier_in(bundle: Bundle) -> Model | None:
 
 
 def score_contexts(
-    study: Study, names: Collection[str], parts: Sequence[Scored], seed: int
+    study: Study, names: Collection[str], parts: Sequence[Scored], gate: GateSettings, seed: int
 ) -> dict[str, dict[str, ContextScores]]:
     """Of the drivers with these `names`, by filter and context. One that no driver has is left out."""
     part_of = {trips: part for part in parts for trips in part.drivers.drivers}
     tasks = [
-        (trips, part_of[trips].bundle, part_of[trips].classifier, study.road_table, (seed, position))
+        (trips, Setup(part_of[trips].bundle, study.road_table, gate=gate), part_of[trips].classifier, (seed, position))
         for position, trips in enumerate(study.drivers)
         if study.names[position] in names
     ]
@@ -103,46 +102,35 @@ def score_contexts(
     return tables
 
 
-def guides_of(trips: Sequence[Path], classifier: Model | None, road_table: Path | None) -> dict[Sources, list[Guide]]:
-    """For each context that this driver has, one for each trip. Only the oracles' depend on labels; none on presses."""
-    roads = {_NONE: list(map(Guide, trips))}
-    along = road_guides(trips, road_table)
-    if any(guide.steering for guide in along):
-        roads[_ROAD] = along
-    profiles: dict[Sources, list[Profiles]] = {_NONE: [()] * len(trips)}
-    if classifier:  # what a tick concludes steers the next
-        changes = steering(trips, classifier)
-        profiles[_CLASSIFIER] = [[(t + TICK, said, weight) for t, said, weight in own] for own in changes]
+def setups_of(trips: Sequence[Path], setup: Setup, classifier: Model | None) -> dict[Sources, Setup]:
+    """For each context that this driver has. Only the oracles' depend on labels, and none on presses."""
+    roads = {_NONE: setup}
+    if any(Guide.of(path, setup.road_table).steering for path in trips):
+        roads = {_NONE: replace(setup, knows_road=False), _ROAD: setup}
+    setups = dict(roads)
+    if classifier:
+        setups |= {
+            road | _CLASSIFIER: replace(own, roles=[classifier.role], added=[classifier]) for road, own in roads.items()
+        }
     if true := profile.profile_from(trips):
-        profiles[_LABELS] = [[(0, true, 1.0)]] * len(trips)
-    return {
-        road | source: [replace(guide, profiles=own) for guide, own in zip(roads[road], profiles[source], strict=True)]
-        for road in roads
-        for source in profiles
-    }
+        setups |= {road | _LABELS: replace(own, roles=["profile"], profile=true) for road, own in roads.items()}
+    return setups
 
 
 def _runs_of(
-    trips: Sequence[Path], bundle: bytes, classifier: Model | None, road_table: Path | None, seed: Sequence[int]
+    trips: Sequence[Path], setup: Setup, classifier: Model | None, seed: Sequence[int]
 ) -> dict[Sources, dict[str, Run]]:
     return {
-        sources: {name: _run(trips, bundle, name, guides, seed) for name in FILTERS}
-        for sources, guides in guides_of(trips, classifier, road_table).items()
+        sources: {name: _run(trips, replace(own, filter_name=name), seed) for name in FILTERS}
+        for sources, own in setups_of(trips, setup, classifier).items()
     }
 
 
-def _run(trips: Sequence[Path], bundle: bytes, name: str, guides: Sequence[Guide], seed: Sequence[int]) -> Run:
-    random, predictions, courses = np.random.default_rng(seed), [], []
-    ticks = profiled = 0
-    for drive in drives(trips, bundle, guides, name):
-        ends = pairwise([*drive.steering, len(drive.ticks)])
-        profiled += sum(end - start for start, end in ends if drive.steering[start][1])
-        ticks += len(drive.ticks)
-        decisions = drive.decide()
-        predictions.append(prediction_of("", drive, decisions))
-        if drive.labels and len(drive.ticks):
-            courses.append(course_of(drive, {1: decisions.gate_open}, random))
-    return Run(cases_of(predictions), outcomes(courses, gate(1)), outcomes(courses, at_once), ticks, profiled)
+def _run(trips: Sequence[Path], setup: Setup, seed: Sequence[int]) -> Run:
+    predictions, courses = drive_through("", trips, setup, seed)
+    gated, ungated = outcomes(courses, deliveries.gate(setup.gate)), outcomes(courses, at_once)
+    profiled = np.concatenate([course.profiled for course in courses])
+    return Run(cases_of(predictions), gated, ungated, len(profiled), int(profiled.sum()))
 
 
 def _statistics(runs: Sequence[Run], weights: Floats) -> dict[str, Floats]:

@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from driveload.core.gate import GateSettings
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICKS_PER_SECOND, Floats, Int64s
 from driveload.estimators.messages import MessageQueue
-from driveload_native.pipeline import MOTIONS
 from driveload_tools.evaluation.bootstrap import quantile, ratio
-from driveload_tools.roles.workload.driving import Drive, drives
-from driveload_tools.study.guides import road_guides
+from driveload_tools.evaluation.predictions import Prediction, prediction_of
+from driveload_tools.roles.workload.driving import Drive, Setup, drives
 from driveload_tools.study.labels import UNLABELLED, marks
 
-ODDS = (0.25, 0.5, 0.7, 1.0, 1.5, 3.0)  # of the thresholds, against the bundle's own
 DEADLINE = round(Message(0).deadline * SECOND)
 MEAN_GAP_S = 120  # between the messages of one stream
 STREAMS = 8  # independent, each with a queue of its own
@@ -34,9 +33,10 @@ class Course:
     ticks: Int64s
     speed: NDArray[np.float32]
     parked: NDArray[np.bool_]
+    profiled: NDArray[np.bool_]
     labelled: NDArray[np.int8]
     truth: NDArray[np.int8]
-    gate_open: dict[float, NDArray[np.bool_]]  # by ODDS
+    has_room: dict[GateSettings, NDArray[np.bool_]]  # for an ordinary message, as each gate said
     streams: list[list[int]]  # the rows at which messages are submitted
 
 
@@ -50,7 +50,7 @@ class Outcomes(NamedTuple):
 
 
 class OpenOrShut(NamedTuple):
-    """A gate that treats all messages alike."""
+    """What a gate said of an ordinary message at one tick, for a queue that has no others."""
 
     is_open: bool
     manoeuvre: str | None = None
@@ -62,8 +62,8 @@ class OpenOrShut(NamedTuple):
 Policy = Callable[[Course], NDArray[np.bool_]]  # says at which ticks messages may go
 
 
-def gate(odds: float) -> Policy:
-    return lambda course: course.gate_open[odds]
+def gate(settings: GateSettings) -> Policy:
+    return lambda course: course.has_room[settings]
 
 
 def at_once(course: Course) -> NDArray[np.bool_]:
@@ -74,14 +74,16 @@ def speed_rule(limit: float, hold_above: bool, course: Course) -> NDArray[np.boo
     return course.parked | (course.speed <= limit if hold_above else course.speed >= limit)
 
 
-def courses(trips: Sequence[Path], road_table: Path | None, bundle: bytes, seed: Sequence[int]) -> list[Course]:
-    """Of one driver's labelled trips."""
-    random = np.random.default_rng(seed)
-    return [
-        course_of(drive, {odds: drive.decide(odds).gate_open for odds in ODDS}, random)
-        for drive in drives(trips, bundle, road_guides(trips, road_table))
-        if drive.labels and len(drive.ticks)
-    ]
+def drive_through(
+    driver: str, trips: Sequence[Path], setup: Setup, seed: Sequence[int]
+) -> tuple[list[Prediction], list[Course]]:
+    """One driver's: a prediction for each trip, and a course for each that has labels."""
+    random, predictions, courses = np.random.default_rng(seed), [], []
+    for drive in drives(trips, setup):
+        predictions.append(prediction_of(driver, drive))
+        if drive.labels and len(drive.ticks):
+            courses.append(_course_of(drive, random))
+    return predictions, courses
 
 
 def deliver(course: Course, may_go: NDArray[np.bool_], submitted: Sequence[int]) -> list[int]:
@@ -143,7 +145,7 @@ def delivery(drivers: Sequence[Outcomes], weights: Floats) -> dict[str, Floats]:
     }
 
 
-def course_of(drive: Drive, gate_open: dict[float, NDArray[np.bool_]], random: np.random.Generator) -> Course:
+def _course_of(drive: Drive, random: np.random.Generator) -> Course:
     ticks = drive.ticks
     # None comes so late that the trip could end before its fate is known.
     early = np.searchsorted(ticks, ticks[-1] - DEADLINE, "right")
@@ -151,5 +153,6 @@ def course_of(drive: Drive, gate_open: dict[float, NDArray[np.bool_]], random: n
     streams = [np.flatnonzero(random.random(early) < chance).tolist() for _ in range(STREAMS)]
     truths = np.array([UNLABELLED, *(bool(event.data.get("high")) for event in drive.truth)], np.int8)
     truth = truths[np.searchsorted([event.t for event in drive.truth], ticks, "right")]
-    parked = drive.readings["motion"] == MOTIONS.index("parked")
-    return Course(ticks, drive.speed, parked, marks(ticks, drive.labels), truth, gate_open, streams)
+    return Course(
+        ticks, drive.speed, drive.parked, drive.profiled, marks(ticks, drive.labels), truth, drive.has_room, streams
+    )

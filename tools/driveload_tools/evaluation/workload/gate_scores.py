@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
+from driveload.core.gate import CAUTIONS, GateSettings
 from driveload.core.records import Floats
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, ratio, weightings
 from driveload_tools.evaluation.workload.deliveries import (
-    ODDS,
     Course,
     Policy,
     at_once,
@@ -19,25 +19,27 @@ from driveload_tools.evaluation.workload.deliveries import (
     speed_rule,
 )
 
+NAMED_GATES = {name: GateSettings(caution) for name, caution in CAUTIONS.items()}
 HARMS = ("into_high", "into_high_truth")
 
 
 @dataclass(frozen=True, slots=True)
 class PolicyScores:
     name: str
-    setting: float | None  # the gate's odds, or a speed rule's limit in km/h
+    setting: float | None  # the gate's caution, or a speed rule's limit in km/h
     scores: dict[str, Estimate]
     gate_minus_this: dict[str, Estimate]
 
 
 @dataclass(frozen=True, slots=True)
 class GateScores:
+    settings: GateSettings  # of the gate that is scored
     messages: int
     policies: list[PolicyScores]  # the gate first
-    trade_off: list[PolicyScores]  # the gate as its thresholds move
+    trade_off: list[PolicyScores]  # the gate at each of its named settings
 
 
-def score_gate(drivers: Sequence[Sequence[Course]], seed: int) -> GateScores | None:
+def score_gate(drivers: Sequence[Sequence[Course]], settings: GateSettings, seed: int) -> GateScores | None:
     """None if no labelled trip outlasts a message's deadline."""
     drivers = [trips for trips in drivers if any(any(course.streams) for course in trips)]
     if not drivers:
@@ -47,17 +49,19 @@ def score_gate(drivers: Sequence[Sequence[Course]], seed: int) -> GateScores | N
     def measure(policy: Policy) -> dict[str, Floats]:
         return delivery([outcomes(trips, policy) for trips in drivers], weights)
 
-    ungated, gated = measure(at_once), {odds: measure(gate(odds)) for odds in ODDS}
+    gates = {each: measure(gate(each)) for each in {settings, *NAMED_GATES.values()}}
+    ungated, gated = measure(at_once), gates[settings]
 
     def scored(name: str, setting: float | None, own: dict[str, Floats]) -> PolicyScores:
         against = {f"{harm}_ratio": ratio(own[harm], ungated[harm]) for harm in HARMS}
-        differences = {} if own is gated[1] else {harm: gated[1][harm] - own[harm] for harm in HARMS}
+        differences = {} if own is gated else {harm: gated[harm] - own[harm] for harm in HARMS}
         return PolicyScores(name, setting, estimates(own | against), estimates(differences))
 
-    policies = [scored("gate", 1, gated[1]), scored("at once", None, ungated)]
+    policies = [scored("gate", settings.caution, gated), scored("at once", None, ungated)]
     for name, hold_above in ("hold when slow", False), ("hold when fast", True):
-        limit = limit_for_delay(every_trip, hold_above, gated[1]["mean_delay_s"][0])
+        limit = limit_for_delay(every_trip, hold_above, gated["mean_delay_s"][0])
         if limit is not None:
             policies.append(scored(name, round(limit, 3), measure(partial(speed_rule, limit, hold_above))))
     messages = sum(len(stream) for course in every_trip for stream in course.streams)
-    return GateScores(messages, policies, [scored("gate", odds, own) for odds, own in gated.items()])
+    trade_off = [scored(name, each.caution, gates[each]) for name, each in NAMED_GATES.items()]
+    return GateScores(settings, messages, policies, trade_off)

@@ -9,6 +9,7 @@ import numpy as np
 
 from driveload.bundle.loading import Bundle
 from driveload.core.errors import UserError
+from driveload.core.gate import GateSettings
 from driveload.core.records import Floats
 from driveload.engine.engine import FILTERS
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, weightings
@@ -22,10 +23,11 @@ from driveload_tools.evaluation.workload.contexts import (
     fold_classifiers,
     score_contexts,
 )
-from driveload_tools.evaluation.workload.deliveries import courses
-from driveload_tools.evaluation.workload.gate_scores import GateScores, score_gate
+from driveload_tools.evaluation.workload.deliveries import drive_through
+from driveload_tools.evaluation.workload.gate_scores import NAMED_GATES, GateScores, score_gate
 from driveload_tools.evaluation.workload.rivals import LEARNERS, rival_predictions
 from driveload_tools.families.deep import require_keras
+from driveload_tools.roles.workload.driving import DEFAULT_GATE, Setup
 from driveload_tools.study.study import Study
 
 RIVALS = ("paper", *LEARNERS)
@@ -66,6 +68,7 @@ def evaluate(
     rivals: Sequence[str] = (),
     model: Bundle | None = None,
     contexts: bool = False,
+    gate: GateSettings = DEFAULT_GATE,
 ) -> tuple[Results, dict[str, list[Prediction]]]:
     """The results, and each estimator's predictions. With a `model`, only rivals that no bundle holds are trained."""
     if "lstm" in rivals:
@@ -80,18 +83,24 @@ def evaluate(
     else:
         scored = list(zip([fold.held_out for fold in dealt], fold_bundles(dealt, seed, evidence), strict=True))
 
-    predictions = {name: list(chain(*(predict(part, bundle, name) for part, bundle in scored))) for name in filters}
+    setups = {
+        trips: Setup(bundle, study.road_table, gate=gate, other_gates=[*NAMED_GATES.values()])
+        for part, bundle in scored
+        for trips in part.drivers
+    }
+    tasks = [(study.names[at], trips, setups[trips], (seed, at)) for at, trips in enumerate(study.drivers)]
+    predicted, courses = zip(*study.map("driving", drive_through, tasks), strict=True)
+    predictions = {"default": list(chain(*predicted))}
+    if "paper" in filters:
+        predictions["paper"] = list(chain(*(predict(part, bundle, "paper") for part, bundle in scored)))
     if learners:
         predictions |= zip(learners, rival_predictions(study, dealt, learners, seed), strict=True)
     drivers, estimators = _score(study, predictions, seed)
-    bundle_of = {trips: bundle for part, bundle in scored for trips in part.drivers}
-    tasks = [(trips, study.road_table, bundle_of[trips], (seed, at)) for at, trips in enumerate(study.drivers)]
-    gate = score_gate(list(study.map("messages", courses, tasks)), seed)
     by_context = None
     if contexts:
         classifiers = [classifier_in(model)] if model else fold_classifiers(dealt, seed)
         parts = [Scored(*part, classifier) for part, classifier in zip(scored, classifiers, strict=True)]
-        by_context = score_contexts(study, drivers, parts, seed)
+        by_context = score_contexts(study, drivers, parts, gate, seed)
     results = Results(
         str(study.folder),
         study.simulated,
@@ -101,7 +110,7 @@ def evaluate(
         [list(fold.held_out.names) for fold in dealt],
         drivers,
         estimators,
-        gate,
+        score_gate(courses, gate, seed),
         by_context,
     )
     return results, predictions

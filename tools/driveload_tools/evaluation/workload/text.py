@@ -77,10 +77,9 @@ def _gate(gate: GateScores) -> Iterator[str]:
     yield score_table(f"{gate.messages:,} messages", {title(policy): policy.scores for policy in gate.policies})
     yield score_table("Gate minus", {title(policy): policy.gate_minus_this for policy in gate.policies})
     columns = {
-        f"x {policy.setting:g}": {metric: Estimate(own.value) for metric, own in policy.scores.items()}
-        for policy in gate.trade_off
+        policy.name: {metric: Estimate(own.value) for metric, own in policy.scores.items()} for policy in gate.trade_off
     }
-    yield score_table("Odds of the thresholds", columns)
+    yield score_table("By the gate's setting", columns)
 
 
 def _contexts(filters: Mapping[str, Mapping[str, ContextScores]]) -> Iterator[str]:

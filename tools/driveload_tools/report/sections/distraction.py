@@ -30,7 +30,7 @@ def section(material: Material) -> Section:
         parts = fold_bundles(study, min(FOLDS, len(tasked)), seed=0)
     except UserError as error:
         return Section(TITLE, [absent(f"There is no model: {reason(error, study)}.")])
-    sets = judge(parts, ["vehicle", ALL], gate=False)
+    sets = judge(parts, ["vehicle", ALL])
     results = score(sets, len(parts), material.simulated != "none", seed=0)
     headings, *rows = score_rows("", {TITLES[name]: scores for name, scores in results.sensors.items()})
     text = (

@@ -15,7 +15,7 @@ from driveload_tools.study.labels import kinds_of_label, marks
 from driveload_tools.study.study import Study
 from driveload_tools.study.traces import Trace
 from driveload_tools.study.unfit import UnfitError
-from driveload_tools.study.walk import walks
+from driveload_tools.study.walk import leaves_a_mark, walks
 
 WINDOWS_S = (5, 10, 15, 30)
 # A trip's tasks take the eyes off the road if its condition has one of these in its name.
@@ -96,7 +96,7 @@ def seconds_of(trips: Sequence[Path], features: Sequence[Feature]) -> list[Secon
     found = []
     for walk in walks(trips, features):
         trace = Trace.of(walk)
-        setting = walk.trip.header.condition or "", walk.kernel.vehicle_name, walk.leaves_a_mark
+        setting = walk.trip.header.condition or "", walk.kernel.vehicle_name, leaves_a_mark(walk.trip)
         labels = [label for label in trace.labels if label.source == "task"]
         moving = np.isin(trace.readings["motion"], [MOTIONS.index(None), MOTIONS.index("moving")])
         task = marks(trace.ticks, labels)

@@ -1,38 +1,49 @@
-"""A driver's trips through an exported bundle, tick by tick, as in the car.
+"""A driver's trips through the car's own engine.
 
-Only frames, samples and what a guide tells reach it. Labels, presses and other events never do.
+Only frames, samples and what is known of the road reach it. Labels, presses and other events never do.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import MappingProxyType
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.bundle.loading import read_bundle
+from driveload.bundle.loading import Bundle, read_bundle
 from driveload.bundle.model import Model
-from driveload.core.channels import Channels
-from driveload.core.features import Feature
-from driveload.core.gate import OPEN_REASONS
-from driveload.core.labels import Label
-from driveload.core.records import SECOND, Event, Floats, Int64s
-from driveload.estimators.gate import Gate
-from driveload.estimators.workload import WorkloadEstimator
-from driveload_native.chain import CERTAIN
-from driveload_native.pipeline import MOTIONS, as_tuples
-from driveload_tools.families.trees import with_nan
-from driveload_tools.study.guides import JUNCTION, SPEED, Guide, junction_s
+from driveload.core.channels import ROUTE
+from driveload.core.errors import UserError
+from driveload.core.gate import GateSettings
+from driveload.core.gate_summary import MESSAGE
+from driveload.core.labels import Label, Profile
+from driveload.core.records import TICK, Event, Floats, Inputs, Int64s
+from driveload.core.span import Span
+from driveload.engine.engine import Engine
+from driveload.estimators.base import ASIDE, OFF, Options
+from driveload.estimators.table import ROLES
+from driveload.storage.trip import Trip
+from driveload_tools.study.guides import commands_of
 from driveload_tools.study.labels import labels_of
-from driveload_tools.study.walk import Steering, walks
+from driveload_tools.study.walk import Memory, vehicle_of
+
+DEFAULT_GATE = GateSettings()
 
 
-class Decisions(NamedTuple):
-    p_high: Floats  # NaN while the level is unknown
-    level: NDArray[np.str_]
-    gate_open: NDArray[np.bool_]
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What runs in the engine, and what it is told. It can be sent to a worker."""
+
+    bundle: bytes
+    road_table: Path | None = None
+    filter_name: str = "default"
+    gate: GateSettings = DEFAULT_GATE
+    other_gates: Collection[GateSettings] = ()  # to try too, on the trips that have labels
+    roles: Collection[str] = ()  # that run beside the filter and the gate. The others are off
+    added: Sequence[Model] = ()  # in place of the bundle's models of their roles
+    knows_road: bool = True
+    profile: Profile | None = None  # one that a trip was told is never used, since it may come from the labels
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,50 +52,107 @@ class Drive:
 
     trip: Path
     ticks: Int64s
-    readings: NDArray[np.void]
-    speed: NDArray[np.float32]  # km/h, or NaN
     labels: Sequence[Label]
     truth: Sequence[Event]  # the simulator's
-    parts: Sequence[Model]
-    channels: Channels
-    features: Sequence[Feature]
-    steering: Mapping[int, Steering]  # by the rows at which it changes
-    junction_s: Floats  # until the next junction, or infinite
-
-    def decide(self, odds: float = 1, objections: Mapping[int, str] = MappingProxyType({})) -> Decisions:
-        """The car's own level and gate, with the odds of both thresholds multiplied by `odds`.
-
-        `objections` are other estimators', by the second in which each stands.
-        """
-        first, *rest = self.parts
-        chances = first.arrays["thresholds"] / CERTAIN
-        moved = np.rint(CERTAIN * chances * odds / (1 + chances * (odds - 1))).astype(np.int32)
-        estimator = WorkloadEstimator([first.with_arrays(thresholds=moved), *rest], self.channels, self.features)
-        gate, p_highs, levels, gate_open = Gate(), [], [], []
-        rows = zip(self.ticks.tolist(), as_tuples(self.readings), self.junction_s.tolist(), strict=True)
-        for row, (t, reading, to_junction) in enumerate(rows):
-            if row in self.steering:
-                estimator.set_context(*self.steering[row])
-            p_high, motion_code, seen, fresh, _, informing = reading
-            motion = MOTIONS[motion_code]
-            workload = estimator.update(t, p_high, seen, informing & fresh, motion)
-            p_highs.append(workload["p_high"])
-            levels.append(workload["level"])
-            reason = gate.update(t, workload["level"], motion, objections.get(t // SECOND), to_junction)
-            gate_open.append(reason in OPEN_REASONS)
-        return Decisions(np.array(p_highs, float), np.array(levels, str), np.array(gate_open, bool))
+    p_high: Floats  # NaN while the level is unknown
+    level: NDArray[np.str_]
+    reason: Sequence[str]  # the gate's
+    speed: NDArray[np.float32]  # km/h, or NaN
+    parked: NDArray[np.bool_]
+    profiled: NDArray[np.bool_]  # whether a profile steers the filter
+    has_room: dict[GateSettings, NDArray[np.bool_]]  # whether each gate would let an ordinary message begin
 
 
-def drives(
-    trips: Sequence[Path], bundle: bytes, guides: Sequence[Guide], filter_name: str = "default"
-) -> Iterator[Drive]:
-    parts = read_bundle(memoryview(bundle), "the bundle").parts("workload", filter_name)
-    for walk, guide in zip(walks(trips, [SPEED, JUNCTION], parts, events=["truth"]), guides, strict=True):
-        trip, kernel, changes = walk.trip, walk.kernel, guide.steering
-        ticks, features, readings = walk.measure(steering=changes, commands=guide.commands)
-        steps = features[:, 0]
-        labels, truth = labels_of(trip), trip.events("truth") if trip.header.origin == "simulated" else []
-        speed = (with_nan(steps) * kernel.channels["speed"].step).astype(np.float32)
-        steering = dict(zip(np.searchsorted(ticks, list(changes)).tolist(), changes.values(), strict=True))
-        told = steering, junction_s(steps, features[:, 1])
-        yield Drive(trip.path, ticks, readings, speed, labels, truth, parts, kernel.channels, kernel.features, *told)
+def drives(trips: Sequence[Path], setup: Setup) -> Iterator[Drive]:
+    bundle, memory = _bundle_of(setup), Memory()
+    for path in trips:
+        with Trip(path, kinds=["truth"]) as trip:
+            yield _drive(trip, bundle, setup, memory)
+
+
+def _bundle_of(setup: Setup) -> Bundle:
+    bundle = read_bundle(memoryview(setup.bundle), "the model")
+    replaced = {model.role for model in setup.added}
+    return replace(bundle, models=(*(model for model in bundle.models if model.role not in replaced), *setup.added))
+
+
+def _drive(trip: Trip, bundle: Bundle, setup: Setup, memory: Memory) -> Drive:
+    labels, vehicle = labels_of(trip), vehicle_of(trip)
+    driver, off = memory.driver_in(vehicle), {role: OFF for role in ROLES if role not in setup.roles}
+    cars = {}
+    for gate in dict.fromkeys([setup.gate, *(setup.other_gates if labels else ())]):
+        options = Options(off, trust_simulated=True, gate=gate)
+        try:
+            engine = Engine(bundle, vehicle, trip.header.channels, driver, setup.filter_name, options=options)
+        except UserError as error:
+            raise UserError(f"{trip.path}: {error}") from None
+        cars[gate] = _Car(engine, trip.path, watched=gate == setup.gate)
+    ticks = []
+    for steps in _steps(trip, setup):
+        ticks += [t for t, _ in steps]
+        for car in cars.values():
+            car.drive(steps)
+    scored = cars[setup.gate]
+    memory.note(trip, vehicle, scored.engine.driver)
+    p_high, level, reason, speed, parked, profiled = zip(*scored.rows, strict=True) if ticks else [()] * 6
+    return Drive(
+        trip.path,
+        np.array(ticks, np.int64),
+        labels,
+        trip.events("truth") if trip.header.origin == "simulated" else [],
+        np.array(p_high, float),
+        np.array(level, str),
+        reason,
+        np.array(speed, np.float32),
+        np.array(parked, bool),
+        np.array(profiled, bool),
+        {gate: np.array(car.has_room, bool) for gate, car in cars.items()},
+    )
+
+
+class _Car:
+    """An engine whose jobs are run at once, as in a replay. Only the states of one that is `watched` are kept."""
+
+    def __init__(self, engine: Engine, trip: Path, watched: bool) -> None:
+        self.engine, self._trip, self._watched = engine, trip, watched
+        self.rows: list[tuple[float | None, str, str, float | None, bool, bool]] = []
+        self.has_room: list[bool] = []
+        self._answers: tuple[Event, ...] = ()
+
+    def drive(self, steps: Sequence[tuple[int, Inputs]]) -> None:
+        engine = self.engine
+        for t, inputs in steps:
+            if self._answers:
+                inputs, self._answers = inputs._replace(events=inputs.events + self._answers), ()
+            try:
+                state = engine.step(t, inputs)
+            except UserError as error:
+                raise UserError(f"{self._trip}: {error}") from None
+            if engine.new_jobs:
+                self._answers = tuple(Event(t + TICK, ASIDE, data) for job in engine.new_jobs if (data := job()))
+                engine.new_jobs.clear()
+            self.has_room.append(engine.has_room(MESSAGE.priority, MESSAGE.duration))
+            if self._watched:
+                workload, profile = state["workload"], state["profile"]
+                said = workload["p_high"], workload["level"], state["why"]["reason"], engine.reading("speed")
+                self.rows.append((*said, state["motion"] == "parked", bool(profile and profile["steers"])))
+
+
+def _steps(trip: Trip, setup: Setup) -> Iterator[list[tuple[int, Inputs]]]:
+    """A span at a time. A command is taken by the first tick at or after it."""
+    waiting = deque([Event(0, "context", {"profile": setup.profile})] if setup.profile else [])
+    if setup.knows_road:
+        for t, kind, data in commands_of(trip.path, setup.road_table):
+            waiting.append(Event(t, kind, {key: value for key, value in data.items() if key != "profile"}))
+    route = [trip.header.channels.index(name) for name in ROUTE]
+    for span in trip.spans():
+        events: dict[int, tuple[Event, ...]] = {}
+        while waiting and waiting[0].t <= span.ticks[-1]:
+            tick = span.ticks.item(span.ticks.searchsorted(waiting[0].t))
+            events[tick] = (*events.get(tick, ()), waiting.popleft())
+        yield list(replace(span if setup.knows_road else _without(span, route), events=events))
+
+
+def _without(span: Span, channels: Sequence[int]) -> Span:
+    kept = ~np.isin(span.samples["channel"], channels)
+    return replace(span, samples=span.samples[kept], sample_ends=np.append(0, kept.cumsum())[span.sample_ends])
