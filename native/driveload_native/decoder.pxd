@@ -11,6 +11,7 @@ cdef enum:
     SLOT_BITS = 12
     SLOTS = 1 << SLOT_BITS
     MAX_MULTIPLEXERS = 4
+    SECOND_FIELD = 8  # a state's code has the field `plus`, if there is one, from this bit up
 
 # driveload.vehicles.decoding works out the numbers in Field, Term, Lookup and Rule.
 

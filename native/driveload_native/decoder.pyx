@@ -115,6 +115,7 @@ cdef class Decoder:
         cdef int position, level, written = 0
         cdef bint cut_off = False, multiplexed = False, recognised = False
         cdef const Rule* rule
+        cdef const Lookup* multiplexer
         cdef Selection selection
         if message.key != key_of(frame.bus, frame.id):
             if frame.id & ERROR_FRAME:
@@ -126,11 +127,11 @@ cdef class Decoder:
             rule = message.rules + position
             selection = SELECTED
             for level in range(rule.multiplexer_count):
-                multiplexed = True
-                if frame.length < rule.multiplexers[level].field.end:
+                multiplexed, multiplexer = True, <const Lookup*>rule.multiplexers + level
+                if frame.length < multiplexer.field.end:
                     selection = CUT_OFF
                     break
-                if find(self._entries, &rule.multiplexers[level], frame.data) == NULL:
+                if find(self._entries, multiplexer, read(&multiplexer.field, frame.data)) == NULL:
                     selection = NOT_SELECTED
                     break
             if selection == NOT_SELECTED:
@@ -174,9 +175,11 @@ cdef inline bint decode_plain(const Rule* rule, const Frame* frame, Sample* out)
 
 cdef inline int32_t value_of(const Entry* entries, const Rule* rule, const uint8_t* data) noexcept nogil:
     cdef const Entry* entry
+    cdef uint64_t code
     cdef int128 total = 0
     if rule.states.count:
-        entry = find(entries, &rule.states, data)
+        code = read(&rule.states.field, data) | read(&rule.plus.field, data) << SECOND_FIELD
+        entry = find(entries, &rule.states, code)
         return rule.other_state if entry == NULL else entry.state
     if not add(&rule.main, data, &total) or (rule.plus.field.end and not add(&rule.plus, data, &total)):
         return MISSING
@@ -186,8 +189,7 @@ cdef inline int32_t value_of(const Entry* entries, const Rule* rule, const uint8
     return -value if read_word(&rule.sign, data) else value
 
 
-cdef inline const Entry* find(const Entry* entries, const Lookup* lookup, const uint8_t* data) noexcept nogil:
-    cdef uint64_t code = read(&lookup.field, data)
+cdef inline const Entry* find(const Entry* entries, const Lookup* lookup, uint64_t code) noexcept nogil:
     cdef const Entry* entry = entries + lookup.start
     cdef uint32_t half, left = lookup.count
     while left > 1:

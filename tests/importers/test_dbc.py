@@ -3,6 +3,7 @@ import tomllib
 import can
 import pytest
 
+from driveload.core.channels import TURN_SIGNAL
 from driveload.core.errors import UserError
 from driveload.core.records import EXTENDED_ID, MISSING
 from driveload.sources.messages import to_frames
@@ -219,8 +220,8 @@ def test_the_command_follows_a_log_and_overwrites_only_when_forced(driveload, tm
     ("name", "path", "differing"),
     [
         ("subaru", "subaru/subaru.dbc", {"gear"}),
-        ("rav4", "rav4/toyota.dbc", {"brake"}),  # the DBC misplaces it
-        ("vw-mqb", "vw/vw_mqb.dbc", {"gear"}),
+        ("rav4", "rav4/toyota.dbc", {"brake", "longitudinal_accel", "turn_signal", "speed_limit"}),
+        ("vw-mqb", "vw/vw_mqb.dbc", {"gear", "headway", "turn_signal"}),
     ],
 )
 def test_real_cars_get_the_fields_of_their_built_in_profiles(data, name, path, differing):
@@ -229,8 +230,39 @@ def test_real_cars_get_the_fields_of_their_built_in_profiles(data, name, path, d
 
     proposed = places(parse_vehicle(profile(read_dbc(data / "cars" / path)), path))
     built_in = places(load_vehicle(name))
-    assert proposed.keys() == built_in.keys()
-    assert {channel for channel in built_in if proposed[channel] != built_in[channel]} == differing
+    assert proposed.keys() >= built_in.keys()
+    assert {channel for channel in proposed if proposed[channel] != built_in.get(channel)} == differing
+
+
+@pytest.mark.parametrize(
+    ("signals", "more", "requests"),
+    [
+        (["LEFT_BLINKER : 0|1@1+", "RIGHT_BLINKER : 1|1@1+"], "", []),
+        (["TurnSigRh : 1|1@1+", "TurnSigLh : 0|1@1+", "Blinker_li_def : 5|1@1+"], "", []),
+        (["LampL : 0|1@1+", "LampR : 1|1@1+"], "", ["turn_signal=LampR"]),
+        (
+            ["TurnIndicator : 0|2@1+"],
+            'VAL_ 1 TurnIndicator 0 "None" 1 "Left" 2 "Right" 3 "Left and right (both)" ;',
+            [],
+        ),
+    ],
+)
+def test_an_indicator_is_found_as_two_sides_or_as_one_field(read, signals, more, requests):
+    lines = "".join(f' SG_ {signal} (1,0) [0|0] "" ECU\n' for signal in signals)
+    text = profile(read(f"BO_ 1 Body: 1 ECU\n{lines}\n{more}\n"), *requests)
+    found = [decoded(text, 1, f"0{raw}") for raw in range(4)]
+    assert found == [{"turn_signal": TURN_SIGNAL[state]} for state in ("off", "left", "right", "hazard")]
+
+
+def test_a_time_gap_is_a_headway_but_a_distance_and_the_drivers_setting_are_not(read):
+    signals = {"Headway": "m", "TimeGapSetting": "s", "TimeGap": "ms", "ABS_Active": "", "ABS_Fault": ""}
+    lengths = {name: 1 if "ABS" in name else 8 for name in signals}
+    lines = (
+        f' SG_ {name} : {8 * byte}|{lengths[name]}@1+ (1,0) [0|0] "{unit}" ECU\n'
+        for byte, (name, unit) in enumerate(signals.items())
+    )
+    text = profile(read(f"BO_ 1 Radar: 8 ECU\n{''.join(lines)}"))
+    assert decoded(text, 1, "0102fa0100") == {"abs": 1, "headway": 0.25}
 
 
 def test_a_reversing_light_that_is_off_is_some_other_gear(tmp_path):

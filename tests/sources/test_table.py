@@ -118,3 +118,20 @@ def test_numbers_equal_pythons(number, form):
     text = form.format(number)
     if len(text) <= 100:
         assert Numbers(",").read([text])[0] == pytest.approx(float(text), rel=1e-15, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "steps"),
+    [
+        ("Turn Signal", "None LEFT r Both TRUE off", [0, 2, 3, 4, 1, 0]),
+        ("ABS", "FALSE on Active inactive", [0, 1, 1, 0]),
+        ("road", "Intersection city Rural highway", [0, 1, 2, 3]),
+        ("Headway (sec)", "1.5 Inf 0 none", [1500, 0]),
+        ("longitudinal_accel [G]", "-0.5", [-4903]),
+        ("junction_m (yd)", "100", [914]),
+    ],
+)
+def test_the_usual_spellings_of_manoeuvres_and_the_route(tmp_path, caplog, heading, cells, steps):
+    rows = "".join(f"{t},{cell}\n" for t, cell in enumerate(cells.split()))
+    assert [value for *_, value in samples_in(saved(tmp_path, f"t,{heading}\n{rows}"))] == steps
+    assert not caplog.text

@@ -32,6 +32,7 @@ class Ride(NamedTuple):
     yaw_error: np.ndarray  # nan while it is missing
     lateral_error: np.ndarray
     conditions: list
+    longitudinal_error: np.ndarray
 
 
 def scripted(seconds, kmh, yaw_rate=0):
@@ -88,8 +89,13 @@ def ride(monkeypatch, motion, seed=0, chip=Mpu6050, speed="gps", forward=None, m
                 around.travel["heading"] = Stamped(t, rng.normal(heading[then], 0.3) % 360) if kmh[then] > 3 else None
             given.append([value for _, value in next(turns)])
             conditions.append(device.condition)
-    yaw_rate, lateral = np.array(given, float).T
-    return Ride(yaw_rate - motion.yaw_rate, lateral - motion.lateral, conditions)
+    yaw_rate, lateral, longitudinal = np.array(given, float).T
+    return Ride(
+        yaw_rate - motion.yaw_rate,
+        lateral - motion.lateral,
+        conditions,
+        longitudinal - np.gradient(motion.velocity) * RATE,
+    )
 
 
 def worst(errors):

@@ -25,6 +25,7 @@ EXPECTED = {
         "accelerator": lambda s: s["THROTTLE"],
         "brake": lambda s: s["BRAKE"],
         "lateral_accel": lambda s: s["ACCEL_LAT"],
+        "longitudinal_accel": lambda s: s["ACCEL_LONG"] / -1.5,  # as the speed's slope shows it to be
         "yaw_rate": lambda s: math.degrees(s["GYRO_YAW"]),
         "gear": lambda s: -1 if s["REVERSE"] else -2 if s["EBRAKE"] else 1,
         "parking_brake": lambda s: s["EBRAKE"],
@@ -36,6 +37,8 @@ EXPECTED = {
         "accelerator": lambda s: s["GAS_PEDAL"],
         "brake": lambda s: (s["BRAKE_PRESSURE"] >> 8) / 5,  # the DBC's field starts a byte late
         "lateral_accel": lambda s: -s["ACCEL_Y"],
+        "longitudinal_accel": lambda s: s["DVS0PCS"],
+        "turn_signal": lambda s: {(3, 0): 0}[s["TURN_SIGNALS"], s["HAZARD_LIGHT"]],
         "yaw_rate": lambda s: s["YAW_RATE"],
         "gear": lambda s: {0: 1}[s["GEAR"]],
         "parking_brake": lambda s: s["PARKING_BRAKE"],
@@ -49,6 +52,10 @@ EXPECTED = {
         "accelerator": lambda s: s["MO_Fahrpedalrohwert_01"],
         "brake": lambda s: s["ESP_Bremsdruck"],
         "lateral_accel": lambda s: s["ESP_Querbeschleunigung"] * 9.80665,
+        "longitudinal_accel": lambda s: s["ESP_Laengsbeschl"],
+        "turn_signal": lambda s: {(0, 0): 0}[s["BH_Blinker_li"], s["BH_Blinker_re"]],
+        "abs": lambda s: s["ABS_Bremsung"],
+        "traction_control": lambda s: s["ESP_Eingriff"],
         "yaw_rate": signed("ESP_Gierrate", "ESP_VZ_Gierrate"),
         "gear": lambda s: -1 if s["BCM1_Rueckfahrlicht_Schalter"] else -3,
         "parking_brake": lambda s: s["KBI_Handbremse"],

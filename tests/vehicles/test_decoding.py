@@ -117,3 +117,9 @@ def test_every_value_is_rounded_to_the_nearest_step(scale):
 def test_other_arrays_are_refused():
     with pytest.raises(TypeError):
         decoder_for(profile(SPEED)).decode(np.zeros(80, np.uint8))
+
+
+def test_an_indicator_may_have_a_field_for_each_side_anywhere_in_its_frame():
+    table = '[turn_signal]\nid = 1\nleft = "19|2@1+"\nright = "1|1@0+"'
+    frames = [(1, bytes([right | 0xFD, 0xFF, left << 3])) for left, right in [(0, 0), (1, 0), (2, 0), (0, 2), (3, 2)]]
+    assert decode(table, *frames, (1, b"\xff")) == ([0, 2, 2, 3, 4], {"short_frames": 1})

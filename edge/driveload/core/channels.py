@@ -129,7 +129,8 @@ PATH_SOURCES = {
     "junction_s": ("junction_m",),
 }
 ROUTE = ("road", "speed_limit", "junction_m")
-OCCASIONAL = (*ROUTE, "headway")  # often empty, with nothing wrong: no junction is near, or no car is in front
+# Often empty with nothing wrong: no junction is near, no car is in front, or the car tells only of changes.
+OCCASIONAL = (*ROUTE, "headway", "turn_signal")
 DRIVING = tuple(channel.name for channel in BUILT_IN[:7])
 
 

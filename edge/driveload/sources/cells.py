@@ -63,7 +63,7 @@ class Numbers:
                     self._mark = mark
                     return
 
-    def read(self, cells: Sequence[str], words: Mapping[str, int] | None = None) -> Floats:
+    def read(self, cells: Sequence[str], words: Mapping[str, float] | None = None) -> Floats:
         """`words` are names that stand for numbers, in lower case."""
         mantissas, exponents = np.zeros(len(cells), np.int64), np.full(len(cells), _NO_NUMBER, np.int64)
         others = decimals.parse(cells, ord(self._mark or self._usual_mark), mantissas, exponents)
@@ -80,9 +80,9 @@ class Numbers:
             values[others] = list(map(meanings.__getitem__, texts))
         return values
 
-    def _number(self, cell: str, words: Mapping[str, int]) -> float:
+    def _number(self, cell: str, words: Mapping[str, float]) -> float:
         text = normalize("NFKC", cell).strip().casefold().replace("\N{MINUS SIGN}", "-")
-        if text in _BLANK_WORDS:
+        if text in _BLANK_WORDS and words.get(text) != 0:  # "none" may be the name of a state
             return np.nan
         if len(text) > 100:
             raise ValueError("is too long for a number; mend or empty the cell")

@@ -1,10 +1,11 @@
 """What the headings of a table mean: the time, or a channel, and in which unit."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from driveload.core.channels import LATER, SWITCH, Channel, Channels
+from driveload.core.channels import LATER, OCCASIONAL, SWITCH, Channel, Channels
 from driveload.sources.spreadsheet import plain
 from driveload.vehicles.units import factor
 
@@ -19,6 +20,17 @@ TIME_UNITS = {
     "days": 86_400.0,
 }
 SWITCH_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1}
+# What tables call the states of these channels, besides their names. An anti-lock brake that is "on" is at work.
+_SPELLINGS = {
+    "turn_signal": {"off": "none no false", "on": "yes true active", "hazard": "hazards both warning"},
+    "abs": {"idle": "off no false inactive", "active": "on yes true"},
+    "road": {
+        "junction": "intersection crossing crossroads roundabout",
+        "urban": "city town residential",
+        "country": "rural",
+        "motorway": "highway freeway autobahn",
+    },
+}
 _BRACKETED = re.compile(r"(.*?)[(\[](.*)[)\]]")
 _BEFORE_UNIT = re.compile(r"[\s_/,]+(?:in\s+)?")
 
@@ -27,7 +39,7 @@ class Column(NamedTuple):
     position: int  # of its channel
     channel: Channel
     steps_per_unit: float
-    words: dict[str, int]
+    words: dict[str, float]
 
 
 def time_heading(heading: str) -> tuple[int, str] | None:
@@ -67,9 +79,12 @@ def _readings(heading: str) -> Iterator[tuple[str, str, bool]]:
         yield plain(heading[: gap.start()]), heading[gap.end() :], False
 
 
-def state_words(channel: Channel) -> dict[str, int]:
-    words = {name.casefold(): state for name, state in channel.states.items()}
+def state_words(channel: Channel) -> dict[str, float]:
+    words: dict[str, float] = {name.casefold(): state for name, state in channel.states.items()}
+    if channel.name in OCCASIONAL and not words:  # as simulators write a gap to no car at all
+        return dict.fromkeys(("inf", "infinity"), math.nan)
     if channel.states == SWITCH:
         return words | SWITCH_WORDS
     initials = [name[0] for name in words]
-    return words | {name[0]: state for name, state in words.items() if initials.count(name[0]) == 1}
+    others = {word: words[name] for name, spelt in _SPELLINGS.get(channel.name, {}).items() for word in spelt.split()}
+    return words | {name[0]: state for name, state in words.items() if initials.count(name[0]) == 1} | others

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from driveload.core.channels import Channel
+from driveload.core.channels import OCCASIONAL, Channel
 from driveload.core.records import MISSING, Floats
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,8 @@ class Readings:
         values = steps[steps > MISSING] * channel.step
         lowest, highest = channel.limits or (-np.inf, np.inf)
         self.counts[channel.name] += len(values)
+        if channel.name in OCCASIONAL:
+            values = values[values != 0]  # a usual way to say that there is none
         self._impossible[channel.name] += int(np.count_nonzero((values < lowest) | (values > highest)))
 
     def report(self) -> None:

@@ -11,6 +11,7 @@ from driveload.vehicles.units import exact, factor
 from driveload_native.decoder import Decoder
 
 MAX_MULTIPLEXERS = 4
+SECOND_FIELD = 8
 Struct: TypeAlias = dict[str, Any]
 
 _ONE = 1 << 64

@@ -116,7 +116,7 @@ def channel_of(section: Section) -> Channel:
 def _was_own(section: Section) -> bool:
     """Whether a table cannot be the built-in channel, but is how its name was declared while that was free."""
     built_in, unit = _BUILT_IN[section.name], section.optional("unit", str)
-    if section.name not in LATER or unit is None or "states" in section.values:
+    if section.name not in LATER or unit is None or section.values.keys() & {"states", "left", "right"}:
         return False
     has_own_keys = section.optional("own", bool) or "decimals" in section.values
     return bool(has_own_keys or built_in.states) or factor(unit, built_in) is None

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
-from driveload.core.channels import GEARS, Channel
+from driveload.core.channels import GEARS, TURN_SIGNAL, Channel
 from driveload.core.errors import suggest
 from driveload.core.records import EXTENDED_ID, ID_MASK, LARGEST_STANDARD_ID
 from driveload.core.settings import Section
-from driveload.vehicles.decoding import LARGEST_TERM, MAX_MULTIPLEXERS, raw_within, steps_per_unit
+from driveload.vehicles.decoding import LARGEST_TERM, MAX_MULTIPLEXERS, SECOND_FIELD, raw_within, steps_per_unit
 from driveload.vehicles.model import Addend, Bits, Multiplexer, Signal
 from driveload.vehicles.units import convertible, exact, factor
 
@@ -15,15 +16,22 @@ FRAME_BITS = 512
 
 _PLACE_KEYS = ("id", "extended", "bus", "bits", "multiplexer")
 _NUMBER_KEYS = ("scale", "offset", "unit", "float", "plus", "sign_bit", "range", "full_scale")
+_SIDES = ("left", "right")
+_LONGEST_SIDE = 4  # bits
 _BITS = re.compile(r"(\d{1,4})\|(\d{1,3})@([01])([+-])")
 
 
 def parse_signal(section: Section, channel: Channel, buses: list[str]) -> Signal:
-    section.allow((*_PLACE_KEYS, *_NUMBER_KEYS, "states", "own", "decimals"))
+    sides = _SIDES if channel.states is TURN_SIGNAL else ()
+    section.allow((*_PLACE_KEYS, *_NUMBER_KEYS, *sides, "states", "own", "decimals"))
+    by_sides = any(side in section.values for side in sides)
     bus = section.get("bus", buses[0])
     if bus not in buses:
         raise section.error(f"there is no table [buses.{bus}]; add it, or {suggest(bus, buses)}")
-    signal = Signal(channel, _id(section), _bits(section), buses.index(bus), multiplexers=_multiplexers(section))
+    frame_id, bits = _id(section), _bits(section, "left" if by_sides else "bits")
+    signal = Signal(channel, frame_id, bits, buses.index(bus), multiplexers=_multiplexers(section))
+    if by_sides:
+        return _with_sides(signal, section)
     return _with_states(signal, section) if channel.states else _with_scaling(signal, section)
 
 
@@ -37,16 +45,16 @@ def _id(section: Section) -> int:
     return number | EXTENDED_ID if extended else number
 
 
-def _bits(section: Section) -> Bits:
-    text = section.require("bits", str)
+def _bits(section: Section, key: str = "bits") -> Bits:
+    text = section.require(key, str)
     match = _BITS.fullmatch("".join(text.split()))
     if not match:
-        raise section.error(f"'bits' must be start|length@order and sign, such as \"8|12@1+\", not {text!r}")
+        raise section.error(f"'{key}' must be start|length@order and sign, such as \"8|12@1+\", not {text!r}")
     bits = Bits(int(match[1]), int(match[2]), match[3] == "1", "signed" if match[4] == "-" else "unsigned")
     if not 1 <= bits.length <= 64:
-        raise section.error(f"'bits' must have a length of 1 to 64, not {bits.length}")
+        raise section.error(f"'{key}' must have a length of 1 to 64, not {bits.length}")
     if bits.end * 8 > FRAME_BITS:
-        raise section.error(f"'bits' {text!r} runs past the end of the longest frame, {FRAME_BITS // 8} bytes")
+        raise section.error(f"'{key}' {text!r} runs past the end of the longest frame, {FRAME_BITS // 8} bytes")
     if not section.get("float", False):
         return bits
     if bits.length not in (32, 64):
@@ -80,13 +88,28 @@ def _raw(section: Section, bits: Bits, value: object) -> int:
     return value
 
 
+def _with_sides(signal: Signal, section: Section) -> Signal:
+    """An indicator with a field for each side, which is on when it is not zero."""
+    left, right = signal.bits, _bits(section, "right")
+    if misfits := [key for key in ("bits", "states", *_NUMBER_KEYS) if key in section.values]:
+        raise section.error(f"'{misfits[0]}' does not go with 'left' and 'right'; remove it")
+    if any(bits.kind != "unsigned" or bits.length > _LONGEST_SIDE for bits in (left, right)):
+        raise section.error(f"'left' and 'right' must be unsigned, and of up to {_LONGEST_SIDE} bits")
+    if set(left.positions) & set(right.positions):
+        raise section.error("'left' and 'right' overlap; each needs its own bits")
+    names = ("off", "right"), ("left", "hazard")
+    pairs = product(left.raw_values, right.raw_values)
+    states = {one | other << SECOND_FIELD: TURN_SIGNAL[names[one > 0][other > 0]] for one, other in pairs}
+    return replace(signal, plus=Addend(right, 1.0), states=states)
+
+
 def _with_states(signal: Signal, section: Section) -> Signal:
     neutral = {"scale": 1, "offset": 0, "unit": "", "float": False}
     for key in _NUMBER_KEYS:
         if key in section.values and section.values[key] != neutral.get(key):
             raise section.error(f"'{key}' does not apply to a state; map raw values with 'states'")
     listed = section.section("states")
-    if not listed.values and (signal.channel.states is GEARS or "states" in section.values):
+    if not listed.values and (signal.channel.name in ("gear", "road") or "states" in section.values):
         example = ", ".join(f'{raw} = "{name}"' for raw, name in enumerate(signal.channel.states))
         raise section.error(f"say what each raw value means, such as states = {{ {example} }}")
     states: dict[int, int] = {}
@@ -114,7 +137,7 @@ def _state(listed: Section, key: str, channel: Channel) -> int:
 
 def _with_scaling(signal: Signal, section: Section) -> Signal:
     if "states" in section.values:
-        raise section.error("'states' is only for gear and the on/off channels")
+        raise section.error("'states' is only for a channel of states, such as gear")
     signal = replace(
         signal,
         scale=_scale(section),

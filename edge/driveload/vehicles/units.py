@@ -29,6 +29,7 @@ _QUANTITIES: tuple[dict[str, Fraction | int], ...] = (
         "mg": Fraction("0.00980665"),
         "cm/s2": Fraction("0.01"),
         "ft/s2": Fraction("0.3048"),
+        "km/h/s kph/s": 1 / Fraction("3.6"),
     },
     {"% pct prozent": 1},
     {
@@ -37,11 +38,13 @@ _QUANTITIES: tuple[dict[str, Fraction | int], ...] = (
         "cm": Fraction("0.01"),
         "mm millimeter millimeters millimetre millimetres": Fraction("0.001"),
         "ft feet": Fraction("0.3048"),
+        "yd yard yards": Fraction("0.9144"),
+        "mi mile miles": Fraction("1609.344"),
     },
     {"1/min /min bpm": 1, "hz 1/s": 60},
     {"us μs microsiemens": 1, "ns nanosiemens": Fraction("0.001"), "siemens": 10**6},
     {"mv millivolt millivolts": 1, "v volt volts": 1000, "uv μv microvolt microvolts": Fraction("0.001")},
-    {"ms millisecond milliseconds": 1, "s second seconds": 1000},
+    {"ms millisecond milliseconds": 1, "s sec secs secon second seconds": 1000},
     {"degc c celsius degcelsius degrecelsi": 1},
 )
 _SIZES = [{name: size for names, size in units.items() for name in names.split()} for units in _QUANTITIES]

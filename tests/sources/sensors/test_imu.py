@@ -18,6 +18,8 @@ def test_a_real_drive_at_any_mounting_and_bias(monkeypatch, data, chip, seed, sp
     assert begins(result.lateral_error) < 60
     assert worst(result.yaw_error) < 0.6
     assert worst(result.lateral_error) < 0.7
+    assert begins(result.longitudinal_error) == begins(result.lateral_error)
+    assert worst(result.longitudinal_error) < 0.7
     assert result.conditions[-1] == ("up", None)
 
 
@@ -28,7 +30,7 @@ def test_health_says_what_each_channel_waits_for(monkeypatch, chip):
     assert [text and text.split(":")[0] for text in problems] == [
         "learning the gyro's bias",
         "learning which way is up",
-        "lateral_accel needs the forward axis",
+        "acceleration needs the forward axis",
         None,
     ]
     assert np.isnan(result.lateral_error).tolist() == [each.state == "waiting" for each in result.conditions]

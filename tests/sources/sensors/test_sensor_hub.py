@@ -7,6 +7,7 @@ from dataclasses import asdict
 import pytest
 
 from driveload.core.errors import UserError
+from driveload.vehicles.catalog import load_vehicle
 from support.chips import Ads1115, FakeBus, Mpu6050
 from support.sensors import Port, bench, sentence, settings_of
 from support.vehicles import model_car
@@ -54,6 +55,8 @@ def test_a_gps_and_an_imu_need_no_vehicle(monkeypatch, tmp_path):
 
 def test_an_imu_is_not_opened_where_the_bus_has_its_channels(caplog):
     with bench("[imu]", model_car()) as running:
+        assert running.health["channels"] == ["longitudinal_accel"]
+    with bench("[imu]", load_vehicle("rav4")) as running:
         assert running.hub.health() == []
     assert "[imu]: not used" in caplog.text
 

@@ -75,4 +75,4 @@ def _show(choice: Choice) -> None:
     if choice.runners_up:
         lines.append(f"or {', '.join(choice.runners_up)}")
     for position, line in enumerate(lines):
-        print(f"{'' if position else choice.channel:15} {printable(line)}")
+        print(f"{'' if position else choice.channel:18} {printable(line)}")

@@ -18,7 +18,7 @@ _NO_BIAS = Condition(
 )
 _NO_VERTICAL = Condition("waiting", "learning which way is up: fix it firmly, then stand still or drive straight")
 _NO_FORWARD = Condition(
-    "waiting", "lateral_accel needs the forward axis: speed up, brake and turn above 12 km/h, or set 'forward'"
+    "waiting", "acceleration needs the forward axis: speed up, brake and turn above 12 km/h, or set 'forward'"
 )
 
 
@@ -57,10 +57,15 @@ class Calibration:
         left = self._mounting.left
         return None if left is None else float(force @ left)
 
-    def condition(self, wants_lateral: bool) -> Condition:
+    def longitudinal_accel(self, force: Vector) -> float | None:
+        """A hill adds to it, as it does to a car's own sensor."""
+        forward = self._mounting.forward
+        return None if forward is None else float(force @ forward)
+
+    def condition(self, wants_forward: bool) -> Condition:
         if self._mounting.up is None:
             return _NO_SPEED if not self._speed else _NO_BIAS if self._bias.value is None else _NO_VERTICAL
-        if not wants_lateral:
+        if not wants_forward:
             return UP
         state = "waiting" if self._mounting.left is None else "up"
         if self._mounting.problem:

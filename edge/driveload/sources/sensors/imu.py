@@ -1,4 +1,4 @@
-"""An IMU on I2C, as a source of yaw rate and lateral acceleration."""
+"""An IMU on I2C, as a source of yaw rate and acceleration."""
 
 import errno
 import time
@@ -20,7 +20,7 @@ _MOST_REPEATS = 25  # a working chip's noise never leaves all six outputs still
 
 
 class Imu(Device):
-    channels: tuple[str, ...] = ("yaw_rate", "lateral_accel")
+    channels: tuple[str, ...] = ("yaw_rate", "lateral_accel", "longitudinal_accel")
     gives_way = True
     period_s = 1 / 25
 
@@ -34,14 +34,15 @@ class Imu(Device):
         with open_bus(self._settings.bus) as bus:
             chip, address = self._find(bus)
             for outputs in _outputs(bus, chip, address):
-                yaw_rate = lateral = None
+                yaw_rate = lateral = longitudinal = None
                 if max(map(abs, outputs)) < _CLIPPED:
                     force = np.multiply(outputs[chip.force], chip.force_step)
                     rate = np.multiply(outputs[chip.rate], chip.rate_step)
                     calibration.learn(self._around.clock.now(), force, rate, travel["speed"], travel["heading"])
                     yaw_rate, lateral = calibration.yaw_rate(rate), calibration.lateral_accel(force)
-                self.condition = calibration.condition("lateral_accel" in self.channels)
-                yield [("yaw_rate", yaw_rate), ("lateral_accel", lateral)]
+                    longitudinal = calibration.longitudinal_accel(force)
+                self.condition = calibration.condition(self.channels != ("yaw_rate",))
+                yield [("yaw_rate", yaw_rate), ("lateral_accel", lateral), ("longitudinal_accel", longitudinal)]
 
     def _find(self, bus: SMBus) -> tuple[Chip, int]:
         """Writes no setting to a chip that has not named itself: a real-time clock may be at 0x68 too."""

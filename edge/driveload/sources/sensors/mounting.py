@@ -23,7 +23,7 @@ _SAME_WAY = math.cos(math.radians(25))
 
 
 class Mounting:
-    """`up` and `left` are unit vectors, or None until they can be trusted."""
+    """`up`, `left` and `forward` are unit vectors, or None until they can be trusted."""
 
     def __init__(self, forward_axis: str | None) -> None:
         self._axis = forward_axis
@@ -32,6 +32,7 @@ class Mounting:
     def _forget(self) -> None:
         self.up: Vector | None = None
         self.left: Vector | None = None
+        self.forward: Vector | None = None
         self.problem: str | None = None
         self._gravity = np.zeros(3)
         self._forward: Vector | None = None  # as learnt
@@ -59,6 +60,7 @@ class Mounting:
             if self.up is not None:
                 self._fit_forward(self.up)
                 self._choose_left(self.up)
+                self.forward = None if self.left is None else np.cross(self.left, self.up)
 
     def _miss(self, force: Vector, along: float, across: float) -> float:
         if self.up is None:

@@ -17,6 +17,7 @@ _USUAL_UNITS = ("km/h", "m/s", "mph", "deg", "rad", "deg/s", "rad/s", "m/s^2", "
 _USUAL_SLIPS = (0.01, 0.1, 0.25, 0.5, 2, 4, 10, 100)
 # Costs are in squared standard deviations: a wrong unit is likelier than a wrong scale, and either than two.
 _UNIT_COST, _SLIP_COST, _CLOSE_SECOND = 3.0, 7.0, 1.5
+_ALONG = "longitudinal_accel"
 _LOOSE = math.log(1.4)
 
 
@@ -58,8 +59,11 @@ def mends(evidence: Evidence, signals: Mapping[str, Signal], speed: float) -> It
         sound = [relation for relation, fit in clear if fit.correlation > 0 and relation.allows(fit)]
         yield _misplacement(broken, sound)
         return  # the sign and size of a wrong field mean nothing
-    if any(fit.correlation < 0 for _, fit in clear):
-        yield from _negations(clear, signals)
+    turning = [(relation, fit) for relation, fit in clear if relation.seen != _ALONG]
+    if any(fit.correlation < 0 for _, fit in turning):
+        yield from _negations(turning, signals)
+    if any(relation.seen == _ALONG and fit.correlation < 0 for relation, fit in clear):
+        yield f"{negation(signals[_ALONG])} (speeding up must read positive)"
     if not all(relation.allows(fit) for relation, fit in clear):
         yield _rescalings([each for each in clear if not each[0].sign_only], signals, speed)
 

@@ -17,7 +17,7 @@ TICKS = 60 * TICKS_PER_SECOND
 KMH = 1 / 3.6  # in m/s
 _HOLD_TICKS = 2 * TICKS_PER_SECOND
 _SMOOTHING_TICKS = 5
-_USED = (*DRIVING, "gear", "automation")
+_USED = (*DRIVING, "longitudinal_accel", "gear", "automation")
 
 
 class Grid:

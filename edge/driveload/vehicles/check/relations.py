@@ -1,4 +1,4 @@
-"""The equations that tie a car's speed, steering, yaw and lateral acceleration together."""
+"""The equations that tie a car's speed, steering, yaw and accelerations together."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
@@ -47,7 +47,7 @@ class Relation:
 
     @property
     def witnesses(self) -> set[str]:
-        """The two channels whose wiggles are compared."""
+        """The channels whose wiggles are compared, other than the speed."""
         return set(self.powers) - {"speed"}
 
     def holds_in(self, minute: Minute) -> Mask:
@@ -90,6 +90,12 @@ def _sideways(minute: Minute, yaw_rate: Floats) -> Floats:
     return np.radians(yaw_rate) * minute["speed"] * KMH
 
 
+def _speeding_up(minute: Minute) -> Floats:
+    """A speed that does not change at all is only being held over a gap in the frames."""
+    change = slope(minute["speed"]) * KMH
+    return np.where(np.abs(change) > 1e-9, change, np.nan)
+
+
 _RELATIONS = (
     Relation(
         "yaw_rate",
@@ -124,6 +130,15 @@ _RELATIONS = (
         lambda minute: slope(minute["steering_angle"]),
         gains=(0.75, 1.35),
         lively=5.0,
+    ),
+    Relation(
+        "longitudinal_accel",
+        {"speed": 1},
+        "speed's slope",
+        _speeding_up,
+        gains=(0.75, 1.3),
+        lively=0.8,
+        disturbance=2 * _CAMBER,  # a road's grade changes more than its camber
     ),
 )
 _WITHOUT_SPEED = tuple(

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from driveload.core.channels import OCCASIONAL
 from driveload.core.records import MISSING, SECOND, Frames, Samples
 from driveload.vehicles.check.diagnosis import negation
+from driveload.vehicles.check.verdict import Outcome
 from driveload.vehicles.decoding import steps_per_unit
 from driveload.vehicles.model import Signal, format_id
 
@@ -13,6 +15,7 @@ _PAUSE = 10 * SECOND  # a longer silence is a break in the recording, and no par
 _MOST_LEVELS = 32
 # More than a car or a foot can change from one sample to the next, in the channel's unit.
 _LEAPS = {"speed": 15, "steering_angle": 90, "accelerator": 40, "brake": 40, "lateral_accel": 6, "yaw_rate": 20}
+_LEAPS["longitudinal_accel"] = _LEAPS["lateral_accel"]
 # Channels that go no further below zero than this, unless they also go further above it.
 _FLOORS = {"speed": -40, "accelerator": -5, "brake": -10}
 
@@ -30,6 +33,12 @@ class Summary:
     @property
     def rate(self) -> float | None:
         return self._intervals * SECOND / self._duration if self._duration > 0 else None
+
+    @property
+    def outcome(self) -> Outcome:
+        """Of its problems. A channel that a car may send only now and then can be absent from a sound drive."""
+        unheard = not self.count and self._longest_frame < 0
+        return Outcome.UNTOLD if unheard and self.signal.channel.name in OCCASIONAL else Outcome.WRONG
 
     def add(self, frames: Frames, samples: Samples) -> None:
         """`samples` are this channel's among those in `frames`."""
@@ -64,12 +73,15 @@ class Summary:
             return
         signal, channel = self.signal, self.signal.channel
         # A lone switch, such as the reversing light, leaves its channel missing most of the time.
-        if self.missing > self.count / 2 and not (signal.states and signal.bits.length == 1):
+        is_lone_switch = signal.states and signal.bits.length == 1
+        # Where there is no car in front or no sign, a car sends a code of its own choosing.
+        has_gaps = channel.name in OCCASIONAL and not channel.states
+        if self.missing > self.count / 2 and not (is_lone_switch or has_gaps):
             key = "states" if channel.states else "range"
             yield f"{self.missing / self.count:.0%} of its values are missing; check `{key}` and `bits`"
         if self.lowest < min(_FLOORS.get(channel.name, -np.inf), -self.highest * 4):
             yield f"it goes down to {self.lowest:g} {channel.unit} and hardly above 0; {negation(signal)}"
-        elif channel.limits and self.outside > self.count / 200:
+        elif channel.limits and self.outside > self.count / 200 and not has_gaps:
             yield (
                 f"{self.outside / self.count:.1%} of its values are outside {channel.limits[0]} to"
                 f" {channel.limits[1]} {channel.unit}; check `scale`, `unit` and the sign in `bits`,"

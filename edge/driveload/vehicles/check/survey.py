@@ -46,7 +46,7 @@ def survey(vehicle: Vehicle, pieces: Iterable[Frames]) -> Report:
 
     evidence = [(relation, pairs.fit()) for relation, pairs in relations]
     verdicts = [
-        *(Verdict(name, Outcome.WRONG, text) for name, summary in summaries.items() for text in summary.problems()),
+        *(Verdict(name, summary.outcome, text) for name, summary in summaries.items() for text in summary.problems()),
         *(judge(relation, fit) for relation, fit in evidence),
         *motion.verdicts(signals),
     ]

@@ -73,9 +73,11 @@ def _likely(dbc: Dbc, signals: Sequence[DbcSignal], channel: Channel) -> list[Ta
     tables: list[Table] = []
     for signal in ranked(signals, channel):
         try:
-            tables.append(_verified(table_for(dbc, signal, channel), dbc))
+            table = _verified(table_for(dbc, signal, channel), dbc)
         except UserError:
             continue
+        if not table.is_half_an_indicator:
+            tables.append(table)
         if len(tables) > _RUNNERS_UP:
             break
     return tables

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from driveload.core.channels import BUILT_IN, Channel
+from driveload.core.channels import BUILT_IN, TURN_SIGNAL, Channel
 from driveload.vehicles.units import factor
 from driveload_tools.importers.dbc.reading import DbcSignal
 from driveload_tools.importers.dbc.table import full_scale_of
@@ -14,6 +14,7 @@ from driveload_tools.importers.dbc.words import (
     NOT_A_MEASUREMENT,
     NOT_THIS_CHANNEL,
     SECOND_CHOICE,
+    is_one_side,
     states_of,
     words,
 )
@@ -44,6 +45,10 @@ def _score(signal: DbcSignal, channel: Channel) -> float | None:
         return None
     score += _FIRST_HAND * bool(name == message or re.search(FIRST_HAND, message)) - 0.1 * len(name.split())
     score -= _SECOND_CHOICE * bool(re.search(SECOND_CHOICE, f"{message} {name}"))
+    if channel.states is TURN_SIGNAL:
+        return score if is_one_side(signal) or "left" in states_of(signal, channel).values() else None
+    if channel.name == "headway" and not fits:  # without a unit it is a step on a display, or a distance
+        return None
     if channel.states:
         return score + _VALUE_TABLE * bool(signal.values) if states_of(signal, channel) else None
     if signal.bits.length < _FEWEST_BITS or (not fits and _is_other_quantity(signal.unit)):
@@ -60,6 +65,8 @@ def _name_score(text: str, channel: Channel) -> float | None:
 
 def _is_ruled_out(text: str, channel: Channel) -> bool:
     text = text.replace("wheel based", "")  # J1939's name for the vehicle's speed
+    if channel.name == "speed_limit":
+        text = re.sub(r"\blim(?:it)?\b", "", text)
     patterns = (NOT_A_MEASUREMENT, NOT_THIS_CHANNEL.get(channel.name))
     return any(re.search(pattern, text) for pattern in patterns if pattern)
 

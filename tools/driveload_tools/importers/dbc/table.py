@@ -6,13 +6,13 @@ import re
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
-from driveload.core.channels import GEARS, Channel
+from driveload.core.channels import GEARS, INTERVENTION, TURN_SIGNAL, Channel
 from driveload.core.errors import UserError
 from driveload.core.records import EXTENDED_ID, ID_MASK
 from driveload.vehicles.model import Bits
 from driveload.vehicles.units import factor
 from driveload_tools.importers.dbc.reading import Dbc, DbcSignal
-from driveload_tools.importers.dbc.words import FRACTION, NO_READING, SIGN, states_of, words
+from driveload_tools.importers.dbc.words import FRACTION, LEFT, NO_READING, RIGHT, SIGN, is_one_side, states_of, words
 
 _LEFT_POSITIVE = ("steering_angle", "steering_rate", "lateral_accel", "yaw_rate")
 _HARD_BRAKING = {"bar": 100, "unit bar": 100, "k pa": 10_000, "kpa": 10_000, "m pa": 10, "mpa": 10, "psi": 1450}
@@ -29,6 +29,10 @@ class Table:
     doubts: list[str] = field(default_factory=list)
 
     @property
+    def is_half_an_indicator(self) -> bool:
+        return self.channel.states is TURN_SIGNAL and is_one_side(self.signal) and not self.companions
+
+    @property
     def source(self) -> str:
         return printable(", ".join([self.signal.path, *self.companions]))
 
@@ -38,6 +42,10 @@ class Table:
         comments = [self.source + described, *(f"CHECK: {doubt}" for doubt in self.doubts)]
         if self.channel.name in _LEFT_POSITIVE:
             comments.append("Left must be positive, and a DBC does not say; `vehicle check` compares the signs.")
+        elif self.channel.name == "longitudinal_accel":
+            comments.append(
+                "Forwards must be positive, and a DBC does not say; `vehicle check` compares it with the speed."
+            )
         return "\n".join([*(f"# {printable(comment)}" for comment in comments), f"[{self.channel.name}]", *self.lines])
 
 
@@ -58,29 +66,51 @@ def table_for(dbc: Dbc, signal: DbcSignal, channel: Channel, negate: bool = Fals
     table.lines.append(f"id = 0x{signal.id & ID_MASK:03X}")
     if signal.id & EXTENDED_ID:
         table.lines.append("extended = true")
-    table.lines.append(f"bits = {_bits(signal.bits)}")
+    other = _other_side(signal, dbc.beside(signal)) if channel.states is TURN_SIGNAL and not negate else None
+    if other:
+        left, right = (signal, other) if re.search(LEFT, words(signal.name)) else (other, signal)
+        table.lines += [f"left = {_bits(left.bits)}", f"right = {_bits(right.bits)}"]
+        table.companions.append(f"with {other.name}")
+    else:
+        table.lines.append(f"bits = {_bits(signal.bits)}")
     if signal.bits.kind == "float":
         table.lines.append("float = true")
     if selectors := [f"{{ bits = {_bits(each.bits)}, values = {list(each.values)} }}" for each in signal.multiplexers]:
         table.lines.append(f"multiplexer = {selectors[0] if len(selectors) == 1 else '[' + ', '.join(selectors) + ']'}")
-    if channel.states:
-        _add_states(table, negate)
-    else:
+    if not channel.states:
         _add_scaling(table, dbc.beside(signal), -1 if negate else 1)
+    elif not other:
+        _add_states(table, negate)
+    if channel.name == "speed_limit":
+        table.doubts.append("many cars send the number on the sign; where signs are in mph, correct 'unit'")
     return table
+
+
+def _other_side(signal: DbcSignal, others: list[DbcSignal]) -> DbcSignal | None:
+    """The half of an indicator whose name differs only in its side."""
+
+    def unsided(half: DbcSignal) -> str:
+        return re.sub(f"{LEFT}|{RIGHT}", "", words(half.name))
+
+    halves = (other for other in others if other.name != signal.name and is_one_side(other))
+    return next((half for half in halves if unsided(half) == unsided(signal)), None) if is_one_side(signal) else None
 
 
 def _add_states(table: Table, negate: bool) -> None:
     signal, is_gear = table.signal, table.channel.states is GEARS
     states = states_of(signal, table.channel)
-    if is_gear and negate:
-        raise UserError("a gear cannot be negated; remove the minus sign")
+    if negate and (is_gear or "left" in states.values()):
+        raise UserError(f"a {table.channel.name.replace('_', ' ')} cannot be negated; remove the minus sign")
+    if table.is_half_an_indicator:
+        table.doubts.append("this looks like one side alone; if so, give 'left' and 'right' in place of 'bits'")
     if not states:
         guessed = signal.bits.raw_values[:9] if signal.bits.kind == "unsigned" else range(2)
         states = {raw: (raw or "neutral") if is_gear else ("on" if raw else "off") for raw in guessed}
         table.doubts.append("the DBC does not say what the values mean, so 'states' is a guess; correct it")
     if negate:
         states = {raw: "off" if state == "on" else "on" for raw, state in states.items()}
+    if table.channel.states is INTERVENTION:
+        states = {raw: "active" if state == "on" else "idle" for raw, state in states.items()}
     listed = ", ".join(f"{raw} = {json.dumps(state)}" for raw, state in states.items())
     table.lines.append(f"states = {{ {listed} }}")
 
@@ -99,13 +129,13 @@ def _add_scaling(table: Table, others: list[DbcSignal], sign: int) -> None:
         low, high = sorted(map(written.physical, valid))
         table.lines.append(f"range = [{_number(low)}, {_number(high)}]")
     if signal.bits.kind == "unsigned" and not signal.offset:
-        needs_sign = table.channel.name in _LEFT_POSITIVE
+        needs_sign = table.channel.name in (*_LEFT_POSITIVE, "longitudinal_accel")
         if sign_bit := _sign_bit(signal, others, needs_sign):
             table.lines.append(f"sign_bit = {sign_bit.bits.start}")
             table.companions.append(f"sign {sign_bit.name}")
         elif needs_sign:
             mend = "add its 'sign_bit', or delete this table if it has none"
-            table.doubts.append(f"the field has no sign, so it cannot tell left from right; {mend}")
+            table.doubts.append(f"the field has no sign, so it cannot tell one direction from the other; {mend}")
 
 
 def _add_unit(table: Table) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
-from driveload.core.channels import GEARS, Channel
+from driveload.core.channels import GEARS, TURN_SIGNAL, Channel
 from driveload_tools.importers.dbc.reading import DbcSignal
 
 _STEER = r"\b(?:steer(?:ing)?|str(?:g|ng)?|sas|sw)(?: ?(?:wheel|whl))?"
@@ -45,7 +45,19 @@ NAMES = {
     ),
     "automation": (rf"{_CRUISE} (?:active|engaged|aktiv)$|^tsk status$", rf"{_CRUISE} (?:stat(?:e|us)|mode)\b"),
     "lane_keeping": (rf"{_LANE} (?:active|engaged|aktiv|stat(?:e|us))$",),
+    "longitudinal_accel": (
+        r"\blong(?:itudinal)? ?acc|\bacc(?:el(?:eration)?)? (?:long(?:itudinal)?|x)\b|laengsbeschl|^(?:ax|x accel)$",
+    ),
+    "turn_signal": (
+        r"\bblinkers?\b|\bturn ?(?:sig|ind)|\bturn(?: left| right)? (?:switch|lever|stalk)",
+        r"\b(?:left|right) (?:blink|turn|indicator)\b|\b(?:blink|turn|indicator) (?:left|right)\b",
+    ),
+    "abs": (r"\babs (?:act(?:ive|ivity)?|aktiv|brems(?:ung)?|eingriff|regel\w*|event|intervention|operating)$",),
+    "traction_control": (r"\b(?:es[pc]|vsc|vdc|tcs|traction control) (?:act(?:ive)?|ctl|eingriff|intervention)$",),
+    "headway": (r"\bheadway\b|\btime ?gap\b|\bthw\b|zeitluecke",),
+    "speed_limit": (r"\b(?:nav\w*|cam|tsr|road) speed ?lim|\bspeed ?lim(?:it)? (?:nav\w*|cam|tsr)\b|^spdval\b",),
 }
+LEFT, RIGHT = r"\b(?:left|lh|li|links|l)\b", r"\b(?:right|rh|re|rechts|r)\b"
 # Signals about a quantity, rather than the quantity.
 NOT_A_MEASUREMENT = (
     r"\b(?:req(?:uest(?:ed)?)?|rq|cmd|command|target|tgt|desired|set|limit|lim|max|min|offset|checksum|chksum|crc"
@@ -59,6 +71,10 @@ NOT_THIS_CHANNEL = {
     "steering_angle": r"\b(?:rate|speed|spd|vel\w*)\b|gesch",
     "accelerator": r"brake|brems|clutch|kuppl|cruise|\brate\b",
     "brake": rf"{_ONE_WHEEL}|park|\bhand\b",
+    "longitudinal_accel": r"\b(?:obj\w*|stat)\b",
+    "turn_signal": rf"{RIGHT}|\b(?:def|defekt|trailer|aag|line|lane)\b",  # the right side comes with the left
+    "traction_control": r"\b(?:cruise|acc|hold)\b",
+    "headway": r"gesetzt|verstell|\b(?:setting|selected|obj\w*)\b",
 }
 # Words of a signal or its message that make it a second choice, and words of a message that make it a first.
 SECOND_CHOICE = (
@@ -78,6 +94,12 @@ _GEAR_WORDS = {
     "reverse": r"^(?:r|rev|reverse|rueckwaerts\w*)$",
     "neutral": r"^(?:n|neutral|leerlauf)$",
     "drive": r"^(?:[dsbletm]|ds|drive|sport|low|eco|manual|forward)$",
+}
+_TURN_WORDS = {
+    "off": r"\b(?:off|none|no|not active|idle|neutral|inactive|aus|kein\w*)\b",
+    "hazard": r"\b(?:hazards?|both|beide|warn\w*)\b",
+    "left": LEFT,
+    "right": RIGHT,
 }
 _ACTING = (
     r"\b(?:active|aktiv|engaged|regulating|regelt|override|uebertreten|brake only|applied|closed|geschlossen"
@@ -103,14 +125,28 @@ def states_of(signal: DbcSignal, channel: Channel) -> dict[int, str | int]:
             return {0: "other", 1: "reverse"}
         gears = {raw: gear for raw, label in labels.items() if (gear := _gear(label))}
         return gears if "reverse" in gears.values() else {}
+    if channel.states is TURN_SIGNAL:
+        turns = {raw: state for raw, label in labels.items() if (state := _first_match(_TURN_WORDS, label))}
+        if {"left", "right"} <= {*turns.values()}:
+            return {**turns}
     return _switch(labels) or ({0: "off", 1: "on"} if signal.bits.length == 1 else {})
+
+
+def is_one_side(signal: DbcSignal) -> bool:
+    """Whether it can be the left or the right half of an indicator."""
+    is_flag = signal.bits.length <= 2 and signal.bits.kind == "unsigned"
+    return is_flag and bool(re.search(LEFT, words(signal.name))) != bool(re.search(RIGHT, words(signal.name)))
+
+
+def _first_match(patterns: Mapping[str, str], text: str) -> str | None:
+    return next((name for name, pattern in patterns.items() if re.search(pattern, text)), None)
 
 
 def _gear(label: str) -> str | int | None:
     bare = re.sub(r"^.*\b(?:gear|gang|pos|position|stufe) | (?:gear|gang|range|position)$", "", label)
     if number := re.fullmatch(r"(?:[dms] )?([1-9]|1[0-8])(?:st|nd|rd|th)?", bare):
         return int(number[1])
-    return next((gear for gear, pattern in _GEAR_WORDS.items() if re.search(pattern, bare)), None)
+    return _first_match(_GEAR_WORDS, bare)
 
 
 def _switch(labels: Mapping[int, str]) -> dict[int, str | int]:
