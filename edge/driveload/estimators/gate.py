@@ -9,22 +9,22 @@ from driveload.core.channels import Channels
 from driveload.core.gate import CAUTIONS, MANOEUVRES, OPEN_REASONS, GateSettings
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND
-from driveload.core.state import Motion
+from driveload.core.state import Motion, RouteSummary
 from driveload.estimators.workload import Hysteresis
 
 # What follows from the caution: when relaxed, balanced and cautious.
 BY_CAUTION = {
     "odds": (2.5, 1.0, 0.45),  # of high workload that are accepted, against the model's own threshold
     "settling_s": (0.5, 1.0, 2.0),
-    "standing_s": (2.0, 3.0, 5.0),
+    "standing_s": (3.0, 5.0, 10.0),
     "patience_s": (10.0, 20.0, 60.0),
     "headway_s": (0.7, 1.0, 1.3),
 }
 DOUBLING_S = 6  # once its patience has run out, the gate accepts twice the odds after each such time
 ORDINARY_S = Message(0).duration
 LONGEST_WAIT = 180 * SECOND  # for a gap, and so how long a stop is believed after the speed is lost
-CREEPING_WAIT = 12 * SECOND  # after creeping forward, a driver is taken to be looking for a gap for so long
-AT_THE_LINE_M = 25
+USUAL_WAIT = 12 * SECOND  # for a gap, where the signs of one are weaker
+AT_THE_LINE_M, QUEUE_M = 8, 25
 REOPENING_S = 1  # more than a message's length must be left before a junction, or the gate would flicker
 
 HIGH_ACCEPTS = 3.0  # times the odds that a normal message does
@@ -81,12 +81,12 @@ class Gate:
         motion: Motion | None,
         objection: str | None = None,
         junction_s: float | None = None,
-        give_way_m: float | None = None,
+        route: RouteSummary | None = None,
     ) -> str:
         """One of the REASONS.
 
         `odds` are those of high workload over the model's lower threshold's and its upper's, or None if unknown.
-        `objection` is another estimator's. `give_way_m` is the distance to a junction where the driver must give way.
+        `objection` is another estimator's. `junction_s` is the time to the next junction of the `route`.
         """
         self._t, parked = t, motion == "parked"
         self.manoeuvre = None if parked else _MANOEUVRES[self._manoeuvres.current]
@@ -99,7 +99,7 @@ class Gate:
             accepted = self._odds * self._tolerance
             self._load = odds[1] / accepted
             busy = self._busy.update(t, odds[0] < accepted, self._load >= 1)
-            if firm := None if parked else self._firm_reason(t, motion, objection, give_way_m):
+            if firm := None if parked else self._firm_reason(t, motion, objection, route):
                 self._objected, reason = t, firm
             else:
                 reason = self._negotiable_reason(t, parked, busy, odds[1] >= self._odds)
@@ -131,7 +131,7 @@ class Gate:
         return self._room if reason in OPEN_REASONS else None
 
     def _firm_reason(
-        self, t: int, motion: Motion | None, objection: str | None, give_way_m: float | None
+        self, t: int, motion: Motion | None, objection: str | None, route: RouteSummary | None
     ) -> str | None:
         """These hold every message, however long it has waited."""
         if self.manoeuvre:
@@ -139,12 +139,19 @@ class Gate:
         if motion == "reversing":
             return motion
         if stood := self._manoeuvres.standing_ticks * TICK:
-            at_the_line = give_way_m is not None and give_way_m <= AT_THE_LINE_M and stood < LONGEST_WAIT
-            if at_the_line or (self._manoeuvres.creeping and stood < CREEPING_WAIT and self._waited <= self._patience):
+            if self._waits_for_gap(stood, route):
                 return "waiting_for_gap"
         elif motion is None and t < self._standing_until:  # it may have pulled away unseen
             return "standing"
         return objection
+
+    def _waits_for_gap(self, stood: int, route: RouteSummary | None) -> bool:
+        """A driver who is first at a junction may have to give way, unless the route says that they need not."""
+        metres, give_way = (route["junction_m"], route["give_way"]) if route else (None, None)
+        if give_way and metres is not None and metres <= QUEUE_M:
+            return stood < LONGEST_WAIT
+        first = give_way is None and metres is not None and metres <= AT_THE_LINE_M
+        return stood < USUAL_WAIT and (first or (self._manoeuvres.creeping and self._waited <= self._patience))
 
     def _negotiable_reason(self, t: int, parked: bool, busy: bool, over_threshold: bool) -> str:
         stood = 0 if parked else self._manoeuvres.standing_ticks * TICK
