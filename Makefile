@@ -31,7 +31,7 @@ bench: .venv/bench .venv/peers .venv/kernels
 	$(BIN)/python tests/benchmarks $(ONLY)
 
 starter: .venv/dev .venv/kernels
-	PATH="$(CURDIR)/$(BIN):$$PATH" models/rebuild "$${DRIVELOAD_TEST_DATA:-../shared/data}/sim1"
+	PATH="$(CURDIR)/$(BIN):$$PATH" models/rebuild "$${DRIVELOAD_TEST_DATA:-../shared/data}"
 
 clean:
 	rm -rf .venv build dist *.egg-info native/driveload_native/*.so

@@ -17,3 +17,7 @@ class Manoeuvres:
     @property
     def creeping(self) -> bool:
         """Whether it only crept between its last two stops."""
+
+    @property
+    def sees_controls(self) -> bool:
+        """Whether the wheel, a pedal or the indicator has been heard from."""

@@ -3,7 +3,9 @@
 cimport cython
 from libc.stdlib cimport abs
 
-from driveload_native.channels cimport ABS, HEADWAY, TICKS_PER_SECOND, TRACTION_CONTROL, TURN_SIGNAL, UNIT
+from driveload_native.channels cimport (
+    ABS, GEAR, HEADWAY, REVERSE, SPEED, TICKS_PER_SECOND, TRACTION_CONTROL, TURN_SIGNAL, UNIT,
+)
 from driveload_native.fixed cimport clamp
 from driveload_native.path cimport WHEEL
 from driveload_native.records cimport MISSING
@@ -69,12 +71,18 @@ cdef class Manoeuvres:
     def creeping(self):
         return self.path.crept
 
+    @property
+    def sees_controls(self):
+        return self.path.sees_controls
+
     cdef void tick(self, Signals signals) noexcept nogil:
         cdef const int32_t* current = signals.current
         cdef int i
         self.ticks += 1
         if current[ABS] == 1 or current[TRACTION_CONTROL] == 1:
             self.found(STABILITY_CONTROL, BETWEEN_PULSES)
+        if current[GEAR] == REVERSE or MISSING < current[SPEED] <= -UNIT:
+            self.found(REVERSING, 1)
         self.watch_speed()
         for i in range(SOURCES):
             self.watch_turns(i)

@@ -41,6 +41,7 @@ cdef class Path:
     cdef Pedal accelerator, brake
     cdef int64_t standing_ticks, moving_ticks, steady_ticks
     cdef int32_t peak, peak_since_stop, steady_speed
+    cdef bint sees_controls
     cdef bint crept  # into this stop
     cdef int32_t wheel_centre, doubted_ticks
     cdef int64_t course

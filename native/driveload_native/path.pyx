@@ -6,7 +6,7 @@ from libc.stdlib cimport abs
 from driveload_native.channels cimport (
     ACCELERATOR, BRAKE, HEADING, JUNCTION_M, JUNCTION_S, LATERAL_ACCEL, LONGITUDINAL_ACCEL, PATH_ACCEL,
     PATH_LATERAL_ACCEL, PATH_TURN_RATE, SPEED, SPEED_BELOW_PEAK, STANDING_TIME, STEADY_TIME, STEERING_ANGLE,
-    TICKS_PER_SECOND, UNIT, YAW_RATE, bit,
+    TICKS_PER_SECOND, TURN_SIGNAL, UNIT, YAW_RATE, bit,
 )
 from driveload_native.fixed cimport clamp
 from driveload_native.records cimport MISSING
@@ -120,12 +120,13 @@ cdef class Path:
         self.prompt_slope = accel_of(promptly(&self.speeds, CLEAR_SPEED_CHANGE))
 
     cdef void follow_stops(self, Signals signals) noexcept nogil:
-        cdef bint from_wheels = signals.seen & (bit(STEERING_ANGLE) | bit(ACCELERATOR) | bit(BRAKE)) != 0
+        """A source that tells of the controls is the car itself, whose speed comes from its wheels."""
+        self.sees_controls = signals.seen & (bit(STEERING_ANGLE) | bit(ACCELERATOR) | bit(BRAKE) | bit(TURN_SIGNAL)) != 0
         if self.speed == MISSING:
             self.standing_ticks = self.steady_ticks = 0
             return
         self.peak = max(self.peak - PEAK_FADES, self.speed)
-        if self.speed < (STANDSTILL if from_wheels else GPS_STANDSTILL):
+        if self.speed < (STANDSTILL if self.sees_controls else GPS_STANDSTILL):
             if not self.standing_ticks:
                 self.crept = self.peak_since_stop < CREEP
             self.standing_ticks += 1

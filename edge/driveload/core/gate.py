@@ -6,11 +6,12 @@ from dataclasses import dataclass, fields
 from driveload.core.errors import suggest
 from driveload.core.settings import Section
 
-# In the order of the channel `manoeuvre`, which counts from 1. Of several at once, the first is the reason.
+# As driveload_native/manoeuvres.pxd orders them. Of several at once, the first is the reason.
 MANOEUVRES = (
     "stability_control",
     "hard_braking",
     "swerve",
+    "reversing",
     "cornering",
     "lane_change",
     "pulling_away",
@@ -21,7 +22,6 @@ MANOEUVRES = (
 HOLD_REASONS = (
     "no_evidence",
     *MANOEUVRES,
-    "reversing",
     "standing",
     "waiting_for_gap",
     "distracted",

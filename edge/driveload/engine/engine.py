@@ -108,7 +108,7 @@ class Engine:
             self._steer()
         if t >= self._timers.due:
             self._run_timers(t, motion, workload)
-        odds = self._workload.odds if self._heeds_workload else self._workload.odds and (0.0, 0.0)
+        odds = self._workload.odds if self._heeds_workload else self._workload.odds and (0.0, 0.0, 0)
         reason = self._gate.update(t, odds, motion, self._timers.objection, self._route.junction_s, context.summary)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
         if t % SECOND == 0:

@@ -10,20 +10,21 @@ from driveload.core.gate import CAUTIONS, MANOEUVRES, OPEN_REASONS, GateSettings
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND
 from driveload.core.state import Motion, RouteSummary
-from driveload.estimators.workload import Hysteresis
+from driveload.estimators.workload import Hysteresis, Odds
 
 # What follows from the caution: when relaxed, balanced and cautious.
 BY_CAUTION = {
     "odds": (2.5, 1.0, 0.45),  # of high workload that are accepted, against the model's own threshold
     "settling_s": (0.5, 1.0, 2.0),
-    "standing_s": (3.0, 5.0, 10.0),
-    "patience_s": (10.0, 20.0, 60.0),
+    "standing_s": (3.0, 5.0, 12.0),
+    "patience_s": (10.0, 20.0, 90.0),
     "headway_s": (0.7, 1.0, 1.3),
 }
 DOUBLING_S = 6  # once its patience has run out, the gate accepts twice the odds after each such time
 ORDINARY_S = Message(0).duration
 LONGEST_WAIT = 180 * SECOND  # for a gap, and so how long a stop is believed after the speed is lost
 USUAL_WAIT = 12 * SECOND  # for a gap, where the signs of one are weaker
+BLIND_WAIT = 4 * SECOND  # more at each stop, where the car tells nothing of its controls and so shows no signs
 AT_THE_LINE_M, QUEUE_M = 8, 25
 REOPENING_S = 1  # more than a message's length must be left before a junction, or the gate would flicker
 
@@ -48,6 +49,8 @@ class Manoeuvres(Protocol):
     def standing_ticks(self) -> int: ...
     @property
     def creeping(self) -> bool: ...
+    @property
+    def sees_controls(self) -> bool: ...
 
 
 class Gate:
@@ -64,6 +67,7 @@ class Gate:
         self._settling, self._standing, self._patience = (
             round(setting(name) * SECOND) for name in ("settling_s", "standing_s", "patience_s")
         )
+        self._blind = BLIND_WAIT if settings.standing_s is None else 0
         self.manoeuvre: str | None = None  # the one that is under way
         self._busy = Hysteresis()
         self._t = self._objected = self._shut = self._standing_until = 0  # now, and when each last was or will be
@@ -77,7 +81,7 @@ class Gate:
     def update(
         self,
         t: int,
-        odds: tuple[float, float] | None,
+        odds: Odds | None,
         motion: Motion | None,
         objection: str | None = None,
         junction_s: float | None = None,
@@ -85,8 +89,7 @@ class Gate:
     ) -> str:
         """One of the REASONS.
 
-        `odds` are those of high workload over the model's lower threshold's and its upper's, or None if unknown.
-        `objection` is another estimator's. `junction_s` is the time to the next junction of the `route`.
+        `odds` are None while the level is unknown. `objection` is another estimator's. `junction_s` is the time to the next junction of the `route`.
         """
         self._t, parked = t, motion == "parked"
         self.manoeuvre = None if parked else _MANOEUVRES[self._manoeuvres.current]
@@ -96,13 +99,14 @@ class Gate:
             self._busy.reset()
             self._objected, reason = t, "no_evidence"
         else:
+            over_lower, over_upper, spell = odds
             accepted = self._odds * self._tolerance
-            self._load = odds[1] / accepted
-            busy = self._busy.update(t, odds[0] < accepted, self._load >= 1)
+            self._load = over_upper / accepted
+            busy = self._busy.update(t, over_lower < accepted, over_upper >= accepted, spell)
             if firm := None if parked else self._firm_reason(t, motion, objection, route):
                 self._objected, reason = t, firm
             else:
-                reason = self._negotiable_reason(t, parked, busy, odds[1] >= self._odds)
+                reason = self._negotiable_reason(t, parked, busy, self._tolerance > 1 and over_lower >= self._odds)
         self._reason = reason
 
         # A junction needs no settling after it: in town that would use up the gaps.
@@ -136,8 +140,6 @@ class Gate:
         """These hold every message, however long it has waited."""
         if self.manoeuvre:
             return self.manoeuvre
-        if motion == "reversing":
-            return motion
         if stood := self._manoeuvres.standing_ticks * TICK:
             if self._waits_for_gap(stood, route):
                 return "waiting_for_gap"
@@ -155,7 +157,7 @@ class Gate:
 
     def _negotiable_reason(self, t: int, parked: bool, busy: bool, over_threshold: bool) -> str:
         stood = 0 if parked else self._manoeuvres.standing_ticks * TICK
-        if 0 < stood < self._standing:
+        if 0 < stood < self._standing + (0 if self._manoeuvres.sees_controls else self._blind):
             return "standing"
         if busy and not (stood or parked):
             return "high_workload"

@@ -22,13 +22,16 @@ ROAD_ROWS = (None, *ROADS)
 PROFILE_COLUMNS = (None, *PROFILES)
 
 WARM_UP = SECOND  # of unbroken evidence, before there is a level
-CALM_SPELL = SECOND  # under the lower threshold, before high gives way to low
+CALM_S = 2  # under the lower threshold, before high gives way to low, unless the model has a `calm_s`
 SIGNALS_NEEDED = 2  # unless the source has only ever had one
 WEIGHTIEST = 3
 TREES_EVERY = 5  # ticks: a forest costs as much as several whole ticks
 MOST_ESTIMATED = 0.5  # the weight of a classified profile, however sure its classifier is
 FAMILIAR_WITHIN_KMH = 25  # of the speeds that a model has learnt from
 _DIGITS = 10_000
+
+# Those of high workload over the lower threshold's and over the upper's, and the model's calm spell.
+Odds = tuple[float, float, int]
 
 
 def steering_of(published: Mapping[str, Any] | None) -> tuple[Profile | None, float]:
@@ -45,17 +48,17 @@ class Hysteresis:
     """High from the upper threshold on, and until a spell under the lower one has lasted."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self._high: bool | None = None
         self._not_calm = 0
 
-    def update(self, t: int, under_lower: bool, from_upper: bool) -> bool:
+    def reset(self) -> None:
+        self._high = None
+
+    def update(self, t: int, under_lower: bool, from_upper: bool, spell: int) -> bool:
         if not under_lower:
             self._not_calm = t
             self._high = from_upper or self._high is not False
-        elif not self._high or t - self._not_calm > CALM_SPELL:
+        elif not self._high or t - self._not_calm > spell:
             self._high = False
         return bool(self._high)
 
@@ -103,7 +106,11 @@ class WorkloadEstimator:
         self._informed_since: int | None = None
         self._fresh = 0
         self._hysteresis = Hysteresis()
-        self.odds: tuple[float, float] | None = None  # of high workload, over those of the lower and upper thresholds
+        calm_s = model.settings.get("calm_s", CALM_S)
+        if not (are_numbers([calm_s], 1, 60) and calm_s >= 0):
+            raise ValueError("its workload model has an impossible 'calm_s'")
+        self._calm_spell = round(calm_s * SECOND)
+        self.odds: Odds | None = None  # while the level is known
 
     def set_context(self, road: Road | None, profile: Profile | None, weight: float = 1.0) -> None:
         """A profile that is only estimated counts by its `weight`, except that the paper takes a matrix whole."""
@@ -132,8 +139,9 @@ class WorkloadEstimator:
             self.odds = None
             return {"p_high": None, "level": "unknown"}
         odds = p_high / (CERTAIN + 1 - p_high)
-        self.odds = lower, upper = odds / self._lower_odds, odds / self._upper_odds
-        high = self._hysteresis.update(t, lower < 1, upper >= 1) and motion != "parked"
+        lower, upper = odds / self._lower_odds, odds / self._upper_odds
+        self.odds = lower, upper, self._calm_spell
+        high = self._hysteresis.update(t, lower < 1, upper >= 1, self._calm_spell) and motion != "parked"
         rounded = (p_high * _DIGITS + CERTAIN // 2) // CERTAIN or 1  # never quite certain
         shown = (rounded if rounded < _DIGITS else _DIGITS - 1) / _DIGITS
         workload: Workload = {"p_high": shown, "level": "high" if high else "low"}

@@ -21,6 +21,7 @@ from driveload_tools.study.windows import spread
 MOST_ROWS = 24_000
 # The seconds between imposed tasks are not at ease: the last task lingers and the next is expected.
 BETWEEN_TASKS = 0.15
+LESSER_DEMAND = 0.25  # the weight of a demand of the road whose label is under 1
 # A spell of high or low workload lasts about this long, so only one second in this many is news.
 SECONDS_PER_SPELL = 30
 
@@ -123,6 +124,6 @@ def _weights(trace: Trace) -> NDArray[np.float64]:
     has_tasks = any(label.source == "task" and label.high for label in trace.labels)
     weights = np.where((trace.high == 0) & has_tasks, BETWEEN_TASKS, 1.0)
     demands = [label for label in trace.labels if label.source == "demand" and label.high]
-    for label in sorted(demands, key=lambda label: label.value):  # a lesser demand counts for less
-        weights[marks(trace.ticks, [label]) == 1] = label.value
+    weights[marks(trace.ticks, demands) == 1] = LESSER_DEMAND
+    weights[marks(trace.ticks, [label for label in demands if label.value == 1]) == 1] = 1
     return weights

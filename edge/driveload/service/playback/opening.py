@@ -31,6 +31,8 @@ def start_of(recording: Recording, config: Config) -> Start:
     stored = Section(header.settings, str(trip.path))
     use = stored.section("use").values if own else {}
     gate = GateSettings(**read_gate(stored.section("gate")) | config.gate)
+    # The first release's starter had seen only simulated drivers, and its trips hold it, though nobody chose it.
+    chosen = stored.values.get("workload_chosen", stored.values.get("model") or stored.values.get("filter") == "paper")
     return replace(
         start,
         filter=config.filter or str(header.settings.get("filter", "default")),
@@ -38,7 +40,7 @@ def start_of(recording: Recording, config: Config) -> Start:
         driver=header.driver,
         condition=header.condition,
         phase=header.phase,
-        options=Options({**use, **config.use}, trusted, gate=gate),
+        options=Options({**use, **config.use}, trusted, bool(chosen or config.model or config.filter), gate),
         answered=bool(own) and not config.use,
         notes=header.notes,
         later_bundles={later.checksum: later for later in own[1:]},

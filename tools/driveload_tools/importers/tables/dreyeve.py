@@ -9,7 +9,7 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND, Floats, Int64s
 
 LABELS = "labels.csv"
-# High, but worth half as much in training: these recordings have no indicator, so nothing in them announces one.
+# High, but worth less in training: these recordings have no indicator, so nothing in them announces one.
 LANE_CHANGE = 0.5
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from driveload.core.records import SECOND, TICKS_PER_SECOND, Floats, Int64s
-from driveload.estimators.workload import CALM_SPELL
+from driveload.core.records import TICKS_PER_SECOND, Floats, Int64s
+from driveload.estimators.workload import CALM_S
 from driveload_native.chain import CERTAIN, EVIDENCE_PER_BIT, forward_steered
 from driveload_tools.study.labels import UNLABELLED
 
@@ -18,9 +18,9 @@ HYSTERESIS = 0.85
 BELOW_REST = 0.95
 STRICTEST, THRESHOLD_STEP = 2, 0.05  # of the thresholds that are tried, in log odds below the highest
 LONG_WAITS = 0.08  # a tenth is the aim, and messages also wait for each other
-LOW_SPELL_S = 3  # a shorter one is of no use to a message
+LOW_SPELL_S = 2  # a shorter one is of no use to a message
 # How fast the chain may forget, per second.
-RATE_BOUNDS = (0.05, 1.5)
+RATE_BOUNDS = (0.05, 6.0)
 
 
 class Dynamics(NamedTuple):
@@ -117,7 +117,7 @@ def _long_waits(high: NDArray[np.bool_]) -> float:
 
 def is_high(p_high: Floats, low_below: Floats, high_from: Floats) -> NDArray[np.bool_]:
     """The estimator's level, to the second: high until the calm has lasted, and low until the upper threshold."""
-    calm = np.arange(len(p_high)) - _latest(p_high >= low_below) > CALM_SPELL // SECOND
+    calm = np.arange(len(p_high)) - _latest(p_high >= low_below) > CALM_S
     return np.asarray(_latest(p_high >= high_from) >= _latest(calm))
 
 

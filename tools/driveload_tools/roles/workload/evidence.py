@@ -1,7 +1,7 @@
 """The candidates for a filter's evidence. Each gives models whose sum is a log2 likelihood ratio."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from driveload.bundle.model import Model
-from driveload.core.channels import DRIVING, PATH_SOURCES
+from driveload.core.channels import DRIVING, PATH_SOURCES, Channels
 from driveload.core.features import Feature
 from driveload.core.records import MISSING, Floats
 from driveload_tools.families import binning, tables, trees
@@ -35,6 +35,8 @@ BOOSTING = {
 WITH_CHANNELS_HIDDEN = 0.2  # of the rows, added again, so that trees learn what to do without a signal
 # Besides a map, a car may lack anything that tells its turns, or even its speed. These are shares of the added rows.
 LACKING = {"": 0.6, "yaw_rate": 0.3, "speed": 0.1}
+STEADY_BITS = {15: -0.5, 25: -1.5, 40: -2.5}  # set, not fitted: the evidence after so many seconds at a steady speed
+_STEADY = Feature("steady_time")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +109,16 @@ def fit_path(rows: Rows, group: Group, seed: int) -> list[Model]:
     again = np.tile(np.arange(len(rows.high)), 2)
     lacking = np.random.default_rng(seed).choice(list(LACKING), len(again), p=list(LACKING.values()))
     hidden = (sources == "junction_m") | (sources == lacking[:, None])
-    return [_boosted(rows, group.name, directions, again, hidden, seed)]
+    return [_knowing_steadiness(_boosted(rows, group.name, directions, again, hidden, seed))]
+
+
+def _knowing_steadiness(model: Model) -> Model:
+    """Recorded slow driving is nearly all traffic and junctions, so trees alone take any slow, empty road for those."""
+    features = tuple(dict.fromkeys([*model.features, _STEADY]))
+    edges = [Channels()[_STEADY.channel].to_steps(seconds) for seconds in STEADY_BITS]
+    steps = trees.staircases(edges, np.array([[0, *STEADY_BITS.values()]]), if_missing=0)
+    steps["nodes"][steps["nodes"][:, 0] != trees.LEAF, 0] = features.index(_STEADY)
+    return replace(model, features=features, arrays=trees.joined([model.arrays, steps]))
 
 
 def _boosted(

@@ -18,6 +18,7 @@ from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_native.chain import CERTAIN
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile.training import profile_from
+from driveload_tools.roles.workload import waiting
 from driveload_tools.roles.workload.context import Contexts, fit_context_thresholds, fit_transitions
 from driveload_tools.roles.workload.dynamics import Seconds, fit_dynamics, fit_thresholds
 from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, Group, rescaled, usable
@@ -52,8 +53,12 @@ def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
     default = replace(default, settings={"steps": "tick"}, scores=chosen.scores).with_arrays(
         transitions=transitions,
         parked_evidence=np.array([PARKED_BITS_PER_SECOND / TICKS_PER_SECOND]),
-        thresholds=fit_context_thresholds(seconds.steps(dynamics), contexts.roads, transitions),
     )
+    if evidence == "path":
+        default = waiting.with_thresholds(study, replace(default, settings={"steps": "tick", "calm_s": waiting.CALM_S}))
+    else:
+        thresholds = fit_context_thresholds(seconds.steps(dynamics), contexts.roads, transitions)
+        default = default.with_arrays(thresholds=thresholds)
     paper = paper.with_arrays(thresholds=fit_thresholds(paper_p, paper.arrays["transitions"][0, 0]))
     return [replace(model, trained_on=trained_on) for model in (default, *more, paper)]
 
