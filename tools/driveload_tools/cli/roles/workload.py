@@ -66,9 +66,8 @@ def add_evaluate_arguments(group: _ArgumentGroup) -> None:
 
 def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
     gate = GateSettings(**gate_settings(*args.gate or ()))
-    scores, predictions = results.evaluate(
-        opened(), args.folds, args.seed, args.evidence or "auto", args.rivals, args.bundle, args.contexts, gate
-    )
+    options = args.folds, args.seed, args.evidence or "auto", args.rivals, args.bundle, args.contexts
+    scores, predictions = results.evaluate(opened(), *options, gate, labelled_only=not args.predictions)
     if args.predictions:
         write_predictions(args.predictions, predictions, "default")
     return asdict(scores), as_text(scores)

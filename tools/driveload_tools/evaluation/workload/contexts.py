@@ -84,9 +84,10 @@ def score_contexts(
     """Of the drivers with these `names`, by filter and context. One that no driver has is left out."""
     part_of = {trips: part for part in parts for trips in part.drivers.drivers}
     tasks = [
-        (trips, Setup(part_of[trips].bundle, study.road_table, gate=gate), part_of[trips].classifier, (seed, position))
+        (trips, Setup(part.bundle, study.road_table, gate=gate, labelled_only=True), part.classifier, (seed, position))
         for position, trips in enumerate(study.drivers)
         if study.names[position] in names
+        for part in [part_of[trips]]
     ]
     drivers = list(study.map("contexts", _runs_of, tasks))
     weights, tables = weightings(len(drivers), seed), {}

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.gate import GateSettings
+from driveload.core.labels import Label
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICKS_PER_SECOND, Floats, Int64s
 from driveload.estimators.messages import MessageQueue
@@ -34,8 +35,10 @@ class Course:
     speed: NDArray[np.float32]
     parked: NDArray[np.bool_]
     profiled: NDArray[np.bool_]
+    labels: Sequence[Label]
     labelled: NDArray[np.int8]
     truth: NDArray[np.int8]
+    reason: Sequence[str]  # of the gate that is scored
     has_room: dict[GateSettings, NDArray[np.bool_]]  # for an ordinary message, as each gate said
     streams: list[list[int]]  # the rows at which messages are submitted
 
@@ -153,6 +156,5 @@ def _course_of(drive: Drive, random: np.random.Generator) -> Course:
     streams = [np.flatnonzero(random.random(early) < chance).tolist() for _ in range(STREAMS)]
     truths = np.array([UNLABELLED, *(bool(event.data.get("high")) for event in drive.truth)], np.int8)
     truth = truths[np.searchsorted([event.t for event in drive.truth], ticks, "right")]
-    return Course(
-        ticks, drive.speed, drive.parked, drive.profiled, marks(ticks, drive.labels), truth, drive.has_room, streams
-    )
+    labelled = drive.labels, marks(ticks, drive.labels), truth
+    return Course(ticks, drive.speed, drive.parked, drive.profiled, *labelled, drive.reason, drive.has_room, streams)

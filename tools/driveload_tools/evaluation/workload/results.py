@@ -69,8 +69,12 @@ def evaluate(
     model: Bundle | None = None,
     contexts: bool = False,
     gate: GateSettings = DEFAULT_GATE,
+    labelled_only: bool = False,
 ) -> tuple[Results, dict[str, list[Prediction]]]:
-    """The results, and each estimator's predictions. With a `model`, only rivals that no bundle holds are trained."""
+    """The results, and each estimator's predictions. With a `model`, only rivals that no bundle holds are trained.
+
+    `labelled_only` spares the default filter's predictions of trips without labels, and changes no score.
+    """
     if "lstm" in rivals:
         require_keras("the LSTM")
     filters, learners = ["default", *({"paper"} & {*rivals})], [name for name in LEARNERS if name in rivals]
@@ -84,7 +88,9 @@ def evaluate(
         scored = list(zip([fold.held_out for fold in dealt], fold_bundles(dealt, seed, evidence), strict=True))
 
     setups = {
-        trips: Setup(bundle, study.road_table, gate=gate, other_gates=[*NAMED_GATES.values()])
+        trips: Setup(
+            bundle, study.road_table, gate=gate, other_gates=[*NAMED_GATES.values()], labelled_only=labelled_only
+        )
         for part, bundle in scored
         for trips in part.drivers
     }
@@ -120,7 +126,7 @@ def _score(
     study: Study, predictions: Mapping[str, Sequence[Prediction]], seed: int
 ) -> tuple[dict[str, Labelled], dict[str, Scores]]:
     cases = {driver: cases_of(trips) for driver, trips in _by_driver(predictions["default"]).items()}
-    cases = {driver: cases[driver] for driver in study.names if len(cases[driver].truth)}
+    cases = {driver: cases[driver] for driver in study.names if driver in cases and len(cases[driver].truth)}
     if not cases:
         raise UserError(f"{study.folder}: none of its labels lies within its trip's recording")
     # The last rows each pick out one driver.

@@ -1,13 +1,15 @@
 """The workload's results as tables for a terminal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from textwrap import fill
 
+from driveload.core.gate import gate_in_words
 from driveload.core.text import for_terminal
-from driveload_tools.evaluation.bootstrap import CONFIDENCE, FEWEST_DRIVERS, Estimate
-from driveload_tools.evaluation.text import WIDTH, heading, metric_number, score_table, scored_with, table
+from driveload_tools.evaluation.bootstrap import CONFIDENCE, FEWEST_DRIVERS
+from driveload_tools.evaluation.text import WIDTH, Columns, heading, metric_number, score_table, scored_with, table
 from driveload_tools.evaluation.workload.contexts import CONTEXTS, ORACLES, ContextScores
-from driveload_tools.evaluation.workload.gate_scores import GateScores, PolicyScores
+from driveload_tools.evaluation.workload.gate_scores import EACH_SECOND, GateScores, PolicyScores
 from driveload_tools.evaluation.workload.results import Results
 from driveload_tools.study.wording import count
 
@@ -74,12 +76,18 @@ def _gate(gate: GateScores) -> Iterator[str]:
     def title(policy: PolicyScores) -> str:
         return f"{policy.name} ({policy.setting:.0f} km/h)" if policy.name.startswith("hold") else policy.name
 
-    yield score_table(f"{gate.messages:,} messages", {title(policy): policy.scores for policy in gate.policies})
+    def columns(policies: Sequence[PolicyScores], each_second: bool) -> Columns:
+        return {
+            title(policy): {name: own for name, own in policy.scores.items() if (name in EACH_SECOND) == each_second}
+            for policy in policies
+        }
+
+    yield f"The gate's setting is {gate_in_words(asdict(gate.settings))}."
+    yield score_table(f"{gate.messages:,} messages at random", columns(gate.policies, each_second=False))
+    yield score_table("A message at every second", columns(gate.policies, each_second=True))
     yield score_table("Gate minus", {title(policy): policy.gate_minus_this for policy in gate.policies})
-    columns = {
-        policy.name: {metric: Estimate(own.value) for metric, own in policy.scores.items()} for policy in gate.trade_off
-    }
-    yield score_table("By the gate's setting", columns)
+    yield score_table("At random, by setting", columns(gate.trade_off, each_second=False))
+    yield score_table("At every second, by setting", columns(gate.trade_off, each_second=True))
 
 
 def _contexts(filters: Mapping[str, Mapping[str, ContextScores]]) -> Iterator[str]:

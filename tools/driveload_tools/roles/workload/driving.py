@@ -18,7 +18,7 @@ from driveload.core.errors import UserError
 from driveload.core.gate import GateSettings
 from driveload.core.gate_summary import MESSAGE
 from driveload.core.labels import Label, Profile
-from driveload.core.records import TICK, Event, Floats, Inputs, Int64s
+from driveload.core.records import SECOND, TICK, Event, Floats, Inputs, Int64s
 from driveload.core.span import Span
 from driveload.engine.engine import Engine
 from driveload.estimators.base import ASIDE, OFF, Options
@@ -26,7 +26,7 @@ from driveload.estimators.table import ROLES
 from driveload.storage.trip import Trip
 from driveload_tools.study.guides import commands_of
 from driveload_tools.study.labels import labels_of
-from driveload_tools.study.walk import Memory, vehicle_of
+from driveload_tools.study.walk import Memory, Walk, vehicle_of
 
 DEFAULT_GATE = GateSettings()
 
@@ -43,6 +43,7 @@ class Setup:
     roles: Collection[str] = ()  # that run beside the filter and the gate. The others are off
     added: Sequence[Model] = ()  # in place of the bundle's models of their roles
     knows_road: bool = True
+    labelled_only: bool = False  # if so, the other trips give no Drive, but the driver is still learnt from them
     profile: Profile | None = None  # one that a trip was told is never used, since it may come from the labels
 
 
@@ -67,7 +68,16 @@ def drives(trips: Sequence[Path], setup: Setup) -> Iterator[Drive]:
     bundle, memory = _bundle_of(setup), Memory()
     for path in trips:
         with Trip(path, kinds=["truth"]) as trip:
-            yield _drive(trip, bundle, setup, memory)
+            labels = labels_of(trip)
+            if labels or not setup.labelled_only:
+                yield _drive(trip, labels, bundle, setup, memory)
+            elif setup.roles:
+                _drive(trip, labels, bundle, setup, memory)
+            else:  # only the norm outlasts the trip, and the kernel alone learns that many times faster
+                walk = Walk(trip, workload=bundle.parts("workload", setup.filter_name))
+                walk.kernel.driver = memory.driver_in(walk.vehicle)
+                walk.measure(SECOND, commands=_commands(trip, setup))
+                memory.note(trip, walk.vehicle, walk.kernel.driver)
 
 
 def _bundle_of(setup: Setup) -> Bundle:
@@ -76,8 +86,8 @@ def _bundle_of(setup: Setup) -> Bundle:
     return replace(bundle, models=(*(model for model in bundle.models if model.role not in replaced), *setup.added))
 
 
-def _drive(trip: Trip, bundle: Bundle, setup: Setup, memory: Memory) -> Drive:
-    labels, vehicle = labels_of(trip), vehicle_of(trip)
+def _drive(trip: Trip, labels: Sequence[Label], bundle: Bundle, setup: Setup, memory: Memory) -> Drive:
+    vehicle = vehicle_of(trip)
     driver, off = memory.driver_in(vehicle), {role: OFF for role in ROLES if role not in setup.roles}
     cars = {}
     for gate in dict.fromkeys([setup.gate, *(setup.other_gates if labels else ())]):
@@ -94,18 +104,17 @@ def _drive(trip: Trip, bundle: Bundle, setup: Setup, memory: Memory) -> Drive:
             car.drive(steps)
     scored = cars[setup.gate]
     memory.note(trip, vehicle, scored.engine.driver)
-    p_high, level, reason, speed, parked, profiled = zip(*scored.rows, strict=True) if ticks else [()] * 6
     return Drive(
         trip.path,
         np.array(ticks, np.int64),
         labels,
         trip.events("truth") if trip.header.origin == "simulated" else [],
-        np.array(p_high, float),
-        np.array(level, str),
-        reason,
-        np.array(speed, np.float32),
-        np.array(parked, bool),
-        np.array(profiled, bool),
+        np.array(scored.p_high, float),
+        np.array(scored.level, str),
+        scored.reason,
+        np.array(scored.speed, np.float32),
+        np.array(scored.parked, bool),
+        np.array(scored.profiled, bool),
         {gate: np.array(car.has_room, bool) for gate, car in cars.items()},
     )
 
@@ -115,8 +124,13 @@ class _Car:
 
     def __init__(self, engine: Engine, trip: Path, watched: bool) -> None:
         self.engine, self._trip, self._watched = engine, trip, watched
-        self.rows: list[tuple[float | None, str, str, float | None, bool, bool]] = []
         self.has_room: list[bool] = []
+        self.p_high: list[float | None] = []
+        self.level: list[str] = []
+        self.reason: list[str] = []
+        self.speed: list[float | None] = []
+        self.parked: list[bool] = []
+        self.profiled: list[bool] = []
         self._answers: tuple[Event, ...] = ()
 
     def drive(self, steps: Sequence[tuple[int, Inputs]]) -> None:
@@ -133,17 +147,24 @@ class _Car:
                 engine.new_jobs.clear()
             self.has_room.append(engine.has_room(MESSAGE.priority, MESSAGE.duration))
             if self._watched:
-                workload, profile = state["workload"], state["profile"]
-                said = workload["p_high"], workload["level"], state["why"]["reason"], engine.reading("speed")
-                self.rows.append((*said, state["motion"] == "parked", bool(profile and profile["steers"])))
+                self.p_high.append(state["workload"]["p_high"])
+                self.level.append(state["workload"]["level"])
+                self.reason.append(state["why"]["reason"])
+                self.speed.append(engine.kernel.reading("speed"))
+                self.parked.append(state["motion"] == "parked")
+                self.profiled.append(state["profile"] is not None and state["profile"]["steers"])
+
+
+def _commands(trip: Trip, setup: Setup) -> list[Event]:
+    commands = [Event(0, "context", {"profile": setup.profile})] if setup.profile else []
+    for t, kind, data in commands_of(trip.path, setup.road_table) if setup.knows_road else ():
+        commands.append(Event(t, kind, {key: value for key, value in data.items() if key != "profile"}))
+    return commands
 
 
 def _steps(trip: Trip, setup: Setup) -> Iterator[list[tuple[int, Inputs]]]:
     """A span at a time. A command is taken by the first tick at or after it."""
-    waiting = deque([Event(0, "context", {"profile": setup.profile})] if setup.profile else [])
-    if setup.knows_road:
-        for t, kind, data in commands_of(trip.path, setup.road_table):
-            waiting.append(Event(t, kind, {key: value for key, value in data.items() if key != "profile"}))
+    waiting = deque(_commands(trip, setup))
     route = [trip.header.channels.index(name) for name in ROUTE]
     for span in trip.spans():
         events: dict[int, tuple[Event, ...]] = {}
