@@ -18,8 +18,8 @@ cdef enum:  # how long each is taken to go on after its last sign, in ticks
 cdef enum:  # accelerations, in m/s^2
     HARD = 3 * UNIT
     # A car pulls harder the slower it goes, so what counts as strong falls with the speed.
-    STRONG_FROM_REST = 24 * UNIT // 10
-    STRONG_AT_SPEED = 12 * UNIT // 10
+    STRONG_FROM_REST = 26 * UNIT // 10
+    STRONG_AT_SPEED = 14 * UNIT // 10
     ON_A_HILL = 8 * UNIT // 10  # what an accelerometer may add to both
     GATHERING = 6 * UNIT // 10
     # Sideways, each rises with the source's noise, but only so far.

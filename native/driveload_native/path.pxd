@@ -24,6 +24,7 @@ cdef struct Pedal:
     int32_t rest
     int32_t travel  # beyond its rest
     int32_t stab  # how much of that is new
+    int32_t usual
     int32_t travels[PEDAL_TICKS]
     bint graded  # it has been seen half pressed, and so is no switch
 

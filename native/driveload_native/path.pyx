@@ -61,7 +61,7 @@ cdef inline int32_t mean_of(Mean* mean, Signals signals, int channel) noexcept n
     return MISSING if signals.current[channel] == MISSING else mean.value
 
 
-cdef inline void follow_pedal(Pedal* pedal, int32_t value, uint64_t tick) noexcept nogil:
+cdef inline void follow_pedal(Pedal* pedal, int32_t value, uint64_t tick, int fading) noexcept nogil:
     cdef int32_t least = pedal.travels[0]
     cdef int i
     if value == MISSING:
@@ -72,7 +72,9 @@ cdef inline void follow_pedal(Pedal* pedal, int32_t value, uint64_t tick) noexce
     pedal.graded |= PRESSED <= value < 100 * UNIT
     for i in range(PEDAL_TICKS):
         least = min(least, pedal.travels[i])
-    pedal.stab = max(pedal.travel - least, 0) if pedal.graded else 0
+    # A pedal that only goes back to where it was, as after a change of gear, has not been stabbed.
+    pedal.stab = max(pedal.travel - max(least, pedal.usual), 0) if pedal.graded else 0
+    pedal.usual += (pedal.travel - pedal.usual) // (3 * TICKS_PER_SECOND if pedal.travel > pedal.usual else fading)
     pedal.travels[tick % PEDAL_TICKS] = pedal.travel
 
 
@@ -91,8 +93,8 @@ cdef class Path:
 
     cdef void tick(self, Signals signals) noexcept nogil:
         self.ticks += 1
-        follow_pedal(&self.accelerator, signals.current[ACCELERATOR], self.ticks)
-        follow_pedal(&self.brake, signals.current[BRAKE], self.ticks)
+        follow_pedal(&self.accelerator, signals.current[ACCELERATOR], self.ticks, 4 * TICKS_PER_SECOND)
+        follow_pedal(&self.brake, signals.current[BRAKE], self.ticks, 2)
         self.measured_accel = mean_of(&self.longitudinal_mean, signals, LONGITUDINAL_ACCEL)
         self.follow_speed(signals)
         self.follow_stops(signals)
@@ -198,7 +200,7 @@ cdef class Path:
         elif self.accelerator.stab >= 3 * PRESSED:
             accel = max(accel, min(self.accelerator.stab * ACCELERATOR_GAIN // UNIT, <int32_t>MOST_FORESEEN))
         signals.stand_in(PATH_ACCEL, clamp(accel, -25 * UNIT, 25 * UNIT))
-        signals.stand_in(SPEED_BELOW_PEAK, self.peak - self.speed)
+        signals.stand_in(SPEED_BELOW_PEAK, <int64_t>(self.peak - self.speed) * 100 * UNIT // (self.peak + CREEP))
         signals.stand_in(STANDING_TIME, min(self.standing_ticks, <int64_t>LONGEST_TICKS))
         signals.stand_in(STEADY_TIME, min(self.steady_ticks, <int64_t>LONGEST_TICKS))
         if junction != MISSING:  # both count tenths

@@ -111,7 +111,7 @@ BUILT_IN = (
     Channel("path_accel", "m/s^2", limits=(-25, 25)),
     Channel("path_turn_rate", "deg/s", limits=(0, 180)),  # to either side
     Channel("path_lateral_accel", "m/s^2", limits=(-25, 25)),
-    Channel("speed_below_peak", "km/h", limits=(0, 400)),
+    Channel("speed_below_peak", "%", limits=(0, 100)),
     Channel("standing_time", "s", 1, (0, 120)),
     Channel("steady_time", "s", 1, (0, 120)),
     Channel("junction_s", "s", 1, (0, 120)),

@@ -82,7 +82,7 @@ def _below_population(feature: Feature, norms: Mapping[str, Norm]) -> int:
 def labelled_rows(study: Study, features: Sequence[Feature]) -> tuple[Rows, dict[str, Any]]:
     """The rows, and a description of the study for a model's `trained_on`."""
     each = -(-MOST_ROWS // len(study.drivers))
-    parts = list(study.for_each_driver("labelled seconds", _rows_of_driver, features, each))
+    parts = list(study.for_each_driver("labelled seconds", _rows_of_driver, features, each, study.road_table))
     values, high, weights, seconds, labels, duration = zip(*parts, strict=True)
     drivers = np.repeat(np.arange(len(parts)), [len(part) for part in high])
     columns: list[Any] = [*map(np.concatenate, (values, high, weights, seconds)), drivers]
@@ -104,11 +104,13 @@ def _own_norms(trips: Sequence[Path], features: Sequence[Feature]) -> dict[str, 
     return norms
 
 
-def _rows_of_driver(trips: Sequence[Path], features: Sequence[Feature], most: int) -> tuple[Any, ...]:
+def _rows_of_driver(
+    trips: Sequence[Path], features: Sequence[Feature], most: int, road_table: Path | None
+) -> tuple[Any, ...]:
     """Every `stride`-th labelled second. The stride doubles whenever there are too many, trip by trip."""
     kept: list[NDArray[Any]] = [np.zeros((0, len(features)), np.int32), np.zeros(0, bool), np.zeros(0)]
     stride, labels, duration = 1, 0, 0
-    for trace in traces(trips, features):
+    for trace in traces(trips, features, road_table=road_table):
         chosen = np.flatnonzero(trace.high != UNLABELLED)[::stride]
         new: list[NDArray[Any]] = [trace.features[chosen], trace.high[chosen] == 1, _weights(trace)[chosen]]
         kept = [np.concatenate(pair) for pair in zip(kept, new, strict=True)]
