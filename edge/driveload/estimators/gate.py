@@ -14,18 +14,21 @@ from driveload.estimators.workload import Hysteresis, Odds
 
 # What follows from the caution: when relaxed, balanced and cautious.
 BY_CAUTION = {
-    "odds": (2.5, 1.0, 0.45),  # of high workload that are accepted, against the model's own threshold
+    "odds": (2.5, 1.0, 0.95),  # of high workload that are accepted, against the model's own threshold
+    "calm_s": (0.0, 0.0, 1.0),  # beyond the model's own calm spell, before high workload has ended
     "settling_s": (0.5, 1.0, 2.0),
     "standing_s": (3.0, 5.0, 12.0),
-    "patience_s": (10.0, 20.0, 90.0),
+    "patience_s": (10.0, 24.0, 120.0),
     "headway_s": (0.7, 1.0, 1.3),
 }
-DOUBLING_S = 6  # once its patience has run out, the gate accepts twice the odds after each such time
+DOUBLING_S = 5  # once its patience has run out, the gate accepts twice the odds after each such time
 ORDINARY_S = Message(0).duration
 LONGEST_WAIT = 180 * SECOND  # for a gap, and so how long a stop is believed after the speed is lost
 USUAL_WAIT = 12 * SECOND  # for a gap, where the signs of one are weaker
 BLIND_WAIT = 4 * SECOND  # more at each stop, where the car tells nothing of its controls and so shows no signs
 AT_THE_LINE_M, QUEUE_M = 8, 25
+APPROACH_S = 9  # this near to a junction, the gate accepts less for its long wait:
+APPROACH_DIVISOR = 16
 REOPENING_S = 1  # more than a message's length must be left before a junction, or the gate would flicker
 
 HIGH_ACCEPTS = 3.0  # times the odds that a normal message does
@@ -64,8 +67,8 @@ class Gate:
         self._manoeuvres = manoeuvres
         manoeuvres.shortest_headway = Channels()["headway"].to_steps(setting("headway_s"))
         self._odds = setting("odds")
-        self._settling, self._standing, self._patience = (
-            round(setting(name) * SECOND) for name in ("settling_s", "standing_s", "patience_s")
+        self._calm, self._settling, self._standing, self._patience = (
+            round(setting(name) * SECOND) for name in ("calm_s", "settling_s", "standing_s", "patience_s")
         )
         self._blind = BLIND_WAIT if settings.standing_s is None else 0
         self.manoeuvre: str | None = None  # the one that is under way
@@ -95,22 +98,24 @@ class Gate:
         self.manoeuvre = None if parked else _MANOEUVRES[self._manoeuvres.current]
         if motion is not None:
             self._standing_until = t + LONGEST_WAIT if motion == "standing" else 0
+        left = math.inf if junction_s is None or parked or self._manoeuvres.standing_ticks else junction_s
         if odds is None:
             self._busy.reset()
             self._objected, reason = t, "no_evidence"
         else:
             over_lower, over_upper, spell = odds
-            accepted = self._odds * self._tolerance
+            # A message that has waited this long can wait until the junction ahead is passed.
+            tolerance = max(self._tolerance / APPROACH_DIVISOR, 1) if left < APPROACH_S else self._tolerance
+            accepted = self._odds * tolerance
             self._load = over_upper / accepted
-            busy = self._busy.update(t, over_lower < accepted, over_upper >= accepted, spell)
+            busy = self._busy.update(t, over_lower < accepted, over_upper >= accepted, spell + self._calm)
             if firm := None if parked else self._firm_reason(t, motion, objection, route):
                 self._objected, reason = t, firm
             else:
-                reason = self._negotiable_reason(t, parked, busy, self._tolerance > 1 and over_lower >= self._odds)
+                reason = self._negotiable_reason(t, parked, busy, tolerance > 1 and over_lower >= self._odds)
         self._reason = reason
 
         # A junction needs no settling after it: in town that would use up the gaps.
-        left = math.inf if junction_s is None or parked or self._manoeuvres.standing_ticks else junction_s
         self._near_junction = left < ORDINARY_S + REOPENING_S * self._near_junction
         self._room = min(left, math.nextafter(ORDINARY_S, 0)) if self._near_junction else left
         if reason in OPEN_REASONS and not self._near_junction:

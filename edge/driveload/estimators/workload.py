@@ -8,7 +8,7 @@ import numpy as np
 
 from driveload.bundle.families import evaluator
 from driveload.bundle.model import Model
-from driveload.core.channels import DRIVING, PATH_SOURCES, Channels
+from driveload.core.channels import DRIVING, PATH_SOURCES, ROUTE, Channels
 from driveload.core.features import Feature
 from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND
@@ -28,6 +28,7 @@ WEIGHTIEST = 3
 TREES_EVERY = 5  # ticks: a forest costs as much as several whole ticks
 MOST_ESTIMATED = 0.5  # the weight of a classified profile, however sure its classifier is
 FAMILIAR_WITHIN_KMH = 25  # of the speeds that a model has learnt from
+_CONTEXT = {*ROUTE, "automation"}  # these add to the evidence, but are not enough for a level
 _DIGITS = 10_000
 
 # Those of high workload over the lower threshold's and over the upper's, and the model's calm spell.
@@ -99,7 +100,7 @@ class WorkloadEstimator:
         own = {feature.channel for feature in model.features}
         self._of_path = mask(own & PATH_SOURCES.keys() - {"junction_s"})
         self._path_sources = mask(name for each in own for name in PATH_SOURCES.get(each, ()) if name in DRIVING)
-        self._used = mask(own) | self._path_sources
+        self._used = mask(own - _CONTEXT) | self._path_sources
         learnt: Any = model.trained_on.get("speeds_kmh")
         self._learnt_kmh = learnt if are_numbers(learnt, 2, 1000) else (-math.inf, math.inf)
         self._unfamiliar = False

@@ -35,8 +35,15 @@ BOOSTING = {
 WITH_CHANNELS_HIDDEN = 0.2  # of the rows, added again, so that trees learn what to do without a signal
 # Besides a map, a car may lack anything that tells its turns, or even its speed. These are shares of the added rows.
 LACKING = {"": 0.6, "yaw_rate": 0.3, "speed": 0.1}
-STEADY_BITS = {15: -0.5, 25: -1.5, 40: -2.5}  # set, not fitted: the evidence after so many seconds at a steady speed
-_STEADY = Feature("steady_time")
+# What recorded roads do not teach is set, not fitted: the bits of evidence over each value, and without the signal.
+PRIORS: dict[Feature, tuple[dict[float, float], float]] = {
+    # Slow recordings are nearly all traffic and junctions, so trees alone take any slow, empty road for those.
+    Feature("steady_time"): ({15: -0.5, 25: -1.5, 40: -2.5}, 0),
+    # Cruise control that slows for the car ahead looks like a driver who slows for a junction.
+    Feature("automation"): ({0: -2.5}, 0),
+    # A car that tells nothing of its turns leaves every moment in some doubt, which would keep the gate shut.
+    Feature("path_turn_rate", "mean", 1, 5): ({}, -1.1),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,21 +111,23 @@ def fit_trees(rows: Rows, group: Group, seed: int) -> list[Model]:
 
 def fit_path(rows: Rows, group: Group, seed: int) -> list[Model]:
     """Trees of the car's path. They meet each row twice more, as a car with fewer signals would give it."""
-    directions = {feature: FOR_PATH[feature] for feature in group.for_trees if usable(rows, [feature])}
+    directions = {feature: direction for feature, direction in FOR_PATH.items() if usable(rows, [feature])}
     sources = np.array([PATH_SOURCES.get(feature.channel, [feature.channel])[0] for feature in directions])
     again = np.tile(np.arange(len(rows.high)), 2)
     lacking = np.random.default_rng(seed).choice(list(LACKING), len(again), p=list(LACKING.values()))
     hidden = (sources == "junction_m") | (sources == lacking[:, None])
-    return [_knowing_steadiness(_boosted(rows, group.name, directions, again, hidden, seed))]
+    return [_with_priors(_boosted(rows, group.name, directions, again, hidden, seed))]
 
 
-def _knowing_steadiness(model: Model) -> Model:
-    """Recorded slow driving is nearly all traffic and junctions, so trees alone take any slow, empty road for those."""
-    features = tuple(dict.fromkeys([*model.features, _STEADY]))
-    edges = [Channels()[_STEADY.channel].to_steps(seconds) for seconds in STEADY_BITS]
-    steps = trees.staircases(edges, np.array([[0, *STEADY_BITS.values()]]), if_missing=0)
-    steps["nodes"][steps["nodes"][:, 0] != trees.LEAF, 0] = features.index(_STEADY)
-    return replace(model, features=features, arrays=trees.joined([model.arrays, steps]))
+def _with_priors(model: Model) -> Model:
+    features, forests = tuple(dict.fromkeys([*model.features, *PRIORS])), [model.arrays]
+    for feature, (over, without) in PRIORS.items():
+        # No value is as low as the first edge, so the step under it is left for a missing one.
+        edges = [MISSING + 1, *map(Channels()[feature.channel].to_steps, over)]
+        steps = trees.staircases(edges, np.array([[without, 0, *over.values()]]), if_missing=0)
+        steps["nodes"][steps["nodes"][:, 0] != trees.LEAF, 0] = features.index(feature)
+        forests.append(steps)
+    return replace(model, features=features, arrays=trees.joined(forests))
 
 
 def _boosted(

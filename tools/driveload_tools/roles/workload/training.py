@@ -21,7 +21,7 @@ from driveload_tools.roles.profile.training import profile_from
 from driveload_tools.roles.workload import waiting
 from driveload_tools.roles.workload.context import Contexts, fit_context_thresholds, fit_transitions
 from driveload_tools.roles.workload.dynamics import Seconds, fit_dynamics, fit_thresholds
-from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, Group, rescaled, usable
+from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Group, rescaled, usable
 from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
 from driveload_tools.roles.workload.paper import fit_paper
 from driveload_tools.roles.workload.selection import Chosen, choose, evidence_of
@@ -41,7 +41,7 @@ def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
     """The default filter's models, and then the paper's."""
     driving = Group("default", FOR_TABLES, PAIRS, FOR_TREES if evidence in ("auto", "trees") else FOR_TABLES)
     if evidence == "path":
-        driving = Group("default", tuple(FOR_PATH), (), tuple(FOR_PATH))
+        driving = Group("default", tuple(FOR_PATH), (), tuple(FOR_PATH | PRIORS))
     group, rows, trained_on = _gather(study, driving, PAPER, seed)
     trained_on |= _speeds(rows)
     chosen, paper = choose(study, rows, group, evidence, seed), fit_paper(rows)

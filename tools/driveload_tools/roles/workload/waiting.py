@@ -16,7 +16,7 @@ from driveload_tools.roles.workload.dynamics import highest_threshold
 from driveload_tools.study.study import Study
 from driveload_tools.study.windows import spread
 
-MEAN_WAIT_S = 4.2
+MEAN_WAIT_S = 4.5
 HYSTERESIS = 0.7  # wider than other models have, in place of a long calm spell
 CALM_S = 0.3  # it looks ahead, so a calm that it sees is soon over
 REACH = 3.0  # in log odds, below the highest threshold that is allowed
