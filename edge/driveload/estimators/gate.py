@@ -22,6 +22,7 @@ BY_CAUTION = {
     "headway_s": (0.7, 1.0, 1.3),
 }
 DOUBLING_S = 5  # once its patience has run out, the gate accepts twice the odds after each such time
+MOST_TOLERANCE = 1e9
 ORDINARY_S = Message(0).duration
 LONGEST_WAIT = 180 * SECOND  # for a gap, and so how long a stop is believed after the speed is lost
 USUAL_WAIT = 12 * SECOND  # for a gap, where the signs of one are weaker
@@ -29,7 +30,7 @@ BLIND_WAIT = 4 * SECOND  # more at each stop, where the car tells nothing of its
 AT_THE_LINE_M, QUEUE_M = 8, 25
 APPROACH_S = 9  # this near to a junction, the gate accepts less for its long wait:
 APPROACH_DIVISOR = 16
-REOPENING_S = 1  # more than a message's length must be left before a junction, or the gate would flicker
+REOPENS_S = ORDINARY_S + 1  # more than a message's length must be left before a junction, or the gate would flicker
 
 HIGH_ACCEPTS = 3.0  # times the odds that a normal message does
 HIGH_STANDING = SECOND
@@ -37,6 +38,8 @@ LOW_ACCEPTS = 0.75
 LOW_CALM = 3 * SECOND  # for which the gate must have been open
 
 _MANOEUVRES = (*MANOEUVRES, None)  # the kernel's -1 is none
+_OPEN = frozenset(OPEN_REASONS)
+_NO_JUNCTION = math.inf
 _GROWTH = 1 + math.log(2) / (DOUBLING_S * TICKS_PER_SECOND)
 _NEGOTIABLE = ("high_workload", "settling", "standing")  # the holds that a high message may pass
 
@@ -79,7 +82,7 @@ class Gate:
         self._load = math.inf
         self._reason = "no_evidence"
         self._near_junction = False
-        self._room = math.inf
+        self._left = _NO_JUNCTION
 
     def update(
         self,
@@ -92,65 +95,71 @@ class Gate:
     ) -> str:
         """One of the REASONS.
 
-        `odds` are None while the level is unknown. `objection` is another estimator's. `junction_s` is the time to the next junction of the `route`.
+        `odds` are None while the level is unknown. `objection` is another estimator's. `junction_s` is the time to
+        the next junction of the `route`.
         """
         self._t, parked = t, motion == "parked"
         self.manoeuvre = None if parked else _MANOEUVRES[self._manoeuvres.current]
+        stood = 0 if parked else self._manoeuvres.standing_ticks * TICK
+        left = _NO_JUNCTION if junction_s is None or parked or stood else junction_s
         if motion is not None:
             self._standing_until = t + LONGEST_WAIT if motion == "standing" else 0
-        left = math.inf if junction_s is None or parked or self._manoeuvres.standing_ticks else junction_s
         if odds is None:
             self._busy.reset()
             self._objected, reason = t, "no_evidence"
         else:
             over_lower, over_upper, spell = odds
             # A message that has waited this long can wait until the junction ahead is passed.
-            tolerance = max(self._tolerance / APPROACH_DIVISOR, 1) if left < APPROACH_S else self._tolerance
+            tolerance = max(self._tolerance / APPROACH_DIVISOR, 1.0) if left < APPROACH_S else self._tolerance
             accepted = self._odds * tolerance
             self._load = over_upper / accepted
             busy = self._busy.update(t, over_lower < accepted, over_upper >= accepted, spell + self._calm)
-            if firm := None if parked else self._firm_reason(t, motion, objection, route):
-                self._objected, reason = t, firm
+            # The first four hold every message, however long it has waited.
+            if self.manoeuvre:
+                self._objected, reason = t, self.manoeuvre
+            elif stood and self._waits_for_gap(stood, route):
+                self._objected, reason = t, "waiting_for_gap"
+            elif motion is None and t < self._standing_until:  # it may have pulled away unseen
+                self._objected, reason = t, "standing"
+            elif objection and not parked:
+                self._objected, reason = t, objection
+            elif stood and stood < self._standing + (0 if self._manoeuvres.sees_controls else self._blind):
+                reason = "standing"
+            elif busy and not (stood or parked):
+                reason = "high_workload"
+            elif t - self._objected <= self._settling:
+                reason = "settling"
+            elif parked or stood:
+                reason = "parked" if parked else "stopped"
             else:
-                reason = self._negotiable_reason(t, parked, busy, tolerance > 1 and over_lower >= self._odds)
-        self._reason = reason
+                reason = "long_wait" if tolerance > 1.0 and over_lower >= self._odds else "low_workload"
+        self._reason, self._left = reason, left
 
         # A junction needs no settling after it: in town that would use up the gaps.
-        self._near_junction = left < ORDINARY_S + REOPENING_S * self._near_junction
-        self._room = min(left, math.nextafter(ORDINARY_S, 0)) if self._near_junction else left
-        if reason in OPEN_REASONS and not self._near_junction:
-            if self._waited and t - self._shut >= ORDINARY_S * SECOND:
-                self._waited, self._tolerance = 0, 1.0
-            return reason
+        self._near_junction = left < (REOPENS_S if self._near_junction else ORDINARY_S)
+        if reason in _OPEN:
+            if not self._near_junction:
+                if self._waited and t - self._shut >= ORDINARY_S * SECOND:
+                    self._waited, self._tolerance = 0, 1.0
+                return reason
+            reason = "junction_ahead"
         self._shut = t
         if odds is not None:
             self._waited += TICK
-            if self._waited > self._patience and self._tolerance < 1e9:
+            if self._waited > self._patience and self._tolerance < MOST_TOLERANCE:
                 self._tolerance *= _GROWTH
-        return "junction_ahead" if reason in OPEN_REASONS else reason
+        return reason
 
     def room_for(self, priority: str) -> float | None:
         """The seconds within which a message of this priority must end; None if none may begin."""
         reason, stood = self._reason, self._manoeuvres.standing_ticks * TICK
+        room = min(self._left, math.nextafter(ORDINARY_S, 0)) if self._near_junction else self._left
         if priority == "low":
             calm = reason in ("parked", "stopped") or (reason == "low_workload" and self._load < LOW_ACCEPTS)
-            return self._room if calm and self._t - self._shut >= LOW_CALM else None
+            return room if calm and self._t - self._shut >= LOW_CALM else None
         if priority == "high" and reason in _NEGOTIABLE and self._t - self._objected >= self._settling // 2:
-            return self._room if (stood >= HIGH_STANDING if stood else self._load < HIGH_ACCEPTS) else None
-        return self._room if reason in OPEN_REASONS else None
-
-    def _firm_reason(
-        self, t: int, motion: Motion | None, objection: str | None, route: RouteSummary | None
-    ) -> str | None:
-        """These hold every message, however long it has waited."""
-        if self.manoeuvre:
-            return self.manoeuvre
-        if stood := self._manoeuvres.standing_ticks * TICK:
-            if self._waits_for_gap(stood, route):
-                return "waiting_for_gap"
-        elif motion is None and t < self._standing_until:  # it may have pulled away unseen
-            return "standing"
-        return objection
+            return room if (stood >= HIGH_STANDING if stood else self._load < HIGH_ACCEPTS) else None
+        return room if reason in OPEN_REASONS else None
 
     def _waits_for_gap(self, stood: int, route: RouteSummary | None) -> bool:
         """A driver who is first at a junction may have to give way, unless the route says that they need not."""
@@ -159,13 +168,3 @@ class Gate:
             return stood < LONGEST_WAIT
         first = give_way is None and metres is not None and metres <= AT_THE_LINE_M
         return stood < USUAL_WAIT and (first or (self._manoeuvres.creeping and self._waited <= self._patience))
-
-    def _negotiable_reason(self, t: int, parked: bool, busy: bool, over_threshold: bool) -> str:
-        stood = 0 if parked else self._manoeuvres.standing_ticks * TICK
-        if 0 < stood < self._standing + (0 if self._manoeuvres.sees_controls else self._blind):
-            return "standing"
-        if busy and not (stood or parked):
-            return "high_workload"
-        if t - self._objected <= self._settling:
-            return "settling"
-        return "parked" if parked else "stopped" if stood else "long_wait" if over_threshold else "low_workload"

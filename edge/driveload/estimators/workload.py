@@ -30,6 +30,7 @@ MOST_ESTIMATED = 0.5  # the weight of a classified profile, however sure its cla
 FAMILIAR_WITHIN_KMH = 25  # of the speeds that a model has learnt from
 _CONTEXT = {*ROUTE, "automation"}  # these add to the evidence, but are not enough for a level
 _DIGITS = 10_000
+_HALF, _WHOLE = CERTAIN // 2, CERTAIN + 1
 
 # Those of high workload over the lower threshold's and over the upper's, and the model's calm spell.
 Odds = tuple[float, float, int]
@@ -104,8 +105,11 @@ class WorkloadEstimator:
         learnt: Any = model.trained_on.get("speeds_kmh")
         self._learnt_kmh = learnt if are_numbers(learnt, 2, 1000) else (-math.inf, math.inf)
         self._unfamiliar = False
-        self._informed_since: int | None = None
-        self._fresh = 0
+        self._signals = 0, 0, 0
+        self._known_from: int | None = None
+        read = {feature.channel for part in parts for feature in part.features}
+        self._of_channel = {channels.index(name): PATH_SOURCES.get(name, (name,)) for name in read}
+        self._sources: dict[int, str] = {}  # the car's own signal behind each channel
         self._hysteresis = Hysteresis()
         calm_s = model.settings.get("calm_s", CALM_S)
         if not (are_numbers([calm_s], 1, 60) and calm_s >= 0):
@@ -126,24 +130,18 @@ class WorkloadEstimator:
 
     def update(self, t: int, p_high: int, seen: int, fresh: int, informing: int, motion: Motion | None) -> Workload:
         """`seen`, `fresh` and `informing` are sets of channels, as bit masks. Only the last has derived ones."""
-        self._fresh = fresh
-        if informing & self._of_path:
-            informing |= self._path_sources
-        informed = (informing & fresh & self._used).bit_count()
-        if informed < SIGNALS_NEEDED and informed < max((seen & self._used).bit_count(), 1):
-            self._informed_since = None
-        elif self._informed_since is None:
-            self._informed_since = t
-
-        if self._informed_since is None or t - self._informed_since < WARM_UP:
+        if (signals := (seen, fresh, informing)) != self._signals:
+            self._signals = signals
+            self._note_signals(t, *signals)
+        if self._known_from is None or t < self._known_from:
             self._hysteresis.reset()
             self.odds = None
             return {"p_high": None, "level": "unknown"}
-        odds = p_high / (CERTAIN + 1 - p_high)
+        odds = p_high / (_WHOLE - p_high)
         lower, upper = odds / self._lower_odds, odds / self._upper_odds
         self.odds = lower, upper, self._calm_spell
-        high = self._hysteresis.update(t, lower < 1, upper >= 1, self._calm_spell) and motion != "parked"
-        rounded = (p_high * _DIGITS + CERTAIN // 2) // CERTAIN or 1  # never quite certain
+        high = self._hysteresis.update(t, lower < 1.0, upper >= 1.0, self._calm_spell) and motion != "parked"
+        rounded = (p_high * _DIGITS + _HALF) // CERTAIN or 1  # never quite certain
         shown = (rounded if rounded < _DIGITS else _DIGITS - 1) / _DIGITS
         workload: Workload = {"p_high": shown, "level": "high" if high else "low"}
         if self._unfamiliar:
@@ -159,19 +157,26 @@ class WorkloadEstimator:
         """The signals that speak most strongly for high workload, or for low."""
         evidence: dict[str, int] = {}
         for channel, bits in self.filter.evidence_by_channel().items():
-            name = self._source_of(self._names[channel])
+            name = self._sources[channel]
             evidence[name] = evidence.get(name, 0) + bits
         ranked = sorted(evidence, key=evidence.__getitem__, reverse=high)[:WEIGHTIEST]
         return [name for name in ranked if (evidence[name] > 0) == high]
 
-    def _source_of(self, name: str) -> str:
-        """The car's own signal, for a channel of its path."""
-        sources = PATH_SOURCES.get(name, (name,))
-        return next((each for each in sources[:-1] if self._fresh >> self._names.index(each) & 1), sources[-1])
+    def _note_signals(self, t: int, seen: int, fresh: int, informing: int) -> None:
+        if informing & self._of_path:
+            informing |= self._path_sources
+        informed = (informing & fresh & self._used).bit_count()
+        if informed < SIGNALS_NEEDED and informed < max((seen & self._used).bit_count(), 1):
+            self._known_from = None
+        elif self._known_from is None:
+            self._known_from = t + WARM_UP
+        for channel, sources in self._of_channel.items():
+            present = (each for each in sources[:-1] if fresh >> self._names.index(each) & 1)
+            self._sources[channel] = next(present, sources[-1])
 
     def _set_thresholds(self, low_below: int, high_from: int) -> None:
         bounded = (min(max(threshold, 1), CERTAIN) for threshold in (low_below, high_from))
-        self._lower_odds, self._upper_odds = (threshold / (CERTAIN + 1 - threshold) for threshold in bounded)
+        self._lower_odds, self._upper_odds = (threshold / (_WHOLE - threshold) for threshold in bounded)
 
 
 def _mixed(unknown: Sequence[float], known: Sequence[float], weight: float) -> list[float]:
