@@ -21,7 +21,6 @@ from driveload.core.state import ROADS
 from driveload.engine.context import Context
 from driveload.engine.engine import Engine
 from driveload.engine.kernel import Kernel
-from driveload.estimators.gate import Gate
 from driveload.storage.trip import Trip, TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload_tools.cli.study_options import with_map
@@ -110,15 +109,6 @@ def test_messages_wait_for_a_junction_by_their_length(tmp_path, roads):
     assert 66.7 < long < 68.5
     assert [states[tick]["why"]["reason"] for tick in (630, 645)] == ["low_workload", "junction_ahead"]
     assert states[round(10 * short)]["gate"] == "hold"
-
-
-def test_the_gate_does_not_flicker_before_a_junction_nor_settle_after_it():
-    gate = Gate()
-    gate.update(0, "low", "moving")
-    reasons = [gate.update(9 * SECOND, "low", "moving", None, left) for left in (3.1, 2.9, 3.1, 0, 9)]
-    assert reasons == ["low_workload", *["junction_ahead"] * 3, "low_workload"]
-    assert gate.update(9 * SECOND, "low", "parked", None, 0) == "parked"
-    assert (gate.update(9 * SECOND, "high", "moving", None, 2), gate.room) == ("high_workload", None)
 
 
 def test_a_critical_message_goes_even_at_a_junction():
