@@ -72,7 +72,7 @@ BUILT_IN = (
     Channel("heart_rate", "1/min", limits=(20, 250)),
     Channel("breathing_rate", "1/min", limits=(1, 90)),
     Channel("eda", "uS", limits=(0, 200)),
-    Channel("heading", "deg", limits=(0, 360)),  # clockwise from true north
+    Channel("heading", "deg", limits=(-36_000, 36_000)),  # clockwise from true north, wrapped anywhere or nowhere
     Channel("ecg", "mV", 4),
     Channel("breathing", ""),  # a belt's stretch, in any unit
     Channel("gaze_object", "", 0, (0, 15)),

@@ -110,6 +110,8 @@ class Context:
 
     def _choose(self) -> None:
         self._facts = self._mapped | self._supplied
+        if "junction_m" in self._supplied and "give_way" not in self._supplied:
+            self._facts.pop("give_way", None)  # the map may mean another junction
         self.give_way = fact.value if (fact := self._facts.get("give_way")) else None
         self._channels.tell(*([_told(field, facts) for field in ROUTE] for facts in (self._supplied, self._mapped)))
         self.follow()

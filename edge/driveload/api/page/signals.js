@@ -5,6 +5,7 @@ import { capital, duration, signalName } from "./words.js";
 const HEALTH = { ok: ["good", "OK"], stale: ["bad", "Stale"], frozen: ["warn", "Frozen"], absent: ["idle", "Absent"] };
 const UNITS = { deg: "°", "deg/s": " °/s", "m/s^2": " m/s²", uS: " µS", degC: " °C", "1/min": " /min" };
 const SWITCH = ["off", "on"];
+const INTERVENTION = ["idle", "active"];
 // A state without a name here is shown as its number.
 const STATES = {
   gear: { "-3": "other", "-2": "park", "-1": "reverse", 0: "neutral", 1: "drive" },
@@ -12,7 +13,10 @@ const STATES = {
   automation: SWITCH,
   lane_keeping: SWITCH,
   wipers: ["off", "intermittent", "slow", "fast"],
-  traction_control: ["idle", "active"],
+  traction_control: INTERVENTION,
+  abs: INTERVENTION,
+  turn_signal: ["off", "on", "left", "right", "hazard"],
+  road: ["junction", "urban", "country", "motorway"],
   gaze_object: [],
 };
 

@@ -74,7 +74,8 @@ export default function workload(link) {
   link.on("state", ({ t, workload, gate }) => {
     const percent = Math.min(Math.max(Math.round(100 * workload.p_high), 1), 99);
     write(level, capital(workload.level));
-    write(chance, workload.p_high === null ? "no estimate" : `${percent} % chance of high`);
+    const doubt = workload.unfamiliar_speed ? ", but the model has not learnt from this speed" : "";
+    write(chance, workload.p_high === null ? "no estimate" : `${percent} % chance of high${doubt}`);
     const last = seconds.at(-1)?.[0] ?? -1;
     if (Math.floor(t) === Math.floor(last)) return;
     if (t < last) seconds = []; // another drive has begun

@@ -1,0 +1,180 @@
+"""What a driver expects of the gate, for any speed, sensors and rate, through the whole engine."""
+
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driveload.bundle.loading import load_bundle
+from driveload.core.gate import MANOEUVRES, OPEN_REASONS
+from driveload.engine.engine import Engine
+from driveload.estimators.base import Options
+from support.driving import Drive
+from support.kinematics import SEVEN, G, between, ramp, reasons, sensed
+
+SIMULATED = load_bundle(Path(__file__).parents[1] / "fixtures" / "format1" / "models.dlm")
+SEEDS, SIDES, RATES = st.integers(0, 999), st.sampled_from([-1, 1]), st.sampled_from([10, 20, 50, 100])
+TURNING = [
+    SEVEN,
+    ("speed", "steering_angle"),
+    ("speed", "steering_angle", "accelerator", "brake"),
+    ("speed", "yaw_rate"),
+    ("speed", "lateral_accel", "longitudinal_accel"),
+]
+ANY_CAR = [*TURNING, ("speed",), ("speed", "accelerator"), ("speed", "heading")]
+BEGINS = 20
+
+
+def clock(seconds, rate=10):
+    return np.arange(seconds * rate) / rate
+
+
+def during(ticks, start, end):
+    return set(ticks[round(start * 10) : round(end * 10)])
+
+
+def is_open(ticks):
+    return np.isin(ticks, OPEN_REASONS)
+
+
+def longest_hold(ticks):
+    return max(len(list(spell)) for opened, spell in groupby(is_open(ticks)) if not opened) / 10
+
+
+@settings(max_examples=40)
+@given(st.floats(30, 160), st.floats(0.5, 0.95), st.sampled_from(ANY_CAR), RATES, SEEDS)
+def test_hard_braking_holds_at_once(kmh, g, names, rate, seed):
+    t, lasts = clock(30, rate), 0.7 * kmh / 3.6 / (g * G)
+    ticks = reasons(sensed(t, kmh * (1 - 0.7 * ramp(t, BEGINS, lasts)), seed=seed), names, rate)
+    assert during(ticks, 0, BEGINS - 0.1).isdisjoint(MANOEUVRES)
+    assert during(ticks, BEGINS + 0.3, BEGINS + lasts) == {"hard_braking"}
+
+
+@settings(max_examples=40)
+@given(st.floats(30, 160), st.floats(0.5, 0.8), st.floats(1.6, 2.6), SIDES, st.sampled_from(TURNING), RATES, SEEDS)
+def test_a_double_swerve_holds_throughout(kmh, g, period, side, names, rate, seed):
+    t = clock(30, rate)
+    sideways = side * g * G * np.sin(2 * np.pi * (t - BEGINS) / period) * between(t, BEGINS, BEGINS + 2 * period)
+    ticks = reasons(sensed(t, kmh, sideways, seed), names, rate)
+    assert not is_open(ticks)[BEGINS * 10 + 3 : round((BEGINS + 2 * period) * 10)].any()
+    assert "swerve" in ticks
+
+
+@settings(max_examples=40)
+@given(st.floats(20, 160), st.floats(0.4, 0.7), SIDES, st.sampled_from([*TURNING, ("speed", "heading")]), RATES, SEEDS)
+def test_a_long_sharp_bend_holds_to_its_end(kmh, g, side, names, rate, seed):
+    t = clock(70, rate)
+    ticks = reasons(sensed(t, kmh, side * g * G * between(t, BEGINS, 60), seed), names, rate)
+    assert during(ticks, BEGINS + 0.3, 60) <= {"swerve", "cornering"}
+
+
+@settings(max_examples=40)
+@given(st.floats(60, 160), st.floats(3, 4.5), SIDES, st.sampled_from(TURNING), SEEDS)
+def test_a_lane_change_holds_without_the_indicator(kmh, lasts, side, names, seed):
+    t, peak = clock(35), 2 * np.pi * 3.6 / lasts**2
+    sideways = side * peak * np.sin(2 * np.pi * (t - BEGINS) / lasts) * between(t, BEGINS, BEGINS + lasts)
+    ticks = reasons(sensed(t, kmh, sideways, seed), names)
+    assert not is_open(ticks)[round((BEGINS + lasts / 4) * 10) : round((BEGINS + lasts) * 10)].any()
+
+
+@settings(max_examples=40)
+@given(st.floats(40, 110), st.floats(2.4, 4), st.sampled_from(ANY_CAR), SEEDS)
+def test_strong_acceleration_holds(kmh, gain, names, seed):
+    t = clock(35)
+    ticks = reasons(sensed(t, kmh + 3.6 * gain * 5 * ramp(t, BEGINS, 5), seed=seed), names)
+    assert during(ticks, BEGINS + 0.5, BEGINS + 5) == {"strong_acceleration"}
+
+
+@pytest.mark.parametrize(
+    ("channel", "usual", "value", "reason"),
+    [
+        ("abs", 0, 1, "stability_control"),
+        ("traction_control", 0, 1, "stability_control"),
+        ("turn_signal", 0, 2, "indicator"),
+        ("headway", 2.5, 0.6, "short_headway"),
+    ],
+)
+@pytest.mark.parametrize("flickers", [False, True])
+def test_what_the_car_reports_holds_from_the_same_tick(channel, usual, value, reason, flickers):
+    t = clock(35)
+    acts = between(t, BEGINS, 25) & ((t - BEGINS) % 0.8 < 0.45 if flickers else True)
+    ticks = reasons(sensed(t, 90) | {channel: np.where(acts, value, usual)}, (*SEVEN, channel))
+    assert during(ticks, BEGINS, 25) == {reason}
+    assert during(ticks, 10, BEGINS) | during(ticks, 29, 35) == {"low_workload"}
+
+
+@pytest.mark.parametrize("lowest", [0, -180, 7200])
+def test_a_heading_gives_turns_wherever_it_wraps(lowest):
+    t = clock(60)
+    series = sensed(t, 30, 3.5 * between(t, BEGINS, 50))
+    ticks = reasons(series | {"heading": lowest + series["heading"]}, ("speed", "heading"))
+    assert during(ticks, BEGINS + 2, 50) == {"cornering"}
+    assert during(ticks, 10, BEGINS) == {"low_workload"}
+
+
+@settings(max_examples=10)
+@given(st.floats(20, 160), st.sampled_from(ANY_CAR), SEEDS)
+def test_an_hour_of_steady_driving_is_open_for_a_new_driver_and_a_known_one(kmh, names, seed):
+    first = Drive()
+    assert is_open(reasons(sensed(clock(3600), kmh, seed=seed), names, drive=first)).mean() > 0.9
+    second = Drive(driver=first.engine.driver)
+    assert is_open(reasons(sensed(clock(600), kmh, seed=seed + 1), names, drive=second)).mean() > 0.9
+
+
+@settings(max_examples=30)
+@given(st.floats(30, 90), st.integers(30, 120), st.sampled_from(ANY_CAR), SEEDS)
+def test_a_red_light_opens_until_the_car_pulls_away(kmh, waits, names, seed):
+    t, slows = clock(200), kmh / 3.6 / 1.5
+    stops = BEGINS + slows
+    ticks = reasons(sensed(t, kmh * (1 - ramp(t, BEGINS, slows) + ramp(t, stops + waits, slows)), seed=seed), names)
+    assert during(ticks, stops + 10, stops + waits - 0.2) == {"stopped"}
+    assert during(ticks, stops + waits + 0.6, stops + waits + 3) <= {"pulling_away"}
+
+
+@settings(max_examples=20)
+@given(st.floats(6, 30), st.floats(15, 50), st.sampled_from(ANY_CAR), SEEDS)
+def test_messages_get_through_in_a_jam(kmh, period, names, seed):
+    t = clock(600)
+    ticks = reasons(sensed(t, np.maximum(kmh * np.sin(2 * np.pi * t / period), 0), seed=seed), names)
+    assert longest_hold(ticks) < 90
+
+
+def test_a_junction_that_comes_and_goes_leaves_the_level_known():
+    t = clock(120)
+    series = sensed(t, 50) | {"junction_m": np.where(t % 40 < 20, 400 - 14 * (t % 40), np.nan)}
+    assert "no_evidence" not in reasons(series, ("speed", "junction_m"))[20:]
+
+
+@pytest.mark.parametrize(("kmh", "unfamiliar"), [(20, False), (120, False), (180, True)])
+def test_the_starter_says_when_it_is_far_beyond_the_speeds_that_it_learnt_from(kmh, unfamiliar):
+    series = sensed(clock(5), kmh)
+    workload = Drive().play({name: series[name] for name in SEVEN})[-1]["workload"]
+    assert workload.get("unfamiliar_speed", False) == unfamiliar
+
+
+def with_simulated_model(**options):
+    drive = Drive()
+    drive.engine = Engine(SIMULATED, options=Options({"distraction": "off"}, **options))
+    return drive
+
+
+def test_a_model_of_simulated_people_holds_only_if_it_was_chosen_but_manoeuvres_always_do():
+    t = clock(60)
+    series = sensed(t, 20 + 6 * np.sin(t / 2), np.sin(t) + 4 * between(t, 50, 55))
+    chosen, unchosen = (reasons(series, drive=with_simulated_model(workload_chosen=each)) for each in (True, False))
+    assert "high_workload" in chosen
+    assert "high_workload" not in unchosen
+    assert during(unchosen, 51, 55) <= {*MANOEUVRES}
+
+
+def test_the_norm_does_not_drift_until_calm_driving_looks_busy():
+    """This model's features are relative to the driver's norm, as the first release's were."""
+    series = sensed(clock(1800), 30)
+    states = with_simulated_model().play({name: series[name] for name in SEVEN})
+    early, late = (
+        np.mean([state["workload"]["p_high"] for state in part]) for part in (states[300:900], states[-600:])
+    )
+    assert late < early + 0.05
