@@ -139,6 +139,8 @@ SENSOR = {"name": "imu", "interface": "/dev/i2c-1", "state": "waiting", "problem
         (("signals", -1), {"state": "absent"}, "warn", "parking_brake"),
         (("recording",), {"state": "full", "problem": "no room"}, "FAIL", "no room"),
         (("storage",), {"free_mb": 300, "used_mb": 0}, "warn", "300 MB free"),
+        ((), {"recording": None, "storage": {"problem": "no room"}}, "FAIL", "it is full: no room"),
+        (("recording",), {"restored": 1}, "warn", "put back whole"),
         (("power",), {"undervoltage": True}, "FAIL", "undervoltage now"),
         (("power",), {"undervoltage": False, "since_boot": True}, "warn", "since boot"),
         (("decoder",), {"short_frames": 9}, "warn", "short frames"),

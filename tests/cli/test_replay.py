@@ -1,6 +1,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
 import termios
@@ -9,7 +10,8 @@ from contextlib import suppress
 
 import pytest
 
-from driveload.core.records import Event
+from driveload.core.labels import Label
+from driveload.core.records import SECOND, Event
 from driveload.core.span import Span
 from driveload.storage.trip import Trip, TripHeader, TripWriter
 from support.driving import cruising, p_highs, parse_states, span_of, write_table
@@ -166,3 +168,18 @@ def test_the_demo_on_a_terminal_redraws_in_place(size):
     heights, climbs = [frame.count("\n") for frame in parts[::2]], list(map(int, parts[1::2]))
     assert heights == climbs
     assert 4 < max(heights) < size[0]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_paced_replay_that_is_killed_has_stored_what_it_played(tmp_path, ending):
+    played, to_come = Label(0, 5, 1.0, "task"), Label(50 * SECOND, 51 * SECOND, 0.0, "task")
+    with TripWriter(tmp_path / "drive.trip", TripHeader()) as writer:
+        writer.write(span_of(cruising(60)))
+        writer.add_labels([played, to_come])
+    words = [*COMMAND, "replay", writer.path, "--speed", "1", "--data", tmp_path / "data"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
+        printed = [process.stdout.readline() for _ in range(15)]
+        process.send_signal(ending)
+    [path] = trips_in(tmp_path / "data")
+    with Trip(path) as trip:
+        assert (list(trip.states())[:8], trip.labels()) == (printed[:8], [played])

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from driveload.api import RefusedError
+from driveload.cli.care import checks
+from driveload.cli.care.findings import Evidence
 from driveload.cli.care.summary import summary
 from driveload.core.errors import UserError
 from driveload.core.records import SAMPLE, SECOND, Event, Inputs
@@ -232,6 +234,38 @@ def test_the_quota_is_the_configurations(tmp_path):
     with virtual_car(tmp_path, quota_mb=1) as car:
         until(lambda: car("status")["storage"]["used_mb"])
         assert (car("status")["recording"]["state"], car("status")["storage"]["quota_mb"]) == ("full", 1)
+
+
+def test_a_deletion_shows_in_status_and_doctor_after_a_restart(tmp_path):
+    with virtual_car(tmp_path):
+        pass
+    [unnamed] = (tmp_path / "trips").iterdir()
+    with virtual_car(tmp_path, quota_mb=0.01):
+        until(lambda: not unnamed.exists())
+    with virtual_car(tmp_path) as car:
+        until(lambda: car("status")["storage"]["used_mb"])
+        status = car("status") | {"state": None}
+    said = f"deleted to make room: 1 without a driver and NEVER PULLED; the latest was {unnamed.name}"
+    [finding] = checks.trips(Evidence(status, status, True))
+    assert (finding.verdict, said in finding.found, said in "".join(summary(status))) == ("warn", True, True)
+
+
+def test_a_marker_is_acknowledged_only_while_the_disk_takes_the_trip(tmp_path):
+    with virtual_car(tmp_path) as car:
+        until(lambda: car("status")["recording"]["trip"] and car("status")["storage"]["used_mb"])
+        (tmp_path / "trips").rename(tmp_path / "away")
+        (tmp_path / "trips").touch()
+        car.go(1)
+        until(lambda: car("status")["recording"]["state"] == "failing")
+        with pytest.raises(RefusedError, match="not saved, and waits in memory"):
+            car("marker", text="while failing")
+        (tmp_path / "trips").unlink()
+        until(lambda: car("status")["recording"]["state"] == "recording")
+        car("marker", text="afterwards")
+        car.go(1)
+        assert "has been put back whole" in "".join(summary(car("status") | {"state": None}))
+    [trip] = trips_of(tmp_path / "trips")
+    assert [event.data["text"] for event in trip.events if event.kind == "marker"] == ["while failing", "afterwards"]
 
 
 def test_undervoltage_is_shown_and_told_once_for_each_spell(tmp_path, monkeypatch):

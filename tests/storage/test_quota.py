@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import Event
@@ -14,8 +15,8 @@ from support.trips import cut_trip, live_spans, random_span
 LABEL = Label(0, 5, 1.0, "task")
 
 
-def add_trip(folder, labels=(), kind="health", pulled=False, condition=None):
-    with TripWriter(folder.new_trip_path(), TripHeader(condition=condition)) as writer:
+def add_trip(folder, labels=(), kind="health", pulled=False, condition=None, driver=None):
+    with TripWriter(folder.new_trip_path(), TripHeader(condition=condition, driver=Driver(driver))) as writer:
         writer.add_bundle("padding", bytes(100_000))
         writer.add_labels(labels)
         writer.add_events([Event(0, kind, {})])
@@ -31,10 +32,11 @@ def pull(folder, copy):
 
 def test_pulled_trips_go_first_then_unlabelled_ones_and_never_the_rest(folder):
     kept = [add_trip(folder, [LABEL]), add_trip(folder, kind="light"), add_trip(folder, kind="marker")]
+    kept += [add_trip(folder, driver="P01"), add_trip(folder, kind="driver")]
     kept += [add_trip(folder, condition="baseline"), folder.new_trip_path()]
     kept[-1].write_bytes(b"unreadable" * 10_000)
     plain = [add_trip(folder), add_trip(folder)]
-    pulled = [add_trip(folder, [LABEL], pulled=True), add_trip(folder, pulled=True)]
+    pulled = [add_trip(folder, [LABEL], pulled=True), add_trip(folder, pulled=True, driver="P01")]
     live = add_trip(folder)
     assert Quota().enforce(folder.trips, [live]) is None
     for victim in *pulled, *plain:
@@ -42,7 +44,9 @@ def test_pulled_trips_go_first_then_unlabelled_ones_and_never_the_rest(folder):
         used = sum(trip.size for trip in folder.list_trips())
         assert Quota((used - 1000) / MB).enforce(folder.trips, [live]) is None
         assert before - set(folder.trips.glob("*.trip")) == {victim}
-    assert "quota_mb (0.1) and none may be deleted" in Quota(0.1).enforce(folder.trips, [live])
+    restarted = Quota(0.1)
+    assert "quota_mb (0.1) and none may be deleted" in restarted.enforce(folder.trips, [live])
+    assert restarted.deleted == (2, 2, plain[-1].name)
     assert set(folder.trips.iterdir()) == {*kept, live}
 
 
@@ -53,6 +57,27 @@ def test_a_reserve_of_the_disk_is_kept_free(small_disk):
         small_disk.fill()
         assert "under 1 MB free" in Quota().enforce(folder.trips)
         assert list(folder.trips.iterdir()) == [labelled]
+
+
+def test_another_file_that_fills_the_disk_costs_no_trip_of_a_named_driver(small_disk):
+    with DataFolder(small_disk.path) as folder:
+        named, amended = add_trip(folder, driver="P01"), add_trip(folder, driver="P01", pulled=True)
+        amend(amended, {"driver": "P02"})
+        small_disk.fill()
+        assert "trips take only 0 MB, so remove the other files" in Quota().enforce(folder.trips)
+        assert set(folder.trips.glob("*.trip")) == {named, amended}
+
+
+def test_a_deletion_that_frees_no_room_is_saved_once_there_is_some(small_disk):
+    with DataFolder(small_disk.path) as folder:
+        unnamed, quota, restarted = add_trip(folder), Quota(), Quota()
+        small_disk.fill()
+        with unnamed.open("rb"):  # so that its room stays taken
+            quota.enforce(folder.trips)
+            assert quota.deleted == (0, 1, unnamed.name)
+        quota.enforce(folder.trips)
+        restarted.enforce(folder.trips)
+        assert restarted.deleted == quota.deleted == (0, 1, unnamed.name)
 
 
 def test_a_trip_is_pulled_only_while_it_is_the_same_as_its_copy(folder, tmp_path):

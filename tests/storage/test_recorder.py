@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import threading
 import time
 
@@ -10,7 +11,7 @@ from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import TICK, Event, Inputs
 from driveload.storage import recorder as recorder_module
-from driveload.storage.folder import DataFolder
+from driveload.storage.folder import DataFolder, FolderInUseError
 from driveload.storage.quota import Quota
 from driveload.storage.recorder import Recorder
 from driveload.storage.resume import Moment
@@ -63,6 +64,7 @@ def test_a_drive_is_recorded_whole(folder, wait):
     assert folder.load_driver("P01", "car") == DRIVER
     health = json.loads(json.dumps(recorder.health()))
     assert 0.8 < health.pop("bytes") / trip.path.stat().st_size < 1
+    assert health.pop("restored") == 0
     assert health == {"trip": trip.path.name, "state": "closed", "problem": None, "lost_ticks": 0, "waiting_ticks": 0}
 
 
@@ -213,3 +215,56 @@ def test_a_running_recorder_forgets_a_driver_who_has_left(folder):
         assert recorder.forget("p01").result(60).files == listed
     assert ([trip.driver for trip in folder.list_trips()], folder.driver_names()) == ([None], [])
     assert folder.load_resume() is None
+
+
+def replace(trip, away):
+    write_trip(away, [random_span(3, seed=9)]).replace(trip)
+
+
+TAKEN_AWAY = {
+    "moved": lambda trip, away: trip.rename(away),
+    "deleted": lambda trip, away: trip.unlink(),
+    "its log deleted": lambda trip, away: trip.with_name(f"{trip.name}-wal").unlink(),
+    "the trips moved": lambda trip, away: trip.parent.rename(away),
+    "the data folder moved": lambda trip, away: trip.parents[1].rename(away),
+    "the data folder deleted": lambda trip, away: shutil.rmtree(trip.parents[1]),
+    "replaced": replace,
+}
+
+
+@pytest.mark.parametrize("how", TAKEN_AWAY)
+def test_an_open_trip_that_is_taken_away_is_put_back_whole(folder, tmp_path, how, caplog):
+    away = tmp_path / "away.trip"
+    with Recorder(folder, TripHeader(driver=DRIVER), BUNDLE) as recorder:
+        before = feed(recorder, random_span(50))
+        recorder.add_labels([LABEL])
+        first = folder.trips / recorder.run(lambda: recorder.health()["trip"]).result(60)
+        recorder.run(lambda: TAKEN_AWAY[how](first, away)).result(60)
+        after = feed(recorder, random_span(50, first=50))
+        wait_for(recorder, state="recording", waiting_ticks=0, restored=1)
+        path = folder.trips / recorder.health()["trip"]
+        assert read_steps(path) == steps(before, after)
+        with pytest.raises(FolderInUseError):
+            DataFolder(folder.path)
+    with Trip(path) as trip:
+        assert (steps(*trip.spans()), trip.labels(), trip.complete) == (steps(before, after), [LABEL], True)
+        assert trip.bundles() == dict([BUNDLE])
+    assert (set(folder.trips.iterdir()), path.stat().st_mode & 0o077) == ({first, path}, 0)
+    if how == "replaced":
+        assert read_steps(first) == steps(random_span(3, seed=9))
+    elif "moved" in how:
+        assert read_steps(away if away.is_file() else next(away.rglob("*.trip"))) == steps(before)
+    assert "copy that too" not in caplog.text
+
+
+def test_a_trip_that_cannot_be_put_back_is_failing_until_it_can(small_disk):
+    with DataFolder(small_disk.path) as folder, Recorder(folder, TripHeader(), BUNDLE) as recorder:
+        before = feed(recorder, random_span(50))
+        wait_for(recorder, waiting_ticks=0)
+        small_disk.fill()
+        (folder.trips / recorder.health()["trip"]).unlink()
+        after = feed(recorder, random_span(50, first=50))
+        wait_for(recorder, state="failing")
+        small_disk.free()
+        wait_for(recorder, state="recording", waiting_ticks=0)
+    assert read_steps(only_trip(folder)) == steps(before, after)

@@ -46,6 +46,7 @@ class Backlog:
         self.written_bytes = 0
         self.written_ticks = 0
         self.refused_ticks = 0
+        self.restored = 0  # times that an open trip was moved or deleted, and written again
         self.trip = 0  # counts those that have begun after the first
         self._folder = folder
         self._ended: list[Draft] = []
@@ -154,6 +155,9 @@ class Backlog:
             self._write_trip(self._present)
 
     def _write_trip(self, draft: Draft) -> None:
+        if draft.restore(self._folder):
+            self.restored += 1
+            log.warning("the open trip was moved or deleted; the whole drive is in %s again, and goes on", draft.path)
         for batch in draft.write(self._folder):
             self.freed_bytes += batch.size
             self.written_ticks += batch.ticks

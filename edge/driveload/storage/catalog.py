@@ -12,7 +12,7 @@ from driveload.storage.reader import Trip
 from driveload.storage.schema import SUFFIX, side_files
 
 # A trip with any of these is part of a study, whether or not they have become labels.
-_STUDY_EVENTS = {"light", "marker", MARK, ANSWER}
+_STUDY_EVENTS = {"light", "marker", "driver", MARK, ANSWER}
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class TripSummary:
     name: str
     size: int  # bytes, with its side files
     driver: str | None = None
-    labelled: bool = True  # it has a condition, labels, prompts, markers or answers
+    labelled: bool = True  # it has a condition, labels, prompts, markers, answers or a change of driver
     pulled: bool = False
     complete: bool = False
     fingerprint: str | None = None

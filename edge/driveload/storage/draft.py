@@ -52,6 +52,18 @@ class Draft:
             del self.batches[:_BATCHES_AT_ONCE]
             yield from batches
 
+    def restore(self, folder: DataFolder) -> bool:
+        """If the trip has been taken away, puts all of it back, so that it replays from its start. Says if it had."""
+        if self._writer is None or self._writer.is_in_place():
+            return False
+        folder.prepare()
+        path = folder.new_trip_path() if self._writer.is_replaced() else self._writer.path
+        try:
+            self._writer.continue_in(path)
+        finally:
+            self.path = self._writer.path
+        return True
+
     def close(self) -> None:
         if self._writer is not None:
             self._writer.close(complete=not (self.bundles or self.batches or self.events or self.labels))

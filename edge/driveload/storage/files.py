@@ -9,7 +9,7 @@ _PARTIAL = ".driveload-{}.partial"
 
 def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
     """Replaces `path`, durably. A private file can be read by its owner alone."""
-    partial = path.with_name(_PARTIAL.format(os.urandom(8).hex()))
+    partial = partial_beside(path)
     mode = 0o600 if private else 0o666
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -23,6 +23,11 @@ def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
         with suppress(OSError):
             partial.unlink()
     sync_folder(path.parent)
+
+
+def partial_beside(path: Path) -> Path:
+    """A hidden name under which to make a file that will become `path`."""
+    return path.with_name(_PARTIAL.format(os.urandom(8).hex()))
 
 
 def partial_files(folder: Path) -> list[Path]:

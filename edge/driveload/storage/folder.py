@@ -52,7 +52,7 @@ class DataFolder:
         if visitor:
             return
         try:
-            self._prepare()
+            self.prepare()
         except OSError as error:
             if error.errno not in _DISK_TROUBLE:
                 self.close()
@@ -62,7 +62,7 @@ class DataFolder:
     def new_trip_path(self) -> Path:
         """A name that has never been given out. The counter is on the disk before the name is used."""
         with self._writing:
-            self._prepare()
+            self.prepare()
             counter = self.path / BOARD_FILE
             board, number = read_document(counter, _board) or (os.urandom(4).hex(), 0)
             number += 1
@@ -105,7 +105,7 @@ class DataFolder:
 
     def save_resume(self, resume: Resume) -> None:
         with self._writing:
-            self._prepare()
+            self.prepare()
             write_document(self.path / RESUME_FILE, resume.to_json())
 
     def load_driver(self, name: str, vehicle: str) -> Driver:
@@ -116,7 +116,7 @@ class DataFolder:
         """Stored norms that `driver` lacks are kept. A driver without a name is not stored."""
         if driver.name is not None:
             with self._writing:
-                self._prepare()
+                self.prepare()
                 drivers.save(self._drivers, driver.name, vehicle, driver)
 
     def driver_names(self) -> list[str]:
@@ -134,9 +134,12 @@ class DataFolder:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
+        """Makes what is missing and takes the lock, at the start and again if the folder has been moved away."""
         # A folder that was there already may be shared, so only our own two are made private.
         _make_private(self.path)
+        if self._lock is not None and not os.path.samestat(os.fstat(self._lock), self.path.stat()):
+            self.close()
         if self._lock is None:
             self._lock = lock_folder(self.path)
         for folder in self.trips, self._drivers:

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from math import inf
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -35,6 +36,7 @@ T = TypeVar("T")
 MAX_WAITING_BYTES = 16 << 20
 CLOSE_WAIT_S = 5.0
 QUOTA_EVERY_S = 10.0
+SYNC_EVERY_S = 0.5
 _RETRY_S = 0.5
 _SLOW_TICKS = 2 * TICKS_PER_SECOND
 
@@ -42,8 +44,8 @@ _SLOW_TICKS = 2 * TICKS_PER_SECOND
 class Recorder:
     """Records trips into a data folder. Call it from one thread; `health` may be called from any.
 
-    With `wait`, for a replay that runs flat out, the caller does the writing, a minute at a time:
-    nothing is lost, and a failure of the disk is a UserError. The `quota` is for live drives;
+    With `wait`, for a replay, the caller does the writing: a minute at a time, or what came in SYNC_EVERY_S if that
+    is less. Nothing is lost, and a failure of the disk is a UserError. The `quota` is for live drives;
     without one, no trip is ever deleted.
     """
 
@@ -63,7 +65,8 @@ class Recorder:
         self._backlog = Backlog(folder, header, bundle)
         self._trip: int | None = 0  # the backlog's number for it; None between trips
         self._trips = count(1)
-        self._batch_time = (LONGEST if wait else SECOND // 2) - TICK
+        self._batch_time = (LONGEST if wait else round(SYNC_EVERY_S * SECOND)) - TICK
+        self._sync_due = time.monotonic() + SYNC_EVERY_S if wait else inf
         self._steps: list[Step] = []
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._queued_bytes = self._queued_ticks = self._dropped_ticks = 0
@@ -80,7 +83,7 @@ class Recorder:
         """Records a tick and its state, line end included. The arrays are copied, so a source may reuse them."""
         steps = self._steps
         steps.append((t, inputs.frames.tobytes(), inputs.samples.tobytes(), inputs.events, state_line))
-        if t - steps[0][0] >= self._batch_time:
+        if t - steps[0][0] >= self._batch_time or time.monotonic() >= self._sync_due:
             self._hand_over()
 
     def begin_trip(self, header: TripHeader, bundle: tuple[str, bytes]) -> None:
@@ -100,7 +103,11 @@ class Recorder:
         self._submit(partial(self._backlog.add_bundle, checksum, content))
 
     def add_labels(self, labels: Iterable[Label]) -> None:
-        self._submit(partial(self._backlog.add_labels, [checked_label(*label) for label in labels]))
+        job = partial(self._backlog.add_labels, [checked_label(*label) for label in labels])
+        if self._thread is None:
+            job()  # they are written with the next ticks, which saves a sync for each
+        else:
+            self._jobs.put(job)
 
     def save_driver(self, driver: Driver, vehicle: str) -> None:
         self._submit(partial(self._backlog.add_driver, driver, vehicle))
@@ -169,6 +176,7 @@ class Recorder:
             "lost_ticks": lost,
             "waiting_ticks": waiting,
             "bytes": backlog.written_bytes,
+            "restored": backlog.restored,
         }
 
     def storage(self) -> dict[str, Any]:
@@ -179,6 +187,8 @@ class Recorder:
             "free_mb": usage and round(usage.free / MB, 1),
             "used_mb": usage and round(usage.used / MB, 1),
             "quota_mb": self._quota and self._quota.quota_mb,
+            "deleted": self._quota and self._quota.deleted._asdict(),
+            "problem": self._full,
         }
 
     def close(self) -> None:
@@ -231,6 +241,8 @@ class Recorder:
         self._queued_bytes += size
         self._queued_ticks += ticks
         self._submit(partial(self._backlog.add_steps, steps, size, ticks))
+        if self._thread is None:
+            self._sync_due = time.monotonic() + SYNC_EVERY_S
 
     def _widen_gap(self, steps: list[Step]) -> None:
         first, ticks = (self._gap.t, self._gap.data["ticks"]) if self._gap else (steps[0][0], 0)

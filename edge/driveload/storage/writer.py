@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +13,7 @@ from driveload.core.labels import Label
 from driveload.core.records import Event
 from driveload.core.span import Span
 from driveload.storage.chunks import Chunk, encode, event_row
-from driveload.storage.files import write_atomically
+from driveload.storage.files import partial_beside, sync_folder, write_atomically
 from driveload.storage.header import TripHeader
 from driveload.storage.schema import APPLICATION_ID, TABLES, VERSION, checked_label, log_of, sealed, side_files, to_json
 
@@ -40,7 +40,10 @@ class TripWriter:
         self._closed = False
         _create(self.path, header, whole=False)
         try:
-            self._database = _open_for_appending(self.path)
+            with ExitStack() as stack:
+                self._database = stack.enter_context(closing(_connect(self.path)))
+                self._begin_log()
+                stack.pop_all()
         except sqlite3.Error as error:
             for file in self.path, log_of(self.path):
                 file.unlink(missing_ok=True)
@@ -74,6 +77,36 @@ class TripWriter:
         except sqlite3.Error as error:
             raise _unwritable(self.path, error) from None
 
+    def is_in_place(self) -> bool:
+        """Whether the trip and its log are still under their names. SQLite writes on without noticing."""
+        return all(_inode(file) == inode for file, inode in self._inodes.items())
+
+    def is_replaced(self) -> bool:
+        return _inode(self.path) not in (None, self._inodes[self.path])
+
+    def continue_in(self, path: Path) -> None:
+        """Copies what has been written to `path`, and goes on there. A file that was moved stays a sound trip."""
+        copy = partial_beside(path)
+        try:
+            copy.touch(0o600)
+            with closing(_connect(copy)) as database:
+                database.execute("PRAGMA journal_mode = OFF")
+                self._database.backup(database)
+            with suppress(sqlite3.Error):
+                _empty_log(self._database)
+            for file in side_files(self.path):
+                if path == self.path or _inode(file) == self._inodes.get(file):
+                    file.unlink()  # SQLite would take it for the log of what now has the name
+            copy.replace(path)
+            sync_folder(path.parent)
+            self._database.close()
+            self.path, self._inodes, self._database = path, {path: _inode(path)}, _connect(path)
+            self._begin_log()
+        except sqlite3.Error as error:
+            raise _unwritable(path, f"it was moved or deleted, and putting it back failed: {error}") from None
+        finally:
+            copy.unlink(missing_ok=True)
+
     def close(self, complete: bool = True) -> None:
         """Leaves one self-contained file, marked as closed cleanly if it is `complete`."""
         if self._closed:
@@ -96,6 +129,16 @@ class TripWriter:
         else:
             with suppress(UserError):  # the first failure is the one to report
                 self.close(complete=False)
+
+    def _begin_log(self) -> None:
+        database = self._database
+        # With a write-ahead log, FULL costs one sync a commit. NORMAL would sync only at checkpoints.
+        database.execute("PRAGMA synchronous = FULL")
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
+        database.execute("PRAGMA cache_size = 64")
+        database.execute("SELECT 1 FROM header LIMIT 1").fetchall()  # which opens the log
+        self._inodes = {file: _inode(file) for file in (self.path, *side_files(self.path))}
 
     def _commit(self, rows: Sequence[Row]) -> None:
         try:
@@ -175,9 +218,21 @@ def _header_row(key: str, value: Any) -> tuple[Any, ...]:
     return sealed((key, to_json(value)))
 
 
-def _fold_log(database: sqlite3.Connection) -> None:
+def _inode(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _empty_log(database: sqlite3.Connection) -> None:
     database.execute(_SET_HEADER, _header_row("self_contained", True))
     database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _fold_log(database: sqlite3.Connection) -> None:
+    _empty_log(database)
     try:
         database.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.OperationalError as error:
@@ -210,17 +265,3 @@ def _create(path: Path, header: TripHeader, whole: bool, rows: Iterable[Row] = (
 
 def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None, timeout=1)
-
-
-def _open_for_appending(path: Path) -> sqlite3.Connection:
-    database = _connect(path)
-    try:
-        # With a write-ahead log, FULL costs one sync a commit. NORMAL would sync only at checkpoints.
-        database.execute("PRAGMA synchronous = FULL")
-        database.execute("PRAGMA journal_mode = WAL")
-        database.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}")
-        database.execute("PRAGMA cache_size = 64")
-    except sqlite3.Error:
-        database.close()
-        raise
-    return database

@@ -34,10 +34,11 @@ const sensorRow = (sensor) =>
 
 function storageRows(storage) {
   if (typeof storage?.free_mb !== "number") return [];
-  const { free_mb, used_mb, quota_mb } = storage;
+  const { free_mb, used_mb, quota_mb, deleted } = storage;
   const note = dotted(`${size(free_mb)} free`, `trips take ${size(used_mb)}`, quota_mb && `quota ${size(quota_mb)}`);
   const low = Math.min(free_mb, (quota_mb ?? Infinity) - used_mb) < LITTLE_SPACE_MB;
-  return [row("Storage", note, low ? badge("warn", "Low") : badge("good", "OK"))];
+  const gone = deleted && count(deleted.pulled + deleted.unpulled, "deleted to make room");
+  return [row("Storage", dotted(note, gone), low ? badge("warn", "Low") : badge("good", "OK"))];
 }
 
 function powerRows(power) {

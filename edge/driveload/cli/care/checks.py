@@ -5,7 +5,7 @@ from math import inf
 from driveload.api.protocol import Json
 from driveload.cli.care.findings import Check, Evidence, Finding, Findings, fail, ok, skip, warn
 from driveload.cli.care.listen_only import listen_only
-from driveload.cli.care.words import counted, is_simulated, joined, space, training
+from driveload.cli.care.words import counted, deletions, is_simulated, joined, restorations, space, training
 from driveload.core.channels import DRIVING
 
 LITTLE_SPACE_MB = 500
@@ -110,17 +110,34 @@ def sensors(seen: Evidence) -> Findings:
 
 def disk(seen: Evidence) -> Findings:
     recording, storage = seen.status["recording"], seen.status["storage"]
-    if not recording:
-        yield skip("disk", "no trip is open; after a long stop, the next begins when the car stirs")
-    elif recording["state"] != "recording":
-        mend = "Copy the trips off and delete them, or fit another card."
+    mend = "Pull the trips, which lets the board delete them. Remove other files, or fit another card."
+    if recording and recording["state"] != "recording":
         yield fail("disk", f"recording is {recording['state']}: {recording['problem']}", mend)
+    elif storage and storage.get("problem"):
+        yield fail("disk", f"it is full: {storage['problem']}", mend)
+    elif not recording:
+        yield skip("disk", "no trip is open; after a long stop, the next begins when the car stirs")
     elif not storage or storage["free_mb"] is None:
         yield skip("disk", "its free space has not been measured")
     elif min(storage["free_mb"], (storage["quota_mb"] or inf) - storage["used_mb"]) < LITTLE_SPACE_MB:
-        yield warn("disk", space(storage), "Little is left. Copy the trips off and delete them, or raise `quota_mb`.")
+        yield warn("disk", space(storage), "Little is left. Pull the trips, or raise `quota_mb`.")
     else:
         yield ok("disk", space(storage))
+
+
+def trips(seen: Evidence) -> Findings:
+    recording, storage = seen.status["recording"], seen.status["storage"]
+    if storage and (deleted := deletions(storage)):
+        mends = "Name the driver of each trip that must be kept.", "Removing deleted.json there resets the count."
+        yield (
+            warn("trips", f"in {storage['folder']}, {deleted}", *mends)
+            if storage["deleted"]["unpulled"]
+            else ok("trips", deleted)
+        )
+    if recording and (restored := restorations(recording)):
+        yield warn(
+            "trips", restored, "What was moved has only the drive's start. Pull the whole trip once it has ended."
+        )
 
 
 def power(seen: Evidence) -> Findings:
@@ -209,6 +226,7 @@ CHECKS: tuple[Check, ...] = (
     estimate,
     sensors,
     disk,
+    trips,
     power,
     driver,
     model,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from driveload.api.protocol import Json
-from driveload.cli.care.words import counted, joined, space, study_in_words, training
+from driveload.cli.care.words import counted, deletions, joined, restorations, space, study_in_words, training
 from driveload.core.channels import BUILT_IN
 from driveload.core.gate import MEANINGS, gate_in_words
 from driveload.core.text import for_terminal
@@ -90,10 +90,14 @@ def _board(status: Json) -> Iterator[tuple[str, str]]:
     if recording := status["recording"]:
         lost = counted({"lost_ticks": recording["lost_ticks"]})
         yield "trip", joined(recording["trip"], _state(recording["state"], "recording"), lost, recording["problem"])
+        if restored := restorations(recording):
+            yield "", restored
     else:
         yield "trip", "nothing is being recorded"
     if storage := status["storage"]:
-        yield "storage", space(storage)
+        yield "storage", joined(space(storage), storage.get("problem") and "FULL")
+        if deleted := deletions(storage):
+            yield "", deleted
     power = status["power"]
     now = {None: "undervoltage cannot be sensed here", True: "UNDERVOLTAGE", False: "ok"}[power["undervoltage"]]
     yield "power", joined(now, power["since_boot"] and "there has been undervoltage since boot")

@@ -24,6 +24,19 @@ def space(storage: Json) -> str:
     return f"{size(storage['free_mb'])} free in {storage['folder']}; trips take {used}"
 
 
+def deletions(storage: Json) -> str | None:
+    deleted = storage.get("deleted")  # a board may run an earlier release
+    if not (deleted and deleted["latest"]):
+        return None
+    kinds = {"that had been pulled": deleted["pulled"], "without a driver and NEVER PULLED": deleted["unpulled"]}
+    counts = joined(*(f"{count:,} {kind}" for kind, count in kinds.items() if count))
+    return f"trips deleted to make room: {counts}; the latest was {deleted['latest']}"
+
+
+def restorations(recording: Json) -> str | None:
+    return "an open trip was moved or deleted, and has been put back whole" if recording.get("restored") else None
+
+
 def is_simulated(model: Json) -> bool:
     return bool(model["trained_on"].get("origins") == ["simulated"])
 

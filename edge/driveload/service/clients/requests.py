@@ -125,7 +125,13 @@ def marker(backend: Backend, client: Connection, *, text: str) -> Json:
     text = one_line("text", text, MAX_TEXT)
     backend.control.attend()
     backend.runtime.command("marker", {"text": text})
-    return backend.runtime.markers()[-1]
+    marked, recording = backend.runtime.markers()[-1], backend.status["recording"]()
+    if recording and recording["state"] == "failing":
+        raise RefusedError(
+            f"the marker at {marked['t']} s is not saved, and waits in memory for the disk: {recording['problem']}",
+            HTTPStatus.INSUFFICIENT_STORAGE,
+        )
+    return marked
 
 
 def forget(backend: Backend, client: Connection, *, driver: str, remove: bool = True) -> Json:

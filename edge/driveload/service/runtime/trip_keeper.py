@@ -1,5 +1,6 @@
 """A runtime's use of the data folder: whose norm a drive starts from, its trip, and the norm that it leaves."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -28,7 +29,7 @@ class TripKeeper:
         self._settings = config.in_force()
         self._protected: set[str] = set()
         # A replayed trip keeps its own labels, which its events alone may not give.
-        self._labels = start.labels
+        self._labels = deque(start.labels)
         self._recording, self._t = True, -1
         limits = {key: value for key in ("quota_mb", "reserve_mb") if (value := getattr(config, key)) is not None}
         quota = Quota(**limits) if self._in_car else None
@@ -37,6 +38,8 @@ class TripKeeper:
     def record(self, t: int, inputs: Inputs, line: bytes, labels: Sequence[Label]) -> None:
         if self._recording:
             self._t = t
+            while self._labels and self._labels[0].start <= t:  # in their order, which decides where they overlap
+                self.recorder.add_labels([self._labels.popleft()])
             self.recorder.add(t, inputs, line)
             if labels and self._in_car:
                 self.recorder.add_labels(labels)
