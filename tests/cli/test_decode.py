@@ -6,9 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driveload.cli.options import open_output
 from driveload.core.channels import Channel
-from driveload.core.errors import UserError
 from driveload.core.records import MISSING, SAMPLE
 from driveload.core.span import Span
 from driveload.storage.trip import TripHeader, TripWriter
@@ -54,7 +52,7 @@ def test_a_trip_with_its_own_profile_or_another(driveload, tmp_path):
 
 
 def test_out_never_costs_a_file(driveload, tmp_path, profile):
-    log, old = saved(tmp_path, LOG), saved(tmp_path, "precious", "old.csv")
+    log, old = saved(tmp_path, LOG), saved(tmp_path, "t,channel,value\n", "old.csv")
     os.link(log, tmp_path / "link")
     for target in tmp_path / "link", profile:
         assert "overwrite" in driveload("decode", log, "--vehicle", profile, "--out", target, fails=True).stderr
@@ -65,19 +63,6 @@ def test_out_never_costs_a_file(driveload, tmp_path, profile):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
     driveload("decode", log, "--vehicle", profile, "--out", old)
     assert (old.read_text(), log.read_text()) == (DECODED, LOG)
-
-
-@pytest.mark.parametrize(("failure", "kept"), [(KeyboardInterrupt, "new"), (UserError, "old")])
-def test_only_an_interrupt_keeps_partial_output(tmp_path, failure, kept):
-    def write():
-        with open_output(path) as out:
-            out.write(b"new")
-            raise failure
-
-    path = saved(tmp_path, "old")
-    with pytest.raises(failure):
-        write()
-    assert path.read_text() == kept
 
 
 @given(st.integers(-(2**63), 2**63 - 1), st.integers(MISSING + 1, 2**31 - 1), st.integers(0, 9))

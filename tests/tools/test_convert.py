@@ -131,12 +131,12 @@ def test_a_study_gives_one_row_for_each_prompt(convert, tmp_path):
             assert [label.value for label in trip.labels()] == [1, *map(int, filter(None, labels))]
 
 
-def test_a_new_file_is_private_and_an_old_one_keeps_its_mode(convert, tmp_path):
+def test_a_table_is_private_whenever_it_is_written(convert, tmp_path):
     study_trip(tmp_path / "a.trip")
     table = convert(tmp_path / "a.trip", "a.csv")
     assert table.stat().st_mode & 0o777 == 0o600
     table.chmod(0o640)
-    assert convert(tmp_path / "a.trip", "a.csv").stat().st_mode & 0o777 == 0o640
+    assert convert(tmp_path / "a.trip", "a.csv").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_marker_stays_text(convert, tmp_path):
@@ -150,7 +150,7 @@ def test_a_marker_stays_text(convert, tmp_path):
     ("words", "message"),
     [
         ("a.trip --out old.xlsx", "or give --format"),
-        ("a.trip --out old.csv --format candump", "has no CAN frames"),
+        ("a.trip --out new.csv --format candump", "has no CAN frames"),
         ("a.trip --out a.trip --format csv", "would overwrite an input"),
         (". --out new.log", "one recording"),
         ("a.trip --out new.log --rate 1", "table of samples"),

@@ -5,11 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from driveload.cli.options import add_recording_options, open_output, recording_from, report_counts
+from driveload.cli.options import add_recording_options, recording_from, report_counts
 from driveload.core.records import MISSING, NO_SAMPLES, Samples
 from driveload.core.span import join
+from driveload.storage.outputs import Kind, begins, open_output
 from driveload.vehicles.decoding import decoder_for
 from driveload_native.sample_text import rows
+
+HEADING = b"t,channel,value\n"
+SAMPLES = Kind("a table that `decode` wrote", may_be_ours=begins(HEADING))
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,12 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    with recording_from(args) as recording, open_output(args.out, args.input, args.vehicle) as out:
+    with recording_from(args) as recording, open_output(args.out, SAMPLES, args.input, args.vehicle) as out:
         decoder = decoder_for(recording.vehicle) if recording.vehicle else None
         names = [name.encode() for name in recording.channels.names]
         decimals = [channel.decimals for channel in recording.channels]
         missing = np.zeros(len(names), np.int64)
-        out.write(b"t,channel,value\n")
+        out.write(HEADING)
         for span in recording.spans:
             samples = _merged(decoder.decode(span.frames), span.samples) if decoder else span.samples
             missing += np.bincount(samples["channel"][samples["value"] == MISSING], minlength=len(names))

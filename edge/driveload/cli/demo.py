@@ -14,13 +14,13 @@ from driveload.bundle.loading import SHIPPED
 from driveload.cli.engine_options import check_served_speed, speed
 from driveload.cli.gate_option import add_gate_option, gate_settings
 from driveload.core.errors import UserError
+from driveload.core.stopping import stop_signal
 from driveload.service.clients.backend import Backend
 from driveload.service.clients.serving import serving
 from driveload.service.config import Config
 from driveload.service.playback.loop import play
 from driveload.service.playback.opening import open_runtime, start_of
 from driveload.service.playback.steps import Steps, looped, steps_of
-from driveload.service.runtime.stop_signal import stop_signal
 from driveload.sinks.terminal import TerminalView
 from driveload.sources.recording import open_recording
 

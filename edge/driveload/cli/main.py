@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from driveload.core.errors import UserError, suggest
+from driveload.core.stopping import Interrupted, signals_interrupt
 
 # Each module has `add_arguments(parser)` and `run(args)`, which may return an exit status.
 COMMANDS = {
@@ -57,13 +58,28 @@ BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     logging.basicConfig(format="driveload: %(message)s")
     logging.getLogger("driveload").setLevel(logging.INFO)
     logging.getLogger("driveload_tools").setLevel(logging.INFO)
+    with signals_interrupt():
+        return _status_of(list(sys.argv[1:] if argv is None else argv))
+
+
+def _open_closed_streams() -> None:
+    """After `>&-` there is nothing to print to, and the next file to be opened would take standard output's place."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            stream = os.fdopen(os.open(os.devnull, os.O_RDWR), mode, encoding="utf-8")
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
+
+
+def _status_of(words: list[str]) -> int:
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(words)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would complain again when it flushes at exit.
@@ -73,6 +89,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except Interrupted as interruption:
+        return 128 + interruption.number
     except KeyboardInterrupt:
         return INTERRUPTED
     return status

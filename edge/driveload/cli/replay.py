@@ -8,25 +8,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from driveload.cli.engine_options import add_engine_options, check_served_speed, overridden, recording_opener, speed
-from driveload.cli.options import add_recording_options, open_output, report_counts
+from driveload.cli.options import add_recording_options, report_counts
 from driveload.core.assisted import ANSWER
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
+from driveload.core.stopping import stop_signal
 from driveload.service.config import Config, names_a_car
 from driveload.service.playback.loop import play
 from driveload.service.playback.opening import open_runtime, start_of
 from driveload.service.playback.steps import Steps, looped, steps_of, without_replaced
 from driveload.service.runtime.runtime import Runtime
 from driveload.service.runtime.start import Start
-from driveload.service.runtime.stop_signal import stop_signal
 from driveload.sinks.lines import Lines
 from driveload.sources.recording import Recording
+from driveload.storage.outputs import Kind, begins, open_output
 
 if TYPE_CHECKING:
     from driveload.api.doors import Door
     from driveload.sinks.voice import Voice
 
 log = logging.getLogger(__name__)
+
+STATES = Kind("a file of states", begins(rb'\{"t": [\d.]+, "workload": \{"p_high": '))
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -61,10 +64,12 @@ def run(args: Namespace) -> None:
     config = overridden(Config(), args)
     with ExitStack() as stack:
         recording = stack.enter_context(_open(args))
-        out = stack.enter_context(open_output(args.out, args.input, args.vehicle, args.model, args.messages, args.map))
+        inputs = args.input, args.vehicle, args.model, args.messages, args.map
+        endless = args.serve or args.loop
+        out = stack.enter_context(open_output(args.out, STATES, *inputs, endless=endless))
         voice = _voice(config, args.speed, stack)
         start = start_of(recording, config)
-        stopped = stop_signal() if args.serve else bool
+        stopped = stop_signal() if endless else bool
         doors = _open_doors(config, args, stack) if args.serve else []
         runtime = stack.enter_context(open_runtime(config, start, served=args.serve))
         runtime.sinks += [voice] if voice else []

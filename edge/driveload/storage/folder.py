@@ -15,7 +15,7 @@ from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.storage import catalog, drivers
 from driveload.storage.documents import read_document, write_document
-from driveload.storage.files import partial_files, sync_folder
+from driveload.storage.files import remove_leftovers, sync_folder
 from driveload.storage.resume import RESUME_FILE, Resume
 from driveload.storage.schema import SUFFIX, log_of, side_files
 from driveload.storage.writer import fold_log
@@ -76,8 +76,7 @@ class DataFolder:
         """Makes each trip that a power cut left with a log into one file, which can be copied alone."""
         with self._writing, suppress(OSError):
             for folder in self.path, self.trips, self._drivers:
-                for partial in partial_files(folder):
-                    partial.unlink()
+                remove_leftovers(folder)
         for trip in self.trips.glob(f"*{SUFFIX}"):
             if side_files(trip):
                 try:

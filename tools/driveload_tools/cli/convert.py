@@ -5,9 +5,13 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 
-from driveload.cli.options import add_recording_options, open_output
+import pyarrow as pa
+from pyarrow import parquet
+
+from driveload.cli.options import add_recording_options
 from driveload.core.errors import UserError
 from driveload.sources.recording import open_recording
+from driveload.storage.outputs import Kind, begins, open_output
 from driveload.vehicles.catalog import load_vehicle
 from driveload_tools.export.candump import candump_lines
 from driveload_tools.export.tables.kinds import Inputs, answers_table, events_table, prompts_table, samples_table
@@ -19,6 +23,26 @@ log = logging.getLogger(__name__)
 
 FORMATS = {".csv": "csv", ".parquet": "parquet", ".log": "candump", ".candump": "candump"}
 TABLES = {"prompts": prompts_table, "events": events_table, "answers": answers_table}
+
+
+def _is_parquet_of_trips(path: Path) -> bool:
+    try:
+        schema = parquet.read_schema(path)
+    except (pa.ArrowException, OSError):
+        return False
+    return schema.names[:4] == ["trip", "driver", "condition", "phase"] and not schema.metadata  # pandas adds some
+
+
+# Only the plain samples of one recording have headings that a user's own table could have.
+_OUR_HEADINGS = (
+    rb'"trip","driver","condition","phase",("t",|"protocol",.*"speed"\n|"event",.*"skipped"\n)'
+    rb'|"t",.*"label_rating"(,"reason")?\n'
+)
+KINDS = {
+    "csv": Kind("a table that `convert` wrote", begins(_OUR_HEADINGS), begins(rb'"t(rip)?"[,\n]')),
+    "parquet": Kind("a table that `convert` wrote", _is_parquet_of_trips, begins(b"PAR1")),
+    "candump": Kind("a log that `convert` wrote", may_be_ours=begins(rb"\(0{4}\d{6}\.\d+\) can\d")),
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,8 +73,9 @@ def run(args: Namespace) -> None:
     if form == "candump":
         _write_frames(inputs, args)
         return
+    output = open_output(args.out, KINDS[form], args.input, *inputs.paths, args.vehicle)
     # The second reading of an input would repeat the notices of the first.
-    with open_output(args.out, *inputs.paths, args.vehicle) as out, each_notice_once(*logging.root.handlers):
+    with output as out, each_notice_once(*logging.root.handlers):
         if args.table == "samples":
             columns, parts = samples_table(inputs, args.rate, args.states)
         else:
@@ -73,7 +98,8 @@ def _write_frames(inputs: Inputs, args: Namespace) -> None:
     if inputs.folder or args.table != "samples":
         raise UserError("a candump holds the frames of one recording; give one file, and no --table")
     frames = samples = 0
-    with inputs.open(args.input) as recording, open_output(args.out, args.input, args.vehicle) as out:
+    output = open_output(args.out, KINDS["candump"], args.input, args.vehicle)
+    with inputs.open(args.input) as recording, output as out:
         for span in recording.spans:
             out.write(candump_lines(span.frames))
             frames, samples = frames + len(span.frames), samples + len(span.samples)

@@ -9,10 +9,11 @@ from typing import Any
 
 from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
-from driveload_tools.cli.destinations import check_place
+from driveload.storage.outputs import check_output
 from driveload_tools.cli.roles.table import ROLES
 from driveload_tools.cli.study_options import add_study_options, study_from
 from driveload_tools.cli.values import seed
+from driveload_tools.evaluation.prediction_file import PREDICTIONS
 from driveload_tools.evaluation.text import SIMULATED
 from driveload_tools.roles.forecast.series import can_have_filter, has_ratings
 from driveload_tools.study.study import Study
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     if args.predictions:
-        _check_destination(args.predictions)
+        check_output(args.predictions, PREDICTIONS)
     study = cache(partial(_opened, args))
     role = args.role or _usual_role(study())
     _refuse_unread_options(role, args)
@@ -81,9 +82,3 @@ def _refuse_unread_options(chosen: str, args: argparse.Namespace) -> None:
             raise UserError(f"{flag} is not for {chosen}; drop it, or give --role {roles}")
         if args.model and option in ROLES[chosen].FOR_TRAINING:
             raise UserError(f"{flag} is for training, and --model is trained already; drop one")
-
-
-def _check_destination(path: Path) -> None:
-    check_place(path)
-    if path.suffix.lower() in (".trip", ".dlm"):
-        raise UserError(f"{path}: a trip or a bundle; give --predictions a name such as predictions.csv")

@@ -2,16 +2,18 @@
 
 import argparse
 import logging
+import re
 from pathlib import Path
 
 from driveload.bundle.container import MAGIC
 from driveload.bundle.loading import load_bundle
-from driveload.storage.files import write_atomically
-from driveload_tools.cli.destinations import check_place, check_replaceable
+from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.export.run import load_run
 
 log = logging.getLogger(__name__)
+
+BUNDLE = Kind("a bundle", begins(re.escape(MAGIC)), private=False, editable=False)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_place(args.out)
-    if args.out.suffix.lower() != ".dlm":
-        check_replaceable(args.out, MAGIC, "a bundle")
+    check_output(args.out, BUNDLE)
     models = load_run(args.run)
     content = make_bundle(models, str(args.run))
-    write_atomically(args.out, content)
+    write_output(args.out, BUNDLE, content)
     log.info("wrote %s, %d kB", args.out, len(content) // 1000)
     given = {"workload", *(model.role for model in models)}
     if lacking := dict.fromkeys(model.role for model in load_bundle().models if model.role not in given):

@@ -1,7 +1,6 @@
 """Plays scenarios against the runtime from outside: on this machine, on a virtual arm64 board, or on a real one."""
 
 import logging
-import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -9,8 +8,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from driveload.bundle.loading import Bundle, load_bundle
-from driveload.cli.options import open_output
 from driveload.core.errors import UserError
+from driveload.storage.outputs import Kind, begins, open_output
 from driveload_tools.hil.results import Result, heading, junit, summary
 from driveload_tools.hil.rigs import Rig, local_rig, qemu_rig
 from driveload_tools.hil.runner import play
@@ -19,6 +18,7 @@ from driveload_tools.hil.scenario import Scenario, find_scenarios, load_scenario
 log = logging.getLogger(__name__)
 
 BENCH_FILE = Path("bench.toml")
+JUNIT = Kind("a report of `hil`", begins(rb'<\?xml.*\n<testsuites>\s*<testsuite .*name="hil\.'), private=False)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,9 +49,8 @@ def run(args: Namespace) -> int:
             print(f"{scenario.name:{width}}  {scenario.about}{needs}")
         return 0
     model = load_bundle(args.model) if args.model else None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a CI server's timeout leaves nothing running
     results: list[Result] = []
-    with open_output(args.junit, args.model, wiring, *paths) as report:
+    with open_output(args.junit, JUNIT, args.model, wiring, *paths) as report:
         print(heading(width), flush=True)
         for result in _results(_rig(args.rig, wiring), scenarios, model):
             results.append(result)

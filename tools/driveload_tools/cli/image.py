@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from driveload.core.errors import UserError
+from driveload.storage.files import scratch_folder
 from driveload.system.keys import read_keys
 from driveload.system.service import first_settings
 from driveload_tools.image.card import card_image, copy_card, write_boot_files
@@ -26,9 +26,10 @@ def run(args: Namespace) -> None:
     if args.ssh_key:
         files["authorized_keys"] = read_keys(args.ssh_key.expanduser()).encode()
     require(BUILDING)
-    with TemporaryDirectory(prefix=".driveload-", dir=out.parent) as folder:
-        draft = Path(folder) / "card.img"
+    with scratch_folder(out.parent) as folder:
+        draft = folder / "card.img"
         copy_card(card_image(), draft)
         write_boot_files(draft, files)
+        check_new(out)
         draft.rename(out)
     print(f"{out}: {out.stat().st_size / 1e6:.0f} MB")

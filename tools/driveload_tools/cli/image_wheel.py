@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from shutil import copy
-from tempfile import TemporaryDirectory
 
+from driveload.storage.files import scratch_folder
 from driveload_tools.image.host import COMPILING, check_new, checkout, require
 from driveload_tools.image.wheel import driveload_wheel, library_wheels
 
@@ -17,10 +17,11 @@ def run(args: Namespace) -> None:
     out = args.out.expanduser()
     check_new(out)
     require(COMPILING)
-    with TemporaryDirectory(prefix=".driveload-", dir=out.parent) as folder:
-        draft = Path(folder) / "wheels"
+    with scratch_folder(out.parent) as folder:
+        draft = folder / "wheels"
         draft.mkdir()
         for path in driveload_wheel(), *library_wheels().iterdir(), checkout() / "board" / "install":
             copy(path, draft)
+        check_new(out)
         draft.rename(out)
     print(f"copy {out} to the board, and there run: sudo sh {out.name}/install --vehicle V")

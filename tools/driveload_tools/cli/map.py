@@ -1,6 +1,7 @@
 """Turn an OpenStreetMap extract into the road table in which the car looks up its road and the next junction."""
 
 import logging
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -9,13 +10,14 @@ import numpy as np
 from driveload.core.errors import UserError
 from driveload.core.state import ROADS
 from driveload.roads.table import MAGIC, header_for
-from driveload.storage.files import write_atomically
-from driveload_tools.cli.destinations import check_place, check_replaceable
+from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload_tools.importers.osm.network import Array, links_of
 from driveload_tools.importers.osm.reading import MOST_POINTS, read_extract
 from driveload_tools.importers.osm.segments import pieces_of, segments_of
 
 log = logging.getLogger(__name__)
+
+ROAD_TABLE = Kind("a road table", begins(re.escape(MAGIC)), private=False, editable=False)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,8 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    check_place(args.out)
-    check_replaceable(args.out, MAGIC, "a road table")
+    check_output(args.out, ROAD_TABLE)
     extract = read_extract(args.extract)
     links = links_of(extract)
     if not len(links.road):
@@ -36,7 +37,7 @@ def run(args: Namespace) -> None:
         log.info("%s: roads are cut at %d points that the extract lacks", args.extract, lacking)
     del extract
     segments = segments_of(links)
-    write_atomically(args.out, b"".join([header_for(segments), segments.view(np.uint8).data]))
+    write_output(args.out, ROAD_TABLE, b"".join([header_for(segments), segments.view(np.uint8).data]))
     print(f"{args.out}: {_summary(segments)}")
     print("Map data © OpenStreetMap contributors, under the Open Database Licence")
 

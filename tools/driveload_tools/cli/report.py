@@ -8,7 +8,7 @@ from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.storage.files import write_atomically
-from driveload_tools.cli.destinations import check_place
+from driveload.storage.outputs import Kind, begins, check_output, check_place, write_output
 from driveload_tools.cli.study_options import add_study_options, study_from, with_map
 from driveload_tools.report.material import Material
 from driveload_tools.report.page import render
@@ -16,6 +16,8 @@ from driveload_tools.report.tags import as_csv, mismatches, read_tags
 from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)
+
+REPORT = Kind("a report", begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     tags, model = read_tags(tags_path), load_bundle(args.model) if args.model else None
     study = study_from(args) if args.study.is_dir() else with_map(Study.of_trip(args.study), args)
     material = Material.gather(args.study.resolve().name, study, model, args.full, tags)
-    write_atomically(args.out, render(material), private=True)
+    write_output(args.out, REPORT, render(material))
     log.info("wrote %s", args.out)
     for problem in mismatches(material.moments, tags):
         log.warning("%s", for_terminal(problem))
@@ -50,6 +52,7 @@ def _check_paths(out: Path, tags: Path | None) -> Path:
     tags = tags or out.with_suffix(".tags.csv")
     if tags.resolve() == out.resolve():
         raise UserError(f"{tags}: is both --out and --tags; give the tags a .csv file of their own")
-    check_place(out)
-    check_place(tags)
+    check_output(out, REPORT)
+    if not tags.is_file():
+        check_place(tags)
     return tags

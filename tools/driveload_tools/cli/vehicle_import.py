@@ -9,8 +9,7 @@ from pathlib import Path
 from driveload.core.errors import UserError
 from driveload.sources.formats import can_log_in
 from driveload.sources.stream import open_stream
-from driveload.storage.files import write_atomically
-from driveload_tools.cli.destinations import check_place
+from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload_tools.importers.dbc.profile import Choice, choose, profile_text
 from driveload_tools.importers.dbc.reading import read_dbc
 from driveload_tools.importers.dbc.table import printable
@@ -19,6 +18,15 @@ log = logging.getLogger(__name__)
 
 _MOST_NOTICES = 20
 _BATCHES_HEARD = 100  # some minutes of a log, in which every periodic id has come
+
+
+def _is_profile(path: Path) -> bool:
+    """Perhaps a broken one, but not exclusions, settings or a mapping, which have tables and no `bits`."""
+    has_bits, has_tables = begins(rb"(?s).*\bbits *="), begins(rb"(?sm).*^\[")
+    return has_bits(path) or (path.suffix.lower() == ".toml" and not has_tables(path))
+
+
+PROFILE = Kind("a vehicle profile", _is_profile, private=False, editable=False)  # edits are what --force is for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--log", type=Path, help="a CAN log from the car: propose only the ids that it has")
     parser.add_argument("--name", help="the vehicle's name (default: that of FILE)")
-    parser.add_argument("--force", action="store_true", help="replace FILE if it exists")
+    parser.add_argument("--force", action="store_true", help="replace FILE if it is a profile")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -46,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     if len(dbc.skipped) > _MOST_NOTICES:
         log.warning("%s: skipped %d more", args.dbc, len(dbc.skipped) - _MOST_NOTICES)
     choices = choose(dbc, args.signal, _ids_in(args.log) if args.log else None)
-    write_atomically(out, profile_text(dbc, args.name or out.stem, choices).encode())
+    write_output(out, PROFILE, profile_text(dbc, args.name or out.stem, choices).encode())
     for choice in choices:
         _show(choice)
     check = ["driveload", "vehicle", "check", str(args.log or "LOG"), "--vehicle", str(out)]
@@ -54,9 +62,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _check_destination(out: Path, inputs: list[Path | None], force: bool) -> None:
-    check_place(out)
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise UserError(f"{out}: that is an input; give --out another name, such as car.toml")
+    check_output(out, PROFILE, *inputs)
     if out.exists() and not force:
         raise UserError(f"{out} exists; choose another name, or add --force to replace it")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from driveload.core.records import SECOND
-from driveload.storage.files import write_atomically
+from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload.storage.trip import Trip
 from driveload_tools.evaluation.predictions import Prediction
 from driveload_tools.export.tables.writing import Columns, Part, write_table
@@ -17,20 +17,23 @@ from driveload_tools.study.labels import UNLABELLED
 log = logging.getLogger(__name__)
 
 COLUMNS = {"driver": str, "drive": str, "time": float, "score": float, "level": str, "label": int}
+PREDICTIONS = Kind("a table of predictions", begins(rb'("classifier","window",)?"driver","(drive|trip)",'))
 
 
 def write_rows(path: Path, columns: Columns, parts: Iterable[Part]) -> None:
     content = io.BytesIO()
     write_table(content, "csv", columns, parts)
-    write_atomically(path, content.getvalue(), private=True)
+    write_output(path, PREDICTIONS, content.getvalue())
     log.info("wrote %s", path)
 
 
 def write_predictions(path: Path, by_name: Mapping[str, Iterable[Prediction]], main: str) -> None:
     """The `main` ones go to `path`, and each of the others beside it, with its name added."""
+    files = {name: path if name == main else path.with_stem(f"{path.stem}-{name}") for name in by_name}
+    for file in files.values():
+        check_output(file, PREDICTIONS)
     for name, predictions in by_name.items():
-        file = path if name == main else path.with_stem(f"{path.stem}-{name}")
-        write_rows(file, COLUMNS, map(_rows, sorted(predictions, key=lambda prediction: prediction.trip)))
+        write_rows(files[name], COLUMNS, map(_rows, sorted(predictions, key=lambda prediction: prediction.trip)))
 
 
 def _rows(prediction: Prediction) -> Part:

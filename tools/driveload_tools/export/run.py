@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from driveload.bundle.container import MAX_MANIFEST_BYTES
 from driveload.bundle.model import Model, flatten, gather
 from driveload.core.errors import UserError
-from driveload.storage.files import partial_files, sync_folder, write_atomically
+from driveload.storage.files import make_private, partial_files, remove_leftovers, sync_folder, write_atomically
 
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
@@ -46,9 +46,11 @@ def save_run(folder: Path, models: Iterable[Model]) -> None:
     np.savez(packed, **cast(dict[str, Any], arrays))
     manifest["arrays_crc"] = zlib.crc32(packed.getvalue())
     folder.mkdir(parents=True, exist_ok=True)
+    make_private(folder)  # the arrays hold windows of the training data
+    remove_leftovers(folder)
     _settle(folder)
-    write_atomically(folder / NEXT_ARRAYS, packed.getvalue())
-    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
+    write_atomically(folder / NEXT_ARRAYS, packed.getvalue(), private=True)
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode(), private=True)
     _settle(folder)
 
 

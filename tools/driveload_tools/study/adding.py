@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from driveload.core.errors import UserError
-from driveload.storage.files import sync_folder
+from driveload.storage.files import make_private, scratch_folder, sync_folder
 
 
 @contextmanager
@@ -18,13 +17,17 @@ def adding_to(study: Path) -> Iterator[Path]:
     with ExitStack() as unmake:
         for folder in reversed((study, *study.parents)):
             if not folder.exists():
-                folder.mkdir()
+                folder.mkdir(0o700 if folder == study else 0o777)
                 unmake.callback(_remove_if_empty, folder)
-        with TemporaryDirectory(prefix=".adding-", dir=study) as scratch, ExitStack() as move_back:
-            yield Path(scratch).absolute()
-            for path in sorted(Path(scratch).iterdir()):
+        with scratch_folder(study) as scratch, ExitStack() as move_back:
+            yield scratch.absolute()
+            paths = sorted(scratch.iterdir())
+            for path in paths:
                 refuse_if_taken(study / path.name)
-                move_back.callback(path.rename(study / path.name).rename, path)
+                make_private(path)
+            for path in paths:
+                move_back.callback(_move_back, study / path.name, path)  # first, since a signal may come in between
+                path.rename(study / path.name)
             move_back.pop_all()
         sync_folder(study)
         unmake.pop_all()
@@ -33,6 +36,11 @@ def adding_to(study: Path) -> Iterator[Path]:
 def refuse_if_taken(path: Path) -> None:
     if os.path.lexists(path):
         raise UserError(f"{path}: already exists, so nothing was added; move it away, or give --out a new folder")
+
+
+def _move_back(added: Path, origin: Path) -> None:
+    if not origin.exists():
+        added.rename(origin)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -11,6 +11,7 @@ from itertools import count
 from driveload.bundle.loading import load_bundle
 from driveload.core.driver import Driver
 from driveload.core.records import SECOND, TICK
+from driveload.core.stopping import stop_signal
 from driveload.core.study import Study
 from driveload.service.car.devices import open_devices
 from driveload.service.car.drives import Drives
@@ -24,7 +25,6 @@ from driveload.service.clients.serving import open_doors, serving
 from driveload.service.config import NO_BUS, Config
 from driveload.service.runtime.runtime import Runtime
 from driveload.service.runtime.start import Start
-from driveload.service.runtime.stop_signal import stop_signal
 from driveload.service.runtime.trip_keeper import car_of
 from driveload.service.runtime.wiring import recorded_runtime
 from driveload.sinks.lines import LiveLines

@@ -1,0 +1,48 @@
+"""The signals that ask a process to end, and the two ways in which a command takes them."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_TIDYING_S = 3  # `timeout` and a closing terminal signal twice, and the second must not cut the tidying short
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+@contextmanager
+def signals_interrupt() -> Iterator[None]:
+    """SIGTERM and SIGHUP unwind the stack as Ctrl-C does, so that unfinished files and workers go."""
+    last = -float("inf")
+
+    def interrupt(number: int, _: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _TIDYING_S:
+            last = time.monotonic()
+            raise Interrupted(number)
+
+    numbers = _heeded() if threading.current_thread() is threading.main_thread() else []
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def stop_signal() -> Callable[[], bool]:
+    """From now on, the signals only make the returned function true, so that a loop ends between ticks."""
+    received: list[int] = []
+    for number in {signal.SIGINT, signal.SIGTERM, *_heeded()}:
+        signal.signal(number, lambda number, _: received.append(number))
+    return lambda: bool(received)
+
+
+def _heeded() -> list[signal.Signals]:
+    """Not one that the user has turned off, as `nohup` does."""
+    numbers = (number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
