@@ -37,12 +37,27 @@ def test_spellings_of_a_speed_limit(text, kmh):
         ({"highway": "primary", "maxspeed:type": "FR:rural"}, "country", 80),
         ({"highway": "primary", "maxspeed": "none", "source:maxspeed": "DE:rural"}, "country", 0),
         ({"highway": "primary", "lit": "yes"}, "urban", 0),
+        ({"highway": "trunk", "oneway": "yes", "maxspeed": "none"}, "motorway", 0),
+        ({"highway": "living_street", "maxspeed": "100", "zone:traffic": "DE:rural"}, "urban", 0),
+        ({"highway": "residential", "maxspeed": "130"}, "urban", 0),
+        ({"highway": "residential", "maxspeed": "80"}, "country", 80),
+        ({"highway": "primary", "maxspeed": "100;50"}, None, 50),
+        ({"highway": "primary", "maxspeed": "100|80"}, "country", 80),
+        ({"highway": "primary", "maxspeed": "BE:zone70"}, None, 70),
         ({"highway": "primary", "maxspeed": "70"}, None, 70),
         ({"highway": "residential", "access": "no", "motorcar": "yes"}, "urban", 0),
     ],
 )
 def test_what_the_tags_say(tags, road, limit):
     assert (way_of(tags).road, way_of(tags).limit_forward) == (road, limit)
+
+
+@pytest.mark.parametrize("odd", ["none", " None", "signals", "unposted", "0", "2", "1.000", "200", "500", "50,5", "?"])
+@pytest.mark.parametrize("key", ["maxspeed", "maxspeed:forward"])
+def test_an_odd_limit_says_nothing_of_the_road(key, odd):
+    for highway in "living_street", "residential", "unclassified", "secondary", "primary":
+        for more in {}, {"lit": "yes"}, {"oneway": "yes"}:
+            assert way_of({"highway": highway, key: odd, **more}) == way_of({"highway": highway, **more})
 
 
 def ways_first(text):

@@ -15,6 +15,9 @@ RANKS |= {f"{name}_link": rank for name, rank in RANKS.items() if rank < 5} | {"
 TOWN_KMH = 57  # up to 35 mph
 COUNTRY_KMH = 80
 EXPRESSWAY_KMH = 88  # from 55 mph
+WALKING_KMH = 5  # a lower limit is a slip, such as the number of lanes
+# By rank: a higher limit is a slip too.
+_MOST_KMH = (FASTEST_KMH, 160, 130, 130, 130, 130, 100, TOWN_KMH)
 CONTROL_TAGS = (
     *(("highway", name) for name in ("give_way", "stop", "mini_roundabout", "traffic_signals")),
     ("crossing", "traffic_signals"),
@@ -35,7 +38,8 @@ _IMPLIED = {
     "nsl_dual": {113: "gb uk"},
 }
 _LIMITS = {(land, zone): kmh for zone, by in _IMPLIED.items() for kmh, lands in by.items() for land in lands.split()}
-_ROAD_OF_ZONE: dict[str, Road] = {"urban": "urban", "zone": "urban", "rural": "country", "nsl_single": "country"}
+_ROAD_OF_ZONE: dict[str, Road] = {"rural": "country", "nsl_single": "country"}
+_ROAD_OF_ZONE |= dict.fromkeys(("urban", "zone", "living_street"), "urban")
 
 
 class Way(NamedTuple):
@@ -84,13 +88,17 @@ def way_of(tags: Mapping[str, str]) -> Way | None:
     oneway = tag("oneway") or ("yes" if ring or highway == "motorway" else "no")
     forward, backward = oneway not in ("-1", "reverse"), oneway not in ("yes", "true", "1")
     zones = [zone for key in _ZONE_KEYS if (zone := tag(key))]
-    usual = speed_limit(zones[0]) if tag("maxspeed") else next(filter(None, map(speed_limit, zones)), 0)
-    limits = [speed_limit(own) if (own := tag(f"maxspeed:{way}")) else usual for way in ("forward", "backward")]
-    fastest = FASTEST_KMH if tag("maxspeed") == "none" else max(limits)
+    usual = tag("maxspeed") or next(filter(speed_limit, zones), "")
+    stated = [_limits(tag(f"maxspeed:{way}") or usual, _MOST_KMH[RANKS[highway]]) for way in ("forward", "backward")]
+    limits = [min(each, default=0) for each in stated]
+    # A list such as 50;100 is left where two ways were joined, and does not say which kind of road this is.
+    fastest = max((min(each) for each in stated if each and not min(each) < COUNTRY_KMH <= max(each)), default=0)
+    # On any lesser road, mappers write `none` for "no sign".
+    is_expressway = tag("motorroad") == "yes" or (highway == "trunk" and (fastest >= EXPRESSWAY_KMH or usual == "none"))
     road: Road | None
     if ring:
         road = "junction"
-    elif RANKS[highway] == 0 or (forward != backward and _is_expressway(highway, tag("motorroad"), fastest)):
+    elif RANKS[highway] == 0 or (forward != backward and is_expressway):
         road = "motorway"
     else:
         road = _ordinary_road(highway, zones, fastest, tag("lit") == "yes")
@@ -99,7 +107,11 @@ def way_of(tags: Mapping[str, str]) -> Way | None:
 
 def speed_limit(text: str) -> int:
     """In km/h. It is 0 where there is none, it varies, or the text is not understood. Of several, the lowest."""
-    return min(filter(None, (_one_limit(part.strip()) for part in re.split("[;|]", text.lower()))), default=0)
+    return min(_limits(text, FASTEST_KMH), default=0)
+
+
+def _limits(text: str, most: int) -> list[int]:
+    return [kmh for part in re.split("[;|]", text.lower()) if WALKING_KMH <= (kmh := _one_limit(part.strip())) <= most]
 
 
 def _tag(tags: Mapping[str, str], key: str) -> str:
@@ -113,16 +125,14 @@ def _one_limit(text: str) -> int:
     elif zone := _ZONE.fullmatch(text):
         land, kind, stated = zone.groups()
         kmh = int(stated) * _KMH["mph" if land in _IN_MPH else ""] if stated else _LIMITS.get((land, kind), 0)
-    return round(kmh) if kmh <= FASTEST_KMH else 0
-
-
-def _is_expressway(highway: str, motorroad: str, fastest: int) -> bool:
-    return motorroad == "yes" or (highway == "trunk" and fastest >= EXPRESSWAY_KMH)
+    return round(kmh)
 
 
 def _ordinary_road(highway: str, zones: list[str], fastest: int, lit: bool) -> Road | None:
+    if highway == "living_street":
+        return "urban"
     for zone in filter(None, map(_ZONE.fullmatch, zones)):
-        if zone[2] in _ROAD_OF_ZONE:
+        if zone[2] in _ROAD_OF_ZONE and not (zone[2] == "zone" and _one_limit(zone[0]) > TOWN_KMH):
             return _ROAD_OF_ZONE[zone[2]]
     if fastest >= COUNTRY_KMH:
         return "country"
