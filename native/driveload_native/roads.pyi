@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, Self, final
 
 import numpy as np
@@ -12,9 +13,12 @@ GIVE_WAY: int
 
 @final
 class Matcher:
-    """`content` is SEGMENT records. It follows one car: each fix is first expected on the path from the last."""
+    """It follows one car: each fix is first expected on the path from the last.
 
-    def __new__(cls, content: memoryview, horizon_m: int, most_stretches: int) -> Self: ...
+    `read(offset, size)` gives bytes of the `count` SEGMENT records.
+    """
+
+    def __new__(cls, read: Callable[[int, int], bytes], count: int, horizon_m: int, most_stretches: int) -> Self: ...
     def forget(self) -> None: ...
     def locate(self, latitude: int, longitude: int, shrink: int, east: int, north: int) -> tuple[Any, ...] | None:
         """The fields of a Route, or None off the map.

@@ -1,11 +1,13 @@
 """Finds the car on a road table, and walks the most probable path from there. Lengths are in decimetres.
 
 No number in the table is trusted: each index is checked where it is used, and each loop has a bound.
+The table is read in blocks and not mapped, since touching a mapped file that has been cut short ends the process.
 """
 
 cimport cython
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport llabs
+from libc.string cimport memcpy, memset
 
 import numpy as np
 
@@ -48,6 +50,8 @@ cdef enum:
     MOST_SCANNED = 4096
     MOST_HOPS = 4096
     MOST_STRETCHES = 256
+    BLOCK = 64             # segments that are read at once
+    BLOCKS = 509           # that are kept. A prime, so that the steps of a bisection do not share a place
 
 # How far a junction reaches before and after its node, by the road: a roundabout, urban, country, motorway.
 cdef int32_t BEFORE[4]
@@ -83,8 +87,9 @@ cdef struct Stretch:
 
 @cython.final
 cdef class Matcher:
-    cdef const uint8_t[::1] content
-    cdef const Segment* segments
+    cdef object read
+    cdef Segment blocks[BLOCKS][BLOCK]
+    cdef int64_t numbers[BLOCKS]  # of the block in each place
     cdef int64_t count, horizon, regret, junction
     cdef int most, remembered, found
     cdef bint give_way
@@ -92,11 +97,11 @@ cdef class Matcher:
     cdef int64_t path[REMEMBERED]
     cdef Stretch stretches[MOST_STRETCHES]
 
-    def __cinit__(self, const uint8_t[::1] content not None, int horizon_m, int most_stretches):
-        self.count = content.shape[0] // sizeof(Segment)
-        if self.count == 0 or <size_t>&content[0] % 4 or not 2 <= most_stretches <= MOST_STRETCHES // 2:
-            raise ValueError("a table needs aligned segments, and room for its stretches")
-        self.content, self.segments = content, <const Segment*>&content[0]
+    def __cinit__(self, read, int64_t count, int horizon_m, int most_stretches):
+        if not (0 < count < 1LL << 31 and 2 <= most_stretches <= MOST_STRETCHES // 2):
+            raise ValueError("a table needs segments, and room for its stretches")
+        self.read, self.count = read, count
+        memset(self.numbers, -1, sizeof(self.numbers))
         self.horizon, self.most = 10 * <int64_t>horizon_m, most_stretches
 
     def forget(self):
@@ -104,15 +109,12 @@ cdef class Matcher:
 
     def locate(self, int32_t latitude, int32_t longitude, int16_t shrink, int16_t east, int16_t north):
         cdef Fix fix = Fix(latitude, longitude, max(shrink, UNIT // 64), east, north)
-        cdef Match match
-        with nogil:
-            match = self.choose(&fix)
-            if match.arc != NOWHERE:
-                self.walk(match)
+        cdef Match match = self.choose(&fix)
         if match.arc == NOWHERE:
             self.remembered = 0
             return None
-        cdef const Segment* segment = &self.segments[match.arc >> 1]
+        self.walk(match)
+        cdef Segment segment = self.segment(match.arc >> 1)[0]
         cdef int i, here = 0, limit = min(segment.limit[match.arc & 1], FASTEST)
         while here + 2 < self.found and self.stretches[here + 1].start < 10:
             here += 1
@@ -128,7 +130,20 @@ cdef class Matcher:
         # Never False, since a map may lack a sign.
         return road, limit if limit else None, junction_m, tuple(ahead), True if self.give_way else None
 
-    cdef Match choose(self, const Fix* fix) noexcept nogil:
+    cdef inline const Segment* segment(self, uint32_t at) except NULL:
+        """It is good until the next call."""
+        cdef uint32_t number = at // BLOCK, place = number % BLOCKS
+        if self.numbers[place] != number:
+            self.load(number, place)
+        return &self.blocks[place][at % BLOCK]
+
+    cdef void load(self, int64_t number, int place):
+        cdef bytes content = self.read(number * BLOCK * sizeof(Segment), BLOCK * sizeof(Segment))
+        memset(self.blocks[place], 0, BLOCK * sizeof(Segment))
+        memcpy(self.blocks[place], <const char*>content, min(<size_t>len(content), BLOCK * sizeof(Segment)))
+        self.numbers[place] = number
+
+    cdef Match choose(self, const Fix* fix):
         """Stays on the path that it expected until another road has fitted better for a while."""
         cdef int64_t reach = (<int64_t>(REACH + LONGEST // 2) << 20) // PER_STEP, width = reach * UNIT // fix.shrink
         cdef int64_t row, first, at
@@ -136,7 +151,7 @@ cdef class Matcher:
         for row in range((fix.latitude - reach) >> ROW_BITS, ((fix.latitude + reach) >> ROW_BITS) + 1):
             first = self.first_from(row, fix.longitude - width)
             for at in range(first, min(first + MOST_SCANNED, self.count)):
-                if self.segments[at].latitude >> ROW_BITS != row or self.segments[at].longitude > fix.longitude + width:
+                if self.segment(at).latitude >> ROW_BITS != row or self.segment(at).longitude > fix.longitude + width:
                     break
                 self.consider(at, fix)
         self.regret = max(self.regret + self.expected.cost - self.other.cost - SLACK, 0)
@@ -145,19 +160,19 @@ cdef class Matcher:
         self.regret = 0
         return self.other
 
-    cdef int64_t first_from(self, int64_t row, int64_t longitude) noexcept nogil:
+    cdef int64_t first_from(self, int64_t row, int64_t longitude):
         cdef int64_t low = 0, high = self.count, middle, own_row
         while low < high:
             middle = (low + high) >> 1
-            own_row = self.segments[middle].latitude >> ROW_BITS
-            if own_row < row or (own_row == row and self.segments[middle].longitude < longitude):
+            own_row = self.segment(middle).latitude >> ROW_BITS
+            if own_row < row or (own_row == row and self.segment(middle).longitude < longitude):
                 low = middle + 1
             else:
                 high = middle
         return low
 
-    cdef void consider(self, int64_t at, const Fix* fix) noexcept nogil:
-        cdef const Segment* segment = &self.segments[at]
+    cdef void consider(self, int64_t at, const Fix* fix):
+        cdef Segment segment = self.segment(at)[0]
         cdef int64_t length = max(segment.length, 1)
         cdef int64_t x = (fix.longitude - segment.longitude) * PER_STEP * fix.shrink >> 30
         cdef int64_t y = (fix.latitude - segment.latitude) * PER_STEP >> 20
@@ -181,40 +196,40 @@ cdef class Matcher:
                 if match.cost < best.cost:
                     best[0] = match
 
-    cdef bint is_expected(self, int64_t arc) noexcept nogil:
+    cdef bint is_expected(self, int64_t arc):
         cdef int i
         for i in range(self.remembered):
             if self.path[i] == arc:
                 return True
         return False
 
-    cdef inline int64_t after(self, int64_t arc) noexcept nogil:
-        cdef int64_t following = self.segments[arc >> 1].next[arc & 1]
+    cdef inline int64_t after(self, int64_t arc):
+        cdef int64_t following = self.segment(arc >> 1).next[arc & 1]
         return following if following < 2 * self.count else NOWHERE
 
-    cdef int64_t junction_behind_ends(self, Match match) noexcept nogil:
+    cdef int64_t junction_behind_ends(self, Match match):
         """Where the junction that the car has last passed ceases to count, from the car."""
-        cdef int64_t arc = match.arc ^ 1, end = AFTER[self.segments[arc >> 1].road & 3] - match.along
+        cdef int64_t arc = match.arc ^ 1, end = AFTER[self.segment(arc >> 1).road & 3] - match.along
         cdef int hop
         for hop in range(REMEMBERED):
-            if self.segments[arc >> 1].flags & (TO_JUNCTION << (arc & 1)):
+            if self.segment(arc >> 1).flags & (TO_JUNCTION << (arc & 1)):
                 return end
             arc = self.after(arc)
             if arc == NOWHERE or end <= 0:
                 break
-            end -= self.segments[arc >> 1].length
+            end -= self.segment(arc >> 1).length
         return -FAR
 
-    cdef void walk(self, Match match) noexcept nogil:
+    cdef void walk(self, Match match):
         """Fills `stretches`, of which the first begins at or behind the car, and the last is UNKNOWN."""
         cdef int64_t arc = match.arc, start = -match.along, end = 0, circled = 0
         cdef int64_t clear_from = self.junction_behind_ends(match)
-        cdef const Segment* segment
+        cdef Segment segment
         cdef int hop, road
         self.found, self.remembered, self.junction, self.give_way = 1, 0, FAR, False
         self.stretches[0] = Stretch(-FAR, JUNCTION)
         for hop in range(MOST_HOPS):
-            segment = &self.segments[arc >> 1]
+            segment = self.segment(arc >> 1)[0]
             road, end = segment.road & 3, start + max(segment.length, 1)
             if hop < REMEMBERED and start < REMEMBERED_LENGTH:
                 self.path[hop], self.remembered = arc, hop + 1
@@ -235,7 +250,7 @@ cdef class Matcher:
         self.stretches[self.found] = Stretch(end, UNKNOWN)
         self.found += 1
 
-    cdef void begin(self, int64_t start, int road) noexcept nogil:
+    cdef void begin(self, int64_t start, int road):
         while self.found > 1 and self.stretches[self.found - 1].start >= start:
             self.found -= 1
         if self.stretches[self.found - 1].road != road:

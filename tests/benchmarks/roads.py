@@ -66,4 +66,4 @@ def figures():
         small, large = (measured(Path(folder) / "town.roads", streets) for streets in (SMALL, LARGE))
     yield Figure(f"a lookup, {large[0]}", "ns", large[1], small[0], small[1], at_most=2)
     yield Figure(f"own memory, {large[0]}", "MB", large[2], small[0], small[2], at_most=1.05)
-    yield Figure("peak, with the file's cached pages", "MB", large[3], small[0], small[3])
+    yield Figure("peak memory", "MB", large[3], small[0], small[3])

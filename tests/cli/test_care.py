@@ -35,7 +35,7 @@ def test_status_shows_each_part(ready, driveload):
     text = driveload("status", *ready.here).stdout
     for line in (
         r"driver +Zoë, norm",
-        r"model +\w{8}, trained on simulated drivers only \(\d+ drivers",
+        r"model +\w{8}, trained on imported \(\d+ drivers",
         r"button +ok",
         r"bus +main on unix:\S+ up, frames [1-9][\d,]*, dropped 0",
         r"trip +\S+\.trip, recording",
@@ -62,7 +62,7 @@ def test_a_car_is_ready_once_the_blink_is_answered(ready, driveload):
     ready.answers = True
     result = driveload("doctor", *ready.here)
     assert {"bus", "drops", "channels", "disk", "driver", "button"} <= set(verdicts(result, "ok"))
-    assert "model" in verdicts(result, "warn")
+    assert verdicts(result, "warn") == ["task"]
     assert result.stdout.splitlines()[-1].startswith("Ready")
 
 
@@ -136,7 +136,8 @@ SENSOR = {"name": "imu", "interface": "/dev/i2c-1", "state": "waiting", "problem
         (("buses", 0), {"state": "bus-off", "problem": "check the bitrate"}, "FAIL", "bus-off"),
         (("signals", 1), {"state": "frozen"}, "FAIL", "frozen"),
         (("signals", 0), {"state": "stale", "age_s": 0.02}, "warn", "fault code"),
-        (("signals", -1), {"state": "absent"}, "warn", "parking_brake"),
+        (("signals", 7), {"state": "absent"}, "warn", "parking_brake"),
+        (("model",), {"trained_on": {"origins": ["simulated"]}}, "warn", "simulated drivers only"),
         (("recording",), {"state": "full", "problem": "no room"}, "FAIL", "no room"),
         (("storage",), {"free_mb": 300, "used_mb": 0}, "warn", "300 MB free"),
         ((), {"recording": None, "storage": {"problem": "no room"}}, "FAIL", "it is full: no room"),

@@ -182,10 +182,14 @@ def test_the_car_takes_a_navigation_system_first_and_outlives_its_map(tmp_path, 
             client.set_context(give_way=1)
         client.set_context(give_way=True)
         client.set_context(None, junction_m=None, give_way=None, ahead=None)
+        content = roads.read_bytes()
         roads.write_bytes(b"")
         until(lambda: state_at(200).get("route", True) is None)
         assert main(["status"]) == 0
-    assert "map was written over" in capsys.readouterr().out
+        assert "map       FAILED" in capsys.readouterr().out
+        roads.write_bytes(content)
+        until(lambda: state_at(100).get("road") == "urban")
+        assert client.status()["map"]["state"] == "ok"
 
 
 def test_doctor_names_a_missing_map_with_or_without_a_runtime(tmp_path, capsys):

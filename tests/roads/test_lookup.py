@@ -207,3 +207,15 @@ def test_a_table_may_be_replaced_in_use_and_one_that_is_written_over_is_dropped(
     (tmp_path / "map.roads").write_bytes(b"")
     with pytest.raises(UserError, match="written over"):
         second.route(fix(100, 0, EAST))
+
+
+def test_a_table_that_is_cut_short_in_the_midst_of_a_lookup_is_an_error(table, monkeypatch):
+    read = RoadTable._read
+
+    def read_after_a_cut(roads, offset, size):
+        roads.path.write_bytes(b"")
+        return read(roads, offset, size)
+
+    monkeypatch.setattr(RoadTable, "_read", read_after_a_cut)
+    with pytest.raises(UserError, match="written over"):
+        table(*HIGH_STREET).route(fix(100, 0, EAST))

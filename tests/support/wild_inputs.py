@@ -232,7 +232,8 @@ def road_segments(random):
     for field, values in plausible.items():
         if random.random() < 0.85:
             segments[field] = values
-    matcher, found = Matcher(segments.view("u1").data, 8000, 64), False
+    content = segments.tobytes()
+    matcher, found = Matcher(lambda offset, size: content[offset : offset + size], count, 8000, 64), False
     for _ in range(30):
         segment = segments[random.randrange(count)]
         place = np.clip([segment["latitude"], segment["longitude"]], [-9e8, -18e8], [9e8, 18e8]).astype(int).tolist()

@@ -1,7 +1,6 @@
-"""A road table: a header and one flat array of segments, used in place. docs/formats.md has the layout."""
+"""A road table: a header and one flat array of segments, read as it is needed. docs/formats.md has the layout."""
 
 import math
-import mmap
 import os
 import stat
 import struct
@@ -21,7 +20,6 @@ MAGIC = b"DRIVELR\0"
 VERSION = 1
 _HEADER = struct.Struct("<8sIIQ40x")  # magic, version, CRC-32 of the segments, their number
 _UNIT = 1024
-_RELEASED_EVERY = 256  # lookups
 _NEAR_LINE_M = 30
 _PAST_LINE_M = 15  # from the junction's node: a fix may be ahead of the car, and a driver may wait half way across
 
@@ -30,25 +28,26 @@ def header_for(segments: NDArray[Any]) -> bytes:
     return _HEADER.pack(MAGIC, VERSION, zlib.crc32(segments.view("u1").data), len(segments))
 
 
+def _stamp_of(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
+
+
 class RoadTable:
     """Opening reads only the header. Lookups are safe whatever the rest holds; `verified` reads that too."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lookups = 0
         self._near_line: tuple[tuple[float, float], Route] | None = None  # the last answer close to a give-way
         with ExitStack() as stack:
             try:
                 if not stat.S_ISREG(path.stat().st_mode):
                     raise self._unusable("it is not a file")
                 self._file = stack.enter_context(path.open("rb", buffering=0))
-                self._stamp = self._size_and_time()
-                self._checksum = self._read_header()
-                self._map = stack.enter_context(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
+                self._stamp = _stamp_of(os.fstat(self._file.fileno()))
+                self._checksum, count = self._read_header()
             except OSError as error:
                 raise self._unusable(error.strerror) from None
-            self._advise("MADV_RANDOM")
-            self._matcher = Matcher(memoryview(self._map)[_HEADER.size :], HORIZON_M, MOST_STRETCHES)
+            self._matcher = Matcher(self._read, count, HORIZON_M, MOST_STRETCHES)
             self._stack = stack.pop_all()
 
     @classmethod
@@ -78,17 +77,18 @@ class RoadTable:
             self._matcher.forget()
             self._near_line = None
             return Route()
-        if self._size_and_time() != self._stamp:  # to touch what has been cut from a mapped file ends the process
-            raise UserError(f"{self.path}: the map was written over while in use; start driveload again")
-        self._lookups += 1
-        if self._lookups % _RELEASED_EVERY == 0:
-            self._advise("MADV_DONTNEED")  # or the pages of every road that was driven would add up
         east = north = 0
         if heading is not None:
             angle = math.radians(heading)
             east, north = round(_UNIT * math.sin(angle)), round(_UNIT * math.cos(angle))
         shrink = round(_UNIT * math.cos(math.radians(latitude)))
-        found = self._matcher.locate(round(latitude * 1e7), round(longitude * 1e7), shrink, east, north)
+        try:
+            found = self._matcher.locate(round(latitude * 1e7), round(longitude * 1e7), shrink, east, north)
+            stamp = _stamp_of(os.fstat(self._file.fileno()))  # afterwards, so that no answer rests on two tables
+        except OSError as error:
+            raise self._unusable(error.strerror) from None
+        if stamp != self._stamp:
+            raise UserError(f"{self.path}: the map was written over while in use")
         return self._until_across((latitude, longitude), Route._make(found) if found else Route())
 
     def _until_across(self, place: tuple[float, float], route: Route) -> Route:
@@ -113,7 +113,7 @@ class RoadTable:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read_header(self) -> int:
+    def _read_header(self) -> tuple[int, int]:
         header = self._file.read(_HEADER.size)
         if len(header) < _HEADER.size or not header.startswith(MAGIC):
             raise self._unusable("it does not start as a road table does")
@@ -123,15 +123,11 @@ class RoadTable:
         size = _HEADER.size + count * SEGMENT.itemsize
         if size != self._stamp[0] or not count:
             raise self._unusable(f"it has {self._stamp[0]} of its {size} bytes")
-        return int(checksum)
+        return checksum, count
 
-    def _size_and_time(self) -> tuple[int, int]:
-        status = os.fstat(self._file.fileno())
-        return status.st_size, status.st_mtime_ns
-
-    def _advise(self, advice: str) -> None:
-        if hasattr(mmap, advice):  # Windows takes none
-            self._map.madvise(getattr(mmap, advice))
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(_HEADER.size + offset)
+        return self._file.read(size)
 
     def _unusable(self, cause: object) -> UserError:
         return UserError(f"{self.path}: not a usable map: {cause}; make one with: driveload map EXTRACT --out FILE")

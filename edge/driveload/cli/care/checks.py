@@ -180,7 +180,11 @@ def road_map(seen: Evidence) -> Findings:
     if not (table := seen.status.get("map")):
         return
     if table["problem"]:
-        yield warn("map", table["problem"], "The drive goes on without it. Mend `map` in the settings, and restart.")
+        yield warn(
+            "map",
+            table["problem"],
+            "The drive goes on without it. Put a good table there, or mend `map` in the settings and restart.",
+        )
     elif not any(signal["channel"] == "latitude" and signal["state"] == "ok" for signal in seen.status["signals"]):
         yield warn("map", f"{table['path']} is of no use without a position", "Connect a GPS, and wait for its fix.")
     else:

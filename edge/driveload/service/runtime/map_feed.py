@@ -2,8 +2,11 @@
 
 import logging
 import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from driveload.core.errors import UserError
@@ -14,6 +17,8 @@ from driveload.roads.news import news
 from driveload.roads.table import RoadTable
 
 log = logging.getLogger(__name__)
+
+_LOOK_EVERY_S = 1.0  # for a new table, while no fix comes
 
 
 class MapFeed:
@@ -57,7 +62,10 @@ class MapFeed:
 
 
 class LiveMapFeed(MapFeed):
-    """For the car: the file is touched only by a thread of its own, and without a good one the drive goes on."""
+    """For the car: the file is touched only by a thread of its own, which takes up a new one once it is whole.
+
+    Without a good one the drive goes on.
+    """
 
     def close(self) -> None:
         self._asked.put(None)
@@ -67,18 +75,50 @@ class LiveMapFeed(MapFeed):
         threading.Thread(target=self._work, name="map", daemon=True).start()
 
     def _ask(self, fix: Fix) -> None:
-        if not self._problem:
-            self._asked.put(fix)
+        self._asked.put(fix)
 
     def _work(self) -> None:
+        tried: object = ()
+        fix, answered = None, True
+        while True:
+            if (present := _version_of(self._path)) != tried:
+                tried, answered = present, False  # a car that stands would not ask again
+                self._attempt(self._open_again)
+            if fix and not answered and self._asked.empty():  # else the car has moved on
+                self._attempt(partial(super()._ask, fix))
+                answered = True
+            with suppress(Empty):
+                fix, answered = self._asked.get(timeout=_LOOK_EVERY_S), False
+                if fix is None:
+                    break
+        self._drop()
+
+    def _open_again(self) -> None:
+        self._drop()
+        super()._begin()
+        if self._problem:
+            log.info("%s: the map is in use again", self._path)
+        self._problem = None
+
+    def _attempt(self, work: Callable[[], None]) -> None:
         try:
-            super()._begin()
-            while fix := self._asked.get():
-                if self._asked.empty():  # else the car has moved on
-                    super()._ask(fix)
+            work()
         except UserError as error:
+            if not self._problem:
+                log.warning("driving without a map: %s", error)
             self._problem = str(error)
+            self._drop()
             self._found.put(Route())
-            log.warning("driving without a map: %s", error)
-        finally:
-            super().close()
+
+    def _drop(self) -> None:
+        super().close()
+        self._table = None
+
+
+def _version_of(path: Path) -> tuple[int, int, int] | None:
+    """It changes when the file is written to or replaced."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
