@@ -1,4 +1,4 @@
-"""The signals that ask a process to end, and the two ways in which a command takes them."""
+"""The signals that ask a process to end, and the ways in which a command takes them."""
 
 import signal
 import threading
@@ -25,13 +25,20 @@ def signals_interrupt() -> Iterator[None]:
             last = time.monotonic()
             raise Interrupted(number)
 
-    numbers = _heeded() if threading.current_thread() is threading.main_thread() else []
-    before = {number: signal.signal(number, interrupt) for number in numbers}
-    try:
+    with _handled_by(interrupt):
         yield
+
+
+@contextmanager
+def signals_wait() -> Iterator[None]:
+    """For a short step that must not be cut in two. A signal takes effect at its end."""
+    received: list[int] = []
+    try:
+        with _handled_by(lambda number, _: received.append(number)):
+            yield
     finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def stop_signal() -> Callable[[], bool]:
@@ -40,6 +47,17 @@ def stop_signal() -> Callable[[], bool]:
     for number in {signal.SIGINT, signal.SIGTERM, *_heeded()}:
         signal.signal(number, lambda number, _: received.append(number))
     return lambda: bool(received)
+
+
+@contextmanager
+def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
+    numbers = _heeded() if threading.current_thread() is threading.main_thread() else []
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 def _heeded() -> list[signal.Signals]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed, effective_n_jobs
+from joblib import cpu_count, delayed, effective_n_jobs
 from tqdm import tqdm
 
 from driveload.core.driver import Driver
@@ -19,6 +19,7 @@ from driveload_tools.simulator.people import Person, recruit
 from driveload_tools.simulator.recording import write_trip
 from driveload_tools.simulator.route import Route, plan_route
 from driveload_tools.study.adding import adding_to
+from driveload_tools.study.workers import on_cores
 
 DRIVERS = (1, 10_000)
 MINUTES = (2, 600)
@@ -55,10 +56,9 @@ def new_study(folder: Path) -> AbstractContextManager[Path]:
 
 
 def for_each_driver(work: Sequence[Callable[[], Result]], jobs: int, progress: bool) -> list[Result]:
-    done = Parallel(min(effective_n_jobs(jobs), cpu_count(), len(work)), return_as="generator")(
-        delayed(w)() for w in work
-    )
-    return list(tqdm(done, "simulating", total=len(work), unit="driver", disable=None if progress else True))
+    with on_cores(min(effective_n_jobs(jobs), cpu_count(), len(work))) as run:
+        done = run(delayed(each)() for each in work)
+        return list(tqdm(done, "simulating", total=len(work), unit="driver", disable=None if progress else True))
 
 
 def plan_study(drivers: int, minutes: float, seed: int) -> tuple[Route, list[tuple[Person, np.random.Generator]]]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from driveload.core.errors import UserError
+from driveload.core.stopping import signals_wait
 from driveload.storage.files import make_private, scratch_folder, sync_folder
 
 
@@ -19,16 +20,14 @@ def adding_to(study: Path) -> Iterator[Path]:
             if not folder.exists():
                 folder.mkdir(0o700 if folder == study else 0o777)
                 unmake.callback(_remove_if_empty, folder)
-        with scratch_folder(study) as scratch, ExitStack() as move_back:
+        with scratch_folder(study) as scratch:
             yield scratch.absolute()
-            paths = sorted(scratch.iterdir())
-            for path in paths:
-                refuse_if_taken(study / path.name)
-                make_private(path)
-            for path in paths:
-                move_back.callback(_move_back, study / path.name, path)  # first, since a signal may come in between
-                path.rename(study / path.name)
-            move_back.pop_all()
+            with signals_wait(), ExitStack() as move_back:
+                for path in sorted(scratch.iterdir()):
+                    refuse_if_taken(study / path.name)
+                    make_private(path)
+                    move_back.callback(path.rename(study / path.name).rename, path)
+                move_back.pop_all()
         sync_folder(study)
         unmake.pop_all()
 
@@ -36,11 +35,6 @@ def adding_to(study: Path) -> Iterator[Path]:
 def refuse_if_taken(path: Path) -> None:
     if os.path.lexists(path):
         raise UserError(f"{path}: already exists, so nothing was added; move it away, or give --out a new folder")
-
-
-def _move_back(added: Path, origin: Path) -> None:
-    if not origin.exists():
-        added.rename(origin)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -1,27 +1,83 @@
 """Where a study's work is done: in this process, on its machine's cores, or on a Dask cluster."""
 
-from collections.abc import Iterator
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, parallel_config
 
 from driveload.core.errors import UserError
+from driveload.core.stopping import signals_wait
 
 CONNECT_SECONDS = 5
 
 
 @contextmanager
 def parallel(jobs: int, cluster: str | None, shared: Path) -> Iterator[Any]:
-    """A joblib.Parallel that yields its results in order. A cluster's workers must all see the file `shared`."""
+    """Runs joblib's tasks, with the results in order. A cluster's workers must all see the file `shared`."""
     if cluster is None:
-        yield Parallel(jobs, return_as="generator")
+        with on_cores(jobs) as run:
+            yield run
         return
     with _connected(cluster, shared) as client:
         with parallel_config("dask", client=client):
             run = Parallel(-1, return_as="generator", batch_size=1)
         yield run
+
+
+@contextmanager
+def on_cores(jobs: int) -> Iterator[Callable[[Iterable[Any]], Iterator[Any]]]:
+    """Its workers leave the terminal's signals to this process, and do not outlive it."""
+    with ExitStack() as stack:
+
+        def run(tasks: Iterable[Any]) -> Iterator[Any]:
+            if jobs == 1 or sys.platform == "win32":
+                return iter(Parallel(jobs, return_as="generator")(tasks))
+            with _starting_processes():
+                resource_tracker.ensure_running()  # by itself, since it unblocks SIGINT
+            with _starting_processes():
+                pool = Parallel(jobs, return_as="generator", initializer=_end_with, initargs=(os.getpid(),))
+                results: Iterator[Any] = pool(tasks)
+                stack.callback(_cancel, results)
+            return results
+
+        yield run
+
+
+@contextmanager
+def _starting_processes() -> Iterator[None]:
+    """They inherit the blocked signals, and so print no traceback at Ctrl-C even while they start."""
+    with signals_wait():
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGHUP))
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _end_with(parent: int) -> None:
+    """In a worker, for a parent that SIGKILL has left no time to end it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _cancel(results: Any) -> None:
+    """Ends the workers if tasks remain, without joblib's advice about that."""
+    with warnings.catch_warnings(action="ignore"):
+        results.close()
 
 
 @contextmanager
