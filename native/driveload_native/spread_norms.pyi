@@ -11,6 +11,8 @@ ENOUGH_SECONDS: int
 class SpreadNorms:
     def __new__(cls, floors: Sequence[int], sums: Sequence[Sequence[int]]) -> SpreadNorms:
         """For each feature, the least spread, and what `sums` gave. Sums that are impossible count as none."""
+    def most_seconds(self) -> int:
+        """Of the norm that has had the most."""
     def sums(self) -> list[list[int]]:
         """For each feature: its seconds, their total, and that of their squares."""
     def step(self, values: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:

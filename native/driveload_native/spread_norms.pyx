@@ -89,6 +89,12 @@ cdef class SpreadNorms:
                 norm.recent, norm.recent_seconds = norm.mean * ONE, HEAD_START
             self.size += 1
 
+    def most_seconds(self):
+        cdef int64_t most = 0
+        for i in range(self.size):
+            most = max(most, self.norms[i].seconds)
+        return most
+
     def sums(self):
         return [[self.norms[i].seconds, self.norms[i].total, self.norms[i].squares] for i in range(self.size)]
 

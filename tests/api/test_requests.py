@@ -24,7 +24,7 @@ def test_ask_status_and_history(line):
     assert (reply["type"], reply["id"], reply["gate"], reply["why"]["reason"]) == ("reply", "a", "hold", "reversing")
     status = line("status")
     assert status["source"] == {"kind": "replay", "name": "hold.csv"}
-    assert status["model"]["trained_on"]["origins"] == ["simulated"]
+    assert status["model"]["trained_on"]["origins"] == ["imported"]
     assert {signal["channel"] for signal in status["signals"]} == {"speed", "steering_angle", "accelerator", "gear"}
     assert (status["buses"], status["recording"]) == ([], None)
     assert line("history")["seconds"][0][::3] == [5.0, "hold"]

@@ -104,13 +104,13 @@ def test_any_value_anywhere_in_the_manifest_is_refused_or_harmless(part):
         ("entries", lambda array: array[:, :1], "entries"),
         ("entries", lambda array: array.astype("f4"), "'entries'"),
         ("grids", lambda array: array + 29, "impossible grid"),
-        ("strengths", lambda array: -array, "strength"),
+        ("strengths", lambda array: -1 - array, "strength"),
         ("transitions", lambda array: array * 0, "transitions"),
         ("thresholds", lambda array: array[..., ::-1], "thresholds"),
     ],
 )
 def test_an_impossible_array_is_named(name, change, cause):
-    key = f"workload/default/{name}"
+    key = f"workload/{'paper' if name in ('entries', 'grids', 'strengths') else 'default'}/{name}"  # only it has tables
     assert cause in refusal(container.pack(MANIFEST, {**ARRAYS, key: change(ARRAYS[key])}))
 
 

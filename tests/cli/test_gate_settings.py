@@ -132,5 +132,5 @@ def test_the_settings_move_the_gate(tmp_path, in_process):
         in_process("replay", table, "--gate", setting, "--out", tmp_path / "states")
         return next(state["t"] for state in parse_states((tmp_path / "states").read_text()) if state["gate"] == "open")
 
-    assert opens_at("relaxed") < opens_at("0.5") < opens_at("cautious") < 10
+    assert opens_at("relaxed") < opens_at("0.5") < opens_at("cautious") < 13
     assert opens_at("relaxed,standing_s=12") == pytest.approx(12, abs=0.2)

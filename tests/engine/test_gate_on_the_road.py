@@ -1,21 +1,17 @@
 """What a driver expects of the gate, for any speed, sensors and rate, through the whole engine."""
 
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driveload.bundle.loading import load_bundle
 from driveload.core.gate import MANOEUVRES, OPEN_REASONS
-from driveload.engine.engine import Engine
 from driveload.estimators.base import Options
-from support.driving import Drive
+from support.driving import SIMULATED, Drive
 from support.kinematics import SEVEN, G, between, ramp, reasons, sensed
 
-SIMULATED = load_bundle(Path(__file__).parents[1] / "fixtures" / "format1" / "models.dlm")
 SEEDS, SIDES, RATES = st.integers(0, 999), st.sampled_from([-1, 1]), st.sampled_from([10, 20, 50, 100])
 TURNING = [
     SEVEN,
@@ -156,9 +152,7 @@ def test_the_starter_says_when_it_is_far_beyond_the_speeds_that_it_learnt_from(k
 
 
 def with_simulated_model(**options):
-    drive = Drive()
-    drive.engine = Engine(SIMULATED, options=Options({"distraction": "off"}, **options))
-    return drive
+    return Drive(SIMULATED, options=Options({"distraction": "off"}, **options))
 
 
 def test_a_model_of_simulated_people_holds_only_if_it_was_chosen_but_manoeuvres_always_do():

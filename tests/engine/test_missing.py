@@ -9,9 +9,16 @@ from driveload.core.channels import DRIVING, GEARS
 from driveload.core.records import NO_SAMPLES, SECOND, TICK, Inputs
 from driveload.core.span import Span
 from driveload.engine.engine import FILTERS
-from support.driving import FAULT, Drive, cruising, levels, only, p_highs, span_of
+from driveload.estimators.base import OFF, Options
+from driveload.estimators.table import ROLES
+from support.driving import FAULT, SIMULATED, STARTER, Drive, cruising, levels, only, p_highs, span_of
 
 UNKNOWN = {"p_high": None, "level": "unknown"}
+WORKLOAD_ALONE = Options(dict.fromkeys(ROLES, OFF))
+ENOUGH_FOR_THE_STARTER = {
+    "default": {"speed", "steering_angle", "lateral_accel", "yaw_rate"},
+    "paper": {"speed", "lateral_accel", "yaw_rate"},
+}
 
 
 def without(series, name):
@@ -20,16 +27,23 @@ def without(series, name):
 
 @pytest.mark.parametrize("rate", [10, 1])
 @pytest.mark.parametrize("name", FILTERS)
-def test_every_subset_of_the_seven_signals_gives_a_level(name, rate):
+@pytest.mark.parametrize("bundle", [STARTER, SIMULATED], ids=["starter", "simulated"])
+def test_every_subset_with_a_signal_that_the_model_can_go_by_gives_a_level(bundle, name, rate):
     series = {channel: values[:: 10 // rate] for channel, values in cruising(8).items()}
     subsets = [subset for size in range(1, 8) for subset in combinations(DRIVING, size)]
-    last = {subset: Drive(filter_name=name).play(only(series, *subset), rate)[-1] for subset in subsets}
-    assert len(last) == 127
-    assert [subset for subset, state in last.items() if state["workload"]["p_high"] is None or state["stale"]] == []
+    last = {
+        subset: Drive(bundle, filter_name=name, options=WORKLOAD_ALONE).play(only(series, *subset), rate)[-1]
+        for subset in subsets
+    }
+    enough = set(DRIVING) if bundle is SIMULATED else ENOUGH_FOR_THE_STARTER[name]
+    assert {subset for subset, state in last.items() if state["workload"] == UNKNOWN} == set(
+        filter(enough.isdisjoint, subsets)
+    )
+    assert not any(state["stale"] for state in last.values())
 
 
 def test_a_stale_signal_stops_counting():
-    slow, never, series = Drive(), Drive(), cruising(20, speed=20, automation=1)
+    slow, never, series = Drive(SIMULATED), Drive(SIMULATED), cruising(20, speed=20, automation=1)
     assert p_highs(slow.play(series))[-1] > p_highs(never.play(without(series, "speed")))[-1] + 0.02
     after = [drive.play(without(series, "speed")) for drive in (slow, never)]
     assert [after[0][i]["stale"] for i in (5, 11)] == [[], ["speed"]]
@@ -101,7 +115,7 @@ def test_stillness_that_nothing_contradicts_is_not_frozen(series):
 
 def test_after_a_gap_of_hours_nothing_of_the_earlier_drive_is_left():
     drive = Drive()
-    assert drive.play(cruising(40, busy=40, speed=30, automation=1))[-1]["workload"]["level"] == "high"
+    assert drive.play(cruising(40, busy=80, speed=30))[-1]["workload"]["level"] == "high"
     drive.silence(15)
     drive.t += 5 * 3600 * SECOND
     resumed, fresh = (each.play(cruising(40, automation=1)) for each in (drive, Drive()))

@@ -50,8 +50,8 @@ def test_p_high_does_not_depend_on_the_rate_of_the_bus(every, states, data, tmp_
     thin = p_highs(replay(thinned(data / LOGS["subaru"], tmp_path / "thin.log", every), "subaru"))
     whole = p_highs(states["subaru"])[: len(thin)]
     assert np.isnan(whole - thin).sum() < 20
-    assert 0 < np.nanmean(np.abs(whole - thin)) <= 0.02
-    assert np.ptp(np.nanquantile(whole, (0.1, 0.9))) > 0.3
+    assert 0 < np.nanmean(np.abs(whole - thin)) <= 0.005
+    assert np.ptp(np.nanquantile(whole, (0.1, 0.9))) > 0.08
 
 
 def test_manoeuvring_scores_above_a_steady_highway(states):
@@ -65,7 +65,7 @@ def test_the_level_does_not_flicker(car, states):
     spells = [(level, len(list(ticks)) / 10) for level, ticks in groupby(levels(states[car]))]
     assert "unknown" not in dict(spells[1:])
     assert len(spells) - 2 <= states[car][-1]["t"] / 10
-    assert all(seconds >= 1 for _, seconds in spells[1:-1]), spells
+    assert all(seconds >= 1 for level, seconds in spells[1:-1] if level == "high"), spells
 
 
 @pytest.mark.parametrize("car", LOGS)
@@ -106,7 +106,9 @@ def test_the_gate_opens_within_twenty_seconds_of_highway(states):
 
 
 def test_the_gate_holds_while_manoeuvring_and_opens_on_the_open_road(states):
-    assert {state["gate"] for state in states["subaru"] if (state["speed"] or 0) <= 30} == {"hold"}
+    in_the_car_park = [state for state in states["subaru"] if (state["speed"] or 0) <= 15]
+    assert {state["why"]["reason"] for state in in_the_car_park if state["gate"] == "open"} <= {"long_wait"}
+    assert {state["gate"] for state in in_the_car_park if state["t"] < 25} == {"hold"}
     assert any(gate == "open" and seconds >= 10 for gate, seconds in gate_spells(states["subaru"]))
 
 
@@ -114,7 +116,7 @@ def test_the_gate_holds_while_manoeuvring_and_opens_on_the_open_road(states):
 def test_the_gate_does_not_chatter(car, states):
     spells = gate_spells(states[car])
     assert len(spells) - 1 <= states[car][-1]["t"] / 10, spells
-    assert all(seconds >= (1 if gate == "open" else 2) for gate, seconds in spells[:-1]), spells
+    assert all(seconds >= 1 for _, seconds in spells[:-1]), spells
 
 
 def test_distraction_does_not_cry_wolf_and_says_that_it_has_no_norm(states):

@@ -12,9 +12,9 @@ from driveload.core.records import TICK
 from driveload.engine.engine import Engine
 from driveload.engine.kernel import Kernel
 from support.detection import event, light, press, task
-from support.driving import STARTER, cruising, measure, parked, span_of
+from support.driving import SIMULATED, STARTER, cruising, measure, parked, span_of
 
-FEATURES = STARTER.model("workload", "default").features
+FEATURES = SIMULATED.model("workload", "default").features
 
 
 def swapped(old, new, ticks):
@@ -64,5 +64,5 @@ def test_a_prompt_in_progress_and_the_road_outlast_a_swap_and_the_gate_holds_unt
         if t == 105 * TICK:
             engine.swap(STARTER)
         states.append(engine.step(t, inputs))
-    assert [state["gate"] for state in states[104:137]] == ["open", *["hold"] * 30, "open", "open"]
+    assert [state["gate"] for state in states[104:127]] == ["open", *["hold"] * 20, "open", "open"]
     assert (states[-1]["pdt"]["last"]["response_ms"], states[-1]["road"]) == (800, "urban")

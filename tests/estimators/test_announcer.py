@@ -64,7 +64,7 @@ def test_broken_sentences_do_not_go_on_for_ever():
 
 @pytest.mark.parametrize("manoeuvre", MANOEUVRES)
 def test_urgent_advice_gives_way_only_while_the_driver_has_their_hands_full(manoeuvre):
-    hands_full = manoeuvre in ("stability_control", "hard_braking", "swerve", "cornering", "lane_change")
+    hands_full = manoeuvre in ("stability_control", "hard_braking", "swerve", "reversing", "cornering", "lane_change")
     said = spells({0: SHUT, 1: ScriptedGate(manoeuvre=manoeuvre), 10: SHUT}, lambda _: "brake", urgent=True)
     assert said == ([("brake", 0, 1), ("brake", 10, 15)] if hands_full else [("brake", 0, 5)])
 

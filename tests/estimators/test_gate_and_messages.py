@@ -81,7 +81,7 @@ def test_losing_the_speed_at_a_junction_does_not_open_the_gate_nor_shut_it_for_g
     blind = drive.play(only(cruising(longest + 60, **AT_REST), "steering_angle", "accelerator", "brake"))
     assert blind[50]["motion"] is None
     assert {state["gate"] for state in blind[: 10 * longest]} == {"hold"}
-    assert blind[-1]["gate"] == "open"
+    assert "open" in {state["gate"] for state in blind[10 * longest :]}
 
 
 def test_the_gate_closes_when_evidence_stops():

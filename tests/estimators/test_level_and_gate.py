@@ -175,7 +175,7 @@ def test_creeping_in_a_jam_does_not_starve_messages_but_a_give_way_still_holds()
         car.go(11, manoeuvre="pulling_away")
         return car
 
-    assert jammed().reasons(30, motion="standing") == ["standing", "stopped"]
+    assert jammed().wait(30, motion="standing") < 5
     assert jammed().reasons(30, motion="standing", route=route(5, True)) == ["waiting_for_gap"]
 
 

@@ -5,7 +5,7 @@ from driveload.core.records import TICK
 from driveload.engine.kernel import Kernel
 from driveload.estimators.workload import PROFILE_COLUMNS, WorkloadEstimator, steering_of
 from driveload_native.chain import CERTAIN
-from support.driving import CHANNELS, STARTER, cruising, span_of
+from support.driving import CHANNELS, SIMULATED, STARTER, cruising, span_of
 
 # The paper's Table V: the chances that low stays low, and that high stays high.
 STANDARD, H, HA, LA, L = (0.8, 0.92), (0.4, 0.98), (0.7, 0.92), (0.75, 0.8), (0.9, 0.8)
@@ -31,7 +31,7 @@ def steerable():
     transitions, thresholds = np.tile([0.05, 0.15], (5, 4, 1)), np.tile([0.2, 0.22], (5, 4, 1))
     transitions[:, HIGH], thresholds[:, HIGH] = [0.03, 0.01], [0.6, 0.62]
     arrays = {"transitions": transitions, "thresholds": thresholds}
-    model = silent(STARTER.model("workload", "default"))
+    model = silent(SIMULATED.model("workload", "default"))
     return model.with_arrays(**{name: (array * CERTAIN).astype(np.int32) for name, array in arrays.items()})
 
 
@@ -63,7 +63,9 @@ def test_an_estimated_profile_moves_the_chain_and_the_thresholds_by_its_weight(s
     assert posteriors(steerable, None, "high", weight)[-1] == pytest.approx(rest, abs=1e-3)
     estimator = WorkloadEstimator([steerable], CHANNELS, steerable.features)
     estimator.set_context(None, "high", weight)
-    assert [estimator.update(i * TICK, CERTAIN // 3, 0b11, 0b11, "moving") for i in range(20)][-1]["level"] == level
+    assert [estimator.update(i * TICK, CERTAIN // 3, 0b11, 0b11, 0b11, "moving") for i in range(20)][-1][
+        "level"
+    ] == level
 
 
 @pytest.mark.parametrize(

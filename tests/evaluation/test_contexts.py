@@ -7,14 +7,14 @@ import pytest
 from driveload.cli.main import main
 from driveload.core.records import Event
 from driveload.storage.trip import Trip, TripWriter
-from driveload_tools.evaluation.workload.contexts import CONTEXTS, ORACLES, guides_of
+from driveload_tools.evaluation.workload.contexts import CONTEXTS, ORACLES, setups_of
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload import training as workload
-from driveload_tools.roles.workload.driving import drives
+from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import Guide, road_guides
+from driveload_tools.study.guides import Guide
 from driveload_tools.study.study import Study
 from support.driving import parse_states
 
@@ -51,11 +51,10 @@ def test_the_road_steers_and_holds_as_in_a_replay(study, bundle, tmp_path, name)
     words = "replay", trips[0], "--model", bundle, "--filter", name, "--use", "profile=off", "--out", out
     assert main(list(map(str, words))) == 0
     states = parse_states(out.read_text())
-    (drive,) = drives(trips, bundle.read_bytes(), road_guides(trips, None), name)
-    p_high, level, gate_open = drive.decide()
-    np.testing.assert_array_equal(p_high, np.array([state["workload"]["p_high"] for state in states], float))
-    assert level.tolist() == [state["workload"]["level"] for state in states]
-    assert gate_open.tolist() == [state["gate"] == "open" for state in states]
+    (drive,) = drives(trips, Setup(bundle.read_bytes(), filter_name=name))
+    np.testing.assert_array_equal(drive.p_high, np.array([state["workload"]["p_high"] for state in states], float))
+    assert list(drive.level) == [state["workload"]["level"] for state in states]
+    assert list(drive.reason) == [state["why"]["reason"] for state in states]
     assert name == "default" or "junction_ahead" in {state["why"]["reason"] for state in states}
     assert Guide.of(trips[0], None).roads(drive.ticks) == [state["road"] for state in states]
 
@@ -72,9 +71,9 @@ def test_a_held_out_drivers_presses_move_only_the_oracles(study, models, bundle,
         writer.add_labels([label._replace(value=1.0) for label in trip.labels()])
 
     def p_highs(path):
-        guides = guides_of([path], quantise(models[-1]), None)
-        runs = {name: drives([path], bundle.read_bytes(), guides[own]) for name, own in (CONTEXTS | ORACLES).items()}
-        return {name: next(own).decide().p_high.tobytes() for name, own in runs.items()}
+        setups = setups_of([path], Setup(bundle.read_bytes()), quantise(models[-1]))
+        runs = {name: drives([path], setups[own]) for name, own in (CONTEXTS | ORACLES).items()}
+        return {name: next(own).p_high.tobytes() for name, own in runs.items()}
 
     pressed, silent = p_highs(path), p_highs(copy)
     assert len({pressed[name] for name in CONTEXTS}) == len(CONTEXTS)

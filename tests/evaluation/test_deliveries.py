@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from driveload.core.labels import Label
 from driveload.core.messages import Message
 from driveload.core.records import TICK
 from driveload.estimators.messages import MessageQueue
@@ -21,8 +22,10 @@ def course(gate_open, high, streams):
         speed,
         parked,
         parked,
+        [Label(row * TICK, (row + 1) * TICK, 1.0, "task") for row in np.flatnonzero(high).tolist()],
         high,
         unknown,
+        np.where(gate_open, "low_workload", "high_workload").tolist(),
         dict.fromkeys(NAMED_GATES.values(), gate_open),
         streams,
     )
@@ -40,7 +43,7 @@ def test_skipping_ticks_changes_no_delivery(seed):
         for number in queue.update(row * TICK, OpenOrShut(gate_open[row]))["deliver"]:
             expected[number] = row
     assert min(expected) == -1 < max(expected)
-    assert deliver(course(gate_open, None, []), gate_open, submitted) == expected
+    assert deliver(course(gate_open, ~gate_open, []), gate_open, submitted) == expected
 
 
 def test_a_perfect_gate_beats_speed_rules_that_delay_as_much():

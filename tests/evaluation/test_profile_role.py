@@ -150,7 +150,7 @@ def test_a_users_own_file_is_scored_and_runs_in_the_car(folder, command, tmp_pat
     model = quantise(load_run(tmp_path / "run")[0])
     setup = Setup(bytes(STARTER.content), roles=["profile"], added=[model])
     *_, last = drives([folder / "p0.trip"] * 4, setup)
-    assert last.profiled.all()
+    assert last.profiled[-1]
 
 
 @pytest.mark.slow

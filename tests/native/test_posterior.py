@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from driveload.bundle import container
+from driveload.bundle.loading import read_bundle
+from driveload.bundle.model import flatten
 from driveload.core.channels import DRIVING
 from driveload.core.features import Feature
 from driveload.core.records import SAMPLE, TICK, Event
@@ -16,7 +19,7 @@ from driveload_native.chain import forward
 from driveload_native.filter import Filter
 from driveload_native.tables import Tables
 from support import reference
-from support.driving import CHANNELS, FAULT, STARTER, span_of
+from support.driving import CHANNELS, FAULT, SIMULATED, STARTER, span_of
 from support.reference import BIT, CERTAIN
 
 MILLION = 1_000_000
@@ -91,9 +94,10 @@ def restless_drive(count):
 
 
 def test_the_default_filter_follows_floats_from_samples_to_posterior_for_a_million_ticks():
-    model = STARTER.model("workload", "default")
+    model = SIMULATED.model("workload", "default")
     series, parked = restless_drive(MILLION // 2 + 1)
-    found = Engine(STARTER).kernel.run(span_of(series, rate=5))["p_high"] / CERTAIN
+    tables_alone = read_bundle(memoryview(container.pack(*flatten([model]))), "tables")
+    found = Engine(tables_alone).kernel.run(span_of(series, rate=5))["p_high"] / CERTAIN
     columns = (reference.feature_at_ticks(f, np.rint(series[f.channel] * 1000), 5) for f in model.features)
     expected = reference.default_filter(model, columns, np.repeat(parked, 2)[:-1])
     assert np.abs(found - expected).max() < 0.001

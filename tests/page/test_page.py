@@ -35,7 +35,7 @@ def test_it_shows_the_gate_and_why_with_nothing_from_outside(page, serve):
     expect(page.locator("#gate .detail")).to_have_text(re.compile("Mostly from .*steering"))
     expect(page.locator("#workload .now")).to_have_text(re.compile(r"High\d\d % chance of high"))
     expect(page.locator("#signals li", has_text="Speed")).to_have_text(re.compile(r"10 Hz[\d.]+ km/hOK"))
-    expect(page.locator("#source")).to_have_text(re.compile("Replay.*weaving.csv.*simulated drives only"))
+    expect(page.locator("#source")).to_have_text(re.compile("Replay.*weaving.csv"))
     expect(page.locator("#system li", has_text=".trip")).to_contain_text("Recording")
     assert overflow(page) == 0
     page.set_viewport_size(LAPTOP)

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from driveload.bundle.loading import STARTER
 from driveload.cli.main import main
 from driveload.core.driver import Answers, Driver
 from driveload.storage.trip import Trip, TripHeader, TripWriter
@@ -13,6 +12,7 @@ from driveload_tools.report.drawing import house_style
 from driveload_tools.report.sections import drivers
 from driveload_tools.simulator.study import simulate_study
 from support.browser import PHONE, chromium
+from support.driving import SIMULATED
 from support.reports import HOSTILE, MISSED, ONSETS, Report, rows_of, troubled_trip
 
 ROC = "Receiver operating characteristic"
@@ -25,7 +25,7 @@ def trip(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def troubled(trip):
-    return Report(trip, out=trip.with_name("report.html"))
+    return Report(trip, "--model", SIMULATED.origin, out=trip.with_name("report.html"))
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def test_a_study_has_the_papers_figures_and_true_counts(study, tmp_path):
 
 
 def test_a_model_that_may_know_the_drivers_is_not_called_accurate(study, tmp_path):
-    report = Report(study / "sim01.trip", "--model", STARTER, out=tmp_path / "report.html")
+    report = Report(study / "sim01.trip", "--model", SIMULATED.origin, out=tmp_path / "report.html")
     assert "Not held out: fit, not accuracy (simulated)" in report.figures[ROC]
     assert "The model was trained only on simulated drivers" in report.text
 

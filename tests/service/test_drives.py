@@ -115,7 +115,7 @@ def test_the_configurations_driver_comes_back_with_their_norm(tmp_path):
         car.go(1, **MOVING)
     trips = trips_of(tmp_path)
     assert [trip.study[0] for trip in trips] == ["Owner", "Guest", "Owner"]
-    assert trips[-1].header.driver.norms
+    assert trips[-1].header.driver.kept["distraction"]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from driveload.storage.installed import Installed
 from driveload.storage.trip import Trip
 from support.api import runtime, until
 from support.bundles import STARTER, of_every_family, self_tested, write_bundle
+from support.driving import SIMULATED
 from support.study_car import study_car, trips_of, virtual_car
 
 
@@ -65,6 +66,7 @@ def test_a_swap_loses_no_frame_prompt_or_message_and_the_trip_replays_exactly(fo
 
 
 def test_the_norm_outlasts_a_swap(folder):
+    Installed(folder, bool).install(SIMULATED)
     with virtual_car(folder, driver="Ann") as car:
         runtime = car.backend.runtime
         car.go(60, speed=80)

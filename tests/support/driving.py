@@ -1,6 +1,7 @@
 """Made-up drives as arrays in each channel's unit, and ways to put them through the engine."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from driveload.engine.engine import Engine
 from driveload.engine.kernel import Kernel
 
 STARTER = load_bundle()
+# Its workload models are tables of all seven signals, relative to the driver's norm, from simulated drivers.
+SIMULATED = load_bundle(Path(__file__).parents[1] / "fixtures" / "format1" / "models.dlm")
 CHANNELS = Channels()
 FAULT = np.nan
 
@@ -61,10 +64,10 @@ def features_of(features, series, rate=10, channels=CHANNELS):
 
 
 class Drive:
-    """An engine with the starter bundle, given one stretch after another."""
+    """An engine, given one stretch after another."""
 
-    def __init__(self, **options):
-        self.engine, self.t = Engine(STARTER, **options), 0
+    def __init__(self, bundle=STARTER, **options):
+        self.engine, self.t = Engine(bundle, **options), 0
 
     def play(self, series, rate=10):
         return self._step(span_of(series, rate, self.t))

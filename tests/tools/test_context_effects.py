@@ -7,7 +7,7 @@ from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS, WorkloadEs
 from driveload_native.chain import CERTAIN, forward, forward_steered
 from driveload_tools.roles.workload.context import COLUMNS, Contexts, fit_context_thresholds, fit_transitions
 from driveload_tools.roles.workload.dynamics import Seconds, fit_dynamics, is_high, posterior
-from support.driving import CHANNELS, STARTER
+from support.driving import CHANNELS, SIMULATED
 
 URBAN, COUNTRY, MOTORWAY = map(ROAD_ROWS.index, ("urban", "country", "motorway"))
 LOW, HIGH = map(PROFILE_COLUMNS.index, ("low", "high"))
@@ -111,13 +111,13 @@ def test_no_context_shuts_the_gate_for_good_or_opens_it_without_evidence(model):
 
 
 def test_the_level_that_thresholds_are_fitted_to_is_the_cars():
-    model = STARTER.model("workload", "default")
+    model = SIMULATED.model("workload", "default")
     pair = model.arrays["thresholds"].reshape(-1, 2)[0]
     random = np.random.default_rng(0)
     p_high = random.choice([pair[0] - 1, pair[0], pair[1]], 600, p=[0.7, 0.2, 0.1])
     p_high[:2] = pair[1]  # through the estimator's warm-up
     estimator = WorkloadEstimator([model], CHANNELS, model.features)
     ticks = enumerate(p_high.repeat(10).tolist())
-    levels = [estimator.update(i * TICK, p, 0b11, 0b11, "moving")["level"] for i, p in ticks][10::10]
+    levels = [estimator.update(i * TICK, p, 0b11, 0b11, 0b11, "moving")["level"] for i, p in ticks][10::10]
     assert is_high(p_high / CERTAIN, *pair / CERTAIN)[1:].tolist() == [level == "high" for level in levels]
     assert len(set(levels)) == 2

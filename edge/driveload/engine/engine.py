@@ -179,6 +179,8 @@ class Engine:
         context, timers = self._context, self._timers
         seen = self.kernel, motion, workload, context.route, context.profile, self._seat.answers
         timers.run(Scene(t, *seen, timers.published, self.new_jobs, context.road_condition(t)))
+        if t % SECOND:  # they were woken, as by a change of driver
+            self._seat.summarise()
         self._steer()
 
     def _steer(self) -> None:

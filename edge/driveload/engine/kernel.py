@@ -42,6 +42,7 @@ class Kernel:
         for source, target, ratio in _copies(channels):
             self.pipeline.copies.add(source, target, ratio)
         self._norm_keys = [feature.norm_keys for feature in self.features]
+        self.has_norm = any(feature.relative for feature in self.features)
         self._given = Driver()
         self._detectors: dict[str, Detector] = {}
         self._connect_detectors()
@@ -88,7 +89,7 @@ class Kernel:
         """Between two ticks, goes on with the features of an unused kernel, which is then spent."""
         driver = self.driver
         replace_features(self._native, fresh._native, self.signals)
-        self.features, self._norm_keys = fresh.features, fresh._norm_keys
+        self.features, self._norm_keys, self.has_norm = fresh.features, fresh._norm_keys, fresh.has_norm
         self._connect_detectors()
         self.driver = driver
 

@@ -32,6 +32,6 @@ class Seat:
         low_ratio = self.answers.low_ratio
         self.summary: DriverSummary = {
             "name": self.name,
-            "norm_maturity": round(self._kernel.norm_maturity(), 2),
+            "norm_maturity": round((self._kernel if self._kernel.has_norm else self._timers).norm_maturity(), 2),
             "low_ratio": None if low_ratio is None else round(low_ratio, 3),
         }

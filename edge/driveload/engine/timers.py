@@ -36,6 +36,9 @@ class Timers:
     def kept(self) -> dict[str, Any]:
         return {estimator.role: estimator.kept for estimator in self._estimators if estimator.kept is not None}
 
+    def norm_maturity(self) -> float:
+        return max([estimator.norm_maturity() for estimator in self._estimators], default=0.0)
+
     def meet(self, kept: Mapping[str, Any]) -> None:
         """Nothing that was said of one driver is left standing for the next."""
         for estimator in self._estimators:

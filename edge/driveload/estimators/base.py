@@ -89,6 +89,10 @@ class Estimator:
         """A driver takes over. What was kept of them is None, or may come from another release, or be damaged."""
         self.kept = kept
 
+    def norm_maturity(self) -> float:
+        """From 0 to 1, if it keeps a norm of its own."""
+        return 0.0
+
     def take(self, event: Event) -> None:
         """One of its `event_kinds`, before the tick."""
 

@@ -114,41 +114,25 @@ class Gate:
             accepted = self._odds * tolerance
             self._load = over_upper / accepted
             busy = self._busy.update(t, over_lower < accepted, over_upper >= accepted, spell + self._calm)
-            # The first four hold every message, however long it has waited.
-            if self.manoeuvre:
-                self._objected, reason = t, self.manoeuvre
-            elif stood and self._waits_for_gap(stood, route):
-                self._objected, reason = t, "waiting_for_gap"
-            elif motion is None and t < self._standing_until:  # it may have pulled away unseen
-                self._objected, reason = t, "standing"
-            elif objection and not parked:
-                self._objected, reason = t, objection
-            elif stood and stood < self._standing + (0 if self._manoeuvres.sees_controls else self._blind):
-                reason = "standing"
-            elif busy and not (stood or parked):
-                reason = "high_workload"
-            elif t - self._objected <= self._settling:
-                reason = "settling"
-            elif parked or stood:
-                reason = "parked" if parked else "stopped"
+            at_rest = self._reason_at_rest(stood, route) if stood or motion is None else None
+            if not parked and (firm := self.manoeuvre or at_rest or objection):  # these hold however long the wait
+                self._objected, reason = t, firm
             else:
-                reason = "long_wait" if tolerance > 1.0 and over_lower >= self._odds else "low_workload"
+                reason = self._negotiable_reason(parked, stood, busy, tolerance > 1.0 and over_lower >= self._odds)
         self._reason, self._left = reason, left
 
         # A junction needs no settling after it: in town that would use up the gaps.
         self._near_junction = left < (REOPENS_S if self._near_junction else ORDINARY_S)
-        if reason in _OPEN:
-            if not self._near_junction:
-                if self._waited and t - self._shut >= ORDINARY_S * SECOND:
-                    self._waited, self._tolerance = 0, 1.0
-                return reason
-            reason = "junction_ahead"
+        if reason in _OPEN and not self._near_junction:
+            if self._waited and t - self._shut >= ORDINARY_S * SECOND:
+                self._waited, self._tolerance = 0, 1.0
+            return reason
         self._shut = t
         if odds is not None:
             self._waited += TICK
             if self._waited > self._patience and self._tolerance < MOST_TOLERANCE:
                 self._tolerance *= _GROWTH
-        return reason
+        return "junction_ahead" if reason in _OPEN else reason
 
     def room_for(self, priority: str) -> float | None:
         """The seconds within which a message of this priority must end; None if none may begin."""
@@ -160,6 +144,22 @@ class Gate:
         if priority == "high" and reason in _NEGOTIABLE and self._t - self._objected >= self._settling // 2:
             return room if (stood >= HIGH_STANDING if stood else self._load < HIGH_ACCEPTS) else None
         return room if reason in OPEN_REASONS else None
+
+    def _reason_at_rest(self, stood: int, route: RouteSummary | None) -> str | None:
+        if stood:
+            return "waiting_for_gap" if self._waits_for_gap(stood, route) else None
+        return "standing" if self._t < self._standing_until else None  # the speed is lost: it may have pulled away
+
+    def _negotiable_reason(self, parked: bool, stood: int, busy: bool, overdue: bool) -> str:
+        if stood and stood < self._standing + (0 if self._manoeuvres.sees_controls else self._blind):
+            return "standing"
+        if busy and not (stood or parked):
+            return "high_workload"
+        if self._t - self._objected <= self._settling:
+            return "settling"
+        if parked or stood:
+            return "parked" if parked else "stopped"
+        return "long_wait" if overdue else "low_workload"
 
     def _waits_for_gap(self, stood: int, route: RouteSummary | None) -> bool:
         """A driver who is first at a junction may have to give way, unless the route says that they need not."""

@@ -33,6 +33,11 @@ class Judge:
     def known(self) -> dict[str, Any]:
         return self._model.known
 
+    @property
+    def learnt(self) -> float:
+        """From 0 to 1, of the norm that it keeps itself."""
+        return self._model.learnt if isinstance(self._model, TreeModel) else 0.0
+
     def has_norm(self, norm_maturity: float) -> bool:
         """`norm_maturity` is the kernel's, whose norm the network uses."""
         return self._model.maturity(norm_maturity) >= NORM_FROM
@@ -69,6 +74,9 @@ class DistractionEstimator(Estimator):
         self.meet(self.kept)
         self._judge, self._trusted = judge, model is not None and self.trusts(model)
         self.features = judge.features if judge else ()
+
+    def norm_maturity(self) -> float:
+        return self._judge.learnt if self._judge and self._vehicle is not None else 0.0
 
     def update(self, scene: Scene) -> dict[str, Any] | None:
         self.objection, senses = None, scene.senses

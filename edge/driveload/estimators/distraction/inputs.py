@@ -91,7 +91,11 @@ class Deviations:
         sums = [known[key] if are_numbers(known.get(key), 3, 2**63, whole=True) else (0, 0, 0) for key in self._keys]
         self._norms = SpreadNorms(floors, sums)
         # From 0 to 1: of the norms in the latest inputs, or before any of the best that is known.
-        self.maturity = min(max(each[0] for each in self._norms.sums()) / ENOUGH_SECONDS, 1)
+        self.maturity = self.best_maturity
+
+    @property
+    def best_maturity(self) -> float:
+        return min(self._norms.most_seconds() / ENOUGH_SECONDS, 1.0)
 
     @property
     def known(self) -> dict[str, Any]:

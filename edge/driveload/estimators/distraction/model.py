@@ -90,6 +90,10 @@ class TreeModel:
     def known(self) -> dict[str, Any]:
         return self._deviations.known
 
+    @property
+    def learnt(self) -> float:
+        return self._deviations.best_maturity
+
     def maturity(self, kernel_maturity: float) -> float:
         return self._deviations.maturity
 

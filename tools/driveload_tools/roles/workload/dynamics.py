@@ -19,8 +19,8 @@ BELOW_REST = 0.95
 STRICTEST, THRESHOLD_STEP = 2, 0.05  # of the thresholds that are tried, in log odds below the highest
 LONG_WAITS = 0.08  # a tenth is the aim, and messages also wait for each other
 LOW_SPELL_S = 2  # a shorter one is of no use to a message
-# How fast the chain may forget, per second.
-RATE_BOUNDS = (0.05, 6.0)
+# How fast the chain may forget, per second. The features of the car's path have a memory of their own.
+SLOWEST_RATE, FASTEST_RATE, FASTEST_RATE_OF_PATH = 0.05, 1.5, 6.0
 
 
 class Dynamics(NamedTuple):
@@ -59,7 +59,9 @@ def posterior(steps: Int64s, rows: Int64s, transitions: Floats) -> Floats:
     return np.asarray(forward_steered(steps, rows, chances, TICKS_PER_SECOND) / CERTAIN)
 
 
-def fit_dynamics(seconds: Seconds, transitions: tuple[float, float] | None = None) -> Dynamics:
+def fit_dynamics(
+    seconds: Seconds, transitions: tuple[float, float] | None = None, fastest: float = FASTEST_RATE
+) -> Dynamics:
     """Those under which the posterior has the least log loss, and so is calibrated.
 
     Unless `transitions` are given, they are of a chain in continuous time that rests at the share of high labels.
@@ -78,7 +80,7 @@ def fit_dynamics(seconds: Seconds, transitions: tuple[float, float] | None = Non
         p_high = seconds.posterior(dynamics(guess))[labelled]
         return -float(np.log(np.where(labels, p_high, 1 - p_high)).mean())
 
-    bounds = [(0.01, 10), (-4, 4), RATE_BOUNDS]
+    bounds = [(0.01, 10), (-4, 4), (SLOWEST_RATE, fastest)]
     start = [[1, 0, 0.5], [1.5, 0, 0.5], [1, -0.4, 0.5], [1, 0, 1]]
     options = {"initial_simplex": start, "xatol": 0.02, "fatol": 1e-5}
     return dynamics(minimize(loss, start[0], method="Nelder-Mead", bounds=bounds, options=options).x)

@@ -20,7 +20,13 @@ from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile.training import profile_from
 from driveload_tools.roles.workload import waiting
 from driveload_tools.roles.workload.context import Contexts, fit_context_thresholds, fit_transitions
-from driveload_tools.roles.workload.dynamics import Seconds, fit_dynamics, fit_thresholds
+from driveload_tools.roles.workload.dynamics import (
+    FASTEST_RATE,
+    FASTEST_RATE_OF_PATH,
+    Seconds,
+    fit_dynamics,
+    fit_thresholds,
+)
 from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Group, rescaled, usable
 from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
 from driveload_tools.roles.workload.paper import fit_paper
@@ -47,7 +53,7 @@ def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
     chosen, paper = choose(study, rows, group, evidence, seed), fit_paper(rows)
     seconds, contexts, paper_p = _drive_through(study, rows, chosen, settled=[], beside=[quantise(paper)])
 
-    dynamics = fit_dynamics(seconds)
+    dynamics = fit_dynamics(seconds, fastest=FASTEST_RATE_OF_PATH if evidence == "path" else FASTEST_RATE)
     transitions = fit_transitions(seconds, contexts, dynamics)
     default, *more = rescaled(chosen.parts, dynamics.gain, dynamics.bias)
     default = replace(default, settings={"steps": "tick"}, scores=chosen.scores).with_arrays(
