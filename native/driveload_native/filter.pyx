@@ -57,7 +57,7 @@ cdef class Filter:
     def set_transitions(self, rise, fall):
         set_transitions(&self.chain, rise, fall)
 
-    def evidence_by_channel(self):
+    def evidence_by_channel(self, dict names):
         cdef int64_t shares[MAX_INPUTS]
         cdef Part* part
         totals = {}
@@ -67,8 +67,8 @@ cdef class Filter:
             (<Evaluator>part.evaluator).apportion(part.inputs, shares)
             for i in range(part.size):
                 if shares[i]:
-                    channel = first_of(part.channel_bits[i])
-                    totals[channel] = totals.get(channel, 0) + shares[i]
+                    name = names[first_of(part.channel_bits[i])]
+                    totals[name] = totals.get(name, 0) + shares[i]
         return totals
 
     cdef int32_t tick(self, Features features, bint parked) noexcept nogil:

@@ -132,7 +132,7 @@ def test_what_is_supplied_outranks_the_map_while_it_lasts_and_is_handed_over():
     assert context.route == Route("country", 30, 90, ((50, None),), give_way=True)
     handed = [{"lasts": 4, "road": "country", "ahead": ((50, None),)}, {"speed_limit": 30}]
     assert context.remaining(SECOND, with_profile=True) == handed
-    assert context.expire(5 * SECOND)
+    context.expire(5 * SECOND)
     assert context.route == Route("urban", 30, 90, give_way=True)
     assert context.give_way is context.summary["give_way"] is True
     assert [drive(119), drive(1)] == [0, None]

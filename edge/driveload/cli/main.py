@@ -1,6 +1,8 @@
 """The command table. Only the chosen command's module is imported, so the program starts quickly."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import os
@@ -58,6 +60,7 @@ BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or the interpreter searches every module for cycles as it ends, twice
     _open_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -13,6 +13,7 @@ from driveload_native.route import RouteChannels
 
 _CHANNELS = Channels()
 _KMH = _CHANNELS["speed_limit"].to_steps(1)
+_NEVER = 2**63
 
 
 class _Fact(NamedTuple):
@@ -39,7 +40,7 @@ class Context:
         self._supplied: _Facts = {}
         self._mapped: _Facts = {}
         self._facts: _Facts = {}
-        self._next_expiry: int | None = None
+        self.next_expiry = _NEVER
         self._condition: RoadCondition | None = None
         self._condition_until: int | None = None
 
@@ -100,13 +101,9 @@ class Context:
             by_end.setdefault(None, {})["profile"] = self.profile
         return list(by_end.values())
 
-    def expire(self, t: int) -> bool:
-        """Says whether anything was forgotten."""
-        if self._next_expiry is None or t < self._next_expiry:
-            return False
+    def expire(self, t: int) -> None:
         self._supplied = {field: fact for field, fact in self._supplied.items() if fact.until is None or t < fact.until}
         self._choose()
-        return True
 
     def _choose(self) -> None:
         self._facts = self._mapped | self._supplied
@@ -116,7 +113,7 @@ class Context:
         self._channels.tell(*([_told(field, facts) for field in ROUTE] for facts in (self._supplied, self._mapped)))
         self.follow()
         ends = (fact.until for fact in self._supplied.values() if fact.until is not None)
-        self._next_expiry = min(ends, default=None)
+        self.next_expiry = min(ends, default=_NEVER)
 
     def _route_of(self, facts: _Facts) -> Route:
         """Distances are less by what has been driven since they were said, and what lies behind is gone."""

@@ -1,7 +1,7 @@
 """`step(t, inputs) -> state`: the same in the car, in a replay and on the bench."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import own_channels
@@ -12,7 +12,7 @@ from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
 from driveload.core.records import SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
-from driveload.core.state import Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
+from driveload.core.state import Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
 from driveload.engine.context import Context
 from driveload.engine.health import signal_health
 from driveload.engine.kernel import Kernel
@@ -94,7 +94,8 @@ class Engine:
             self._gate.update(t, None, None)
         self._next_t = t + TICK
         context = self._context
-        if context.expire(t):
+        if t >= context.next_expiry:
+            context.expire(t)
             self._steer()
         p_high, motion_code, seen, fresh, frozen, informing = self.kernel.pipeline.step(
             t, inputs.frames, inputs.samples
@@ -117,7 +118,7 @@ class Engine:
             self._explain(reason)
         elif reason != self._why["reason"]:
             self._explain(reason)
-        published = self._timers.published
+        published: Any = self._timers.published
         messages = self._messages.update(t, self._gate)
         if advice := self._announcer.update(t, published["advice"], self._gate, bool(messages["deliver"])):
             self._timers.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
@@ -134,7 +135,7 @@ class Engine:
             "pdt": pdt,
             "road": context.road,
             "route": context.summary,
-            **cast(Estimates, published),
+            **published,
             "advisor": published["advice"],
             "advice": advice,  # in place of the role's own word, which is only what is due
         }

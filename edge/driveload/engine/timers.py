@@ -57,9 +57,11 @@ class Timers:
                 estimator.take(event)
 
     def run(self, scene: Scene) -> None:
+        t, due, objection = scene.t, self._due, None
         for estimator in self._estimators:
-            if scene.t >= self._due[estimator.role]:
-                self._due[estimator.role] = (scene.t // estimator.every + 1) * estimator.every
-                self.published[estimator.role] = estimator.update(scene)
-        self.due = min(self._due.values(), default=2**63)
-        self.objection = next((each.objection for each in self._estimators if each.objection), None)
+            role = estimator.role
+            if t >= due[role]:
+                due[role] = t - t % estimator.every + estimator.every
+                self.published[role] = estimator.update(scene)
+            objection = objection or estimator.objection
+        self.due, self.objection = min(due.values()) if due else 2**63, objection

@@ -155,10 +155,7 @@ class WorkloadEstimator:
 
     def weightiest(self, high: bool) -> list[str]:
         """The signals that speak most strongly for high workload, or for low."""
-        evidence: dict[str, int] = {}
-        for channel, bits in self.filter.evidence_by_channel().items():
-            name = self._sources[channel]
-            evidence[name] = evidence.get(name, 0) + bits
+        evidence = self.filter.evidence_by_channel(self._sources)
         ranked = sorted(evidence, key=evidence.__getitem__, reverse=high)[:WEIGHTIEST]
         return [name for name in ranked if (evidence[name] > 0) == high]
 

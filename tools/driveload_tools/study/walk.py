@@ -128,7 +128,8 @@ class Walk:
                 t = int(span.ticks[start])
                 while waiting and waiting[0].t <= t:
                     self._obey(waiting.popleft())
-                self.context.expire(t)
+                if t >= self.context.next_expiry:
+                    self.context.expire(t)
                 self.context.follow()
                 yield span.part(start, end)
 

@@ -15,14 +15,11 @@ class Jobs:
     """At once, for a recording, which can wait."""
 
     def __init__(self) -> None:
-        self._answers: SimpleQueue[Mapping[str, Any]] = SimpleQueue()
+        self.answers: SimpleQueue[Mapping[str, Any]] = SimpleQueue()
 
     def start(self, job: Job) -> None:
         if (answer := job()) is not None:
-            self._answers.put(answer)
-
-    def answers(self) -> list[Mapping[str, Any]]:
-        return [] if self._answers.empty() else [self._answers.get() for _ in range(self._answers.qsize())]
+            self.answers.put(answer)
 
 
 class JobsOnThreads(Jobs):

@@ -86,8 +86,8 @@ class Runtime:
         self.now, t = now, now - self._began
         if self._began:
             inputs = shifted(inputs, -self._began)
-        for answer in self.jobs.answers():
-            self.command(ASIDE, answer)
+        while not self.jobs.answers.empty():
+            self.command(ASIDE, self.jobs.answers.get())
         if self._commands:
             events = tuple(Event(t, *command) for command in self._commands)
             inputs, self._commands = inputs._replace(events=inputs.events + events), []
