@@ -21,7 +21,7 @@ from driveload.storage.sending import BLOCK, GREETING, Sender
 from driveload.storage.trip import Trip, TripHeader, TripWriter
 from driveload.storage.writer import append_events
 from driveload_tools.export.fleet.ssh import ssh_command
-from support.bundles import STARTER, write_bundle
+from support.bundles import STARTER, WORKLOAD, write_bundle
 from support.sshd import sshd
 from support.trips import cut_trip, live_spans, random_span, read_steps, steps, write_trip
 
@@ -78,6 +78,16 @@ def test_push_gives_a_line_for_each_board_and_fails_if_any_does(board, tmp_path)
     assert "Permission denied" in lines[2]
     assert board.model() == bundle.checksum
     assert len(list((board.data / "models").iterdir())) == 1
+
+
+def test_push_says_what_changes_on_the_board(board, tmp_path):
+    bundle = write_bundle(tmp_path / "new.dlm", WORKLOAD)
+    assert "TURNS OFF distraction and forecast and profile, replaces workload" in board.command(
+        "push", bundle.origin, "car1"
+    )
+    assert "changes: keeps workload\n" in board.command("push", bundle.origin, "car1")
+    older = through(f"cat >/dev/null; echo installed {bundle.checksum}")
+    assert "it now has only: workload" in board.command("push", bundle.origin, "car1", remote=older)
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,6 @@ def test_a_run_without_workload_models_is_exported_with_the_starters(tmp_path, c
     with caplog.at_level(logging.INFO):
         assert main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "car.dlm")]) == 0
     assert "gets the starter's" in caplog.text
-    assert "it has no model for: profile, forecast, distraction\n" in caplog.text
     bundle = load_bundle(tmp_path / "car.dlm")
     assert bundle.model("workload", "default").features == STARTER.model("workload", "default").features
     windows, rocket = waves(9, 1)[0], bundle.model("trial", "rocket")

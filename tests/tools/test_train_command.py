@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 
 from driveload.bundle import container
-from driveload.bundle.loading import read_bundle
+from driveload.bundle.changes import is_same
+from driveload.bundle.loading import load_bundle, read_bundle
 from driveload.bundle.model import flatten
 from driveload.core.channels import Channel
 from driveload.core.errors import UserError
 from driveload_tools.export.run import load_run, save_run
 from driveload_tools.families.quantising import quantise
+from driveload_tools.study.unfit import UnfitError
 from support.driving import p_highs, parse_states
 from support.tables import command, grip_rows, import_grip_study
 
@@ -213,6 +215,52 @@ def test_export_replaces_a_bundle_but_no_other_file(study, plain, tmp_path, caps
         assert "is not a bundle" in capsys.readouterr().err
         assert copy.read_bytes() == mine.read_bytes()
     assert [command("export", plain, "--out", tmp_path / "model") for _ in range(2)] == [0, 0]
+
+
+def roles_of(models):
+    return {model.role for model in models}
+
+
+def test_a_role_that_the_study_cannot_teach_stays_until_it_is_dropped(study, grouped, tmp_path, capsys, monkeypatch):
+    def unfit(*_):
+        raise UnfitError("it has no tasks")
+
+    monkeypatch.setattr("driveload_tools.cli.roles.distraction.drivers_with_tasks", unfit)
+    run = shutil.copytree(grouped, tmp_path / "run")
+    words = "train", study, "--out", run, "--evidence", "tables"
+    assert command(*words) == 0
+    said = capsys.readouterr().out
+    assert "distraction: kept (it has no tasks)" in said
+    assert "hands: tables" in said
+    assert packed(load_run(run)) == packed(load_run(grouped))
+    assert "distraction" in roles_of(load_bundle(bundle_of(run)).models)
+    assert command(*words, "--drop", "distraction", "--drop", "hands") == 0
+    assert command(*words) == 0
+    assert [model.name for model in load_run(run)] == ["default", "paper"]
+    assert "distraction" not in roles_of(load_bundle(bundle_of(run)).models)
+
+
+def test_export_keeps_a_role_from_the_bundle_that_it_replaces_or_from_the_starter(plain, tmp_path, caplog):
+    def export(run, *options):
+        assert command("export", run, "--out", tmp_path / "car.dlm", *options) == 0
+        return load_bundle(tmp_path / "car.dlm").models
+
+    save_run(tmp_path / "run", workload_of(plain))
+    assert is_same("distraction", export(tmp_path / "run"), load_bundle().models)
+    assert "it has no forecast, since that of the starter was fitted to another" in caplog.text
+    own = export(plain)
+    assert not is_same("distraction", own, load_bundle().models)
+    assert is_same("distraction", export(tmp_path / "run"), own)
+    assert "distraction" not in roles_of(export(tmp_path / "run", "--drop", "distraction"))
+    assert command("export", plain, "--out", tmp_path / "car.dlm", "--drop", "distractoin") == 1
+
+
+def test_a_run_becomes_private_when_it_is_written(plain, tmp_path):
+    run = shutil.copytree(plain, tmp_path / "run")
+    for path in run, *run.iterdir():
+        path.chmod(0o755)
+    save_run(run, load_run(run))
+    assert {path.stat().st_mode & 0o077 for path in (run, *run.iterdir())} == {0}
 
 
 def test_evaluate_takes_the_seeds_that_train_takes(study, driveload):

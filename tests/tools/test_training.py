@@ -73,7 +73,7 @@ print({(pool["user_api"], pool["num_threads"]) for pool in threadpool_info()} ==
 
 def test_both_filters_beat_chance_on_other_drivers_and_another_route(folder, tmp_path):
     trips = simulate_study(tmp_path, drivers=4, minutes=10, seed=4)
-    for model in load_bundle(folder / "model.dlm").models:
+    for model in (load_bundle(folder / "model.dlm").model("workload", name) for name in ("default", "paper")):
         assert (model.trained_on["origins"], model.trained_on["drivers"]) == (["simulated"], 5)
         runs = [trace for trip in trips for trace in traces([trip], [], [model])]
         high, p_high = np.concatenate([run.high for run in runs]), np.concatenate([r.readings["p_high"] for r in runs])
@@ -85,7 +85,7 @@ def test_a_study_of_one_signal_trains_and_names_the_missing_ones(tmp_path, caplo
     assert main(["train", str(study), "--out", str(tmp_path / "run")]) == 0
     assert main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "model.dlm")]) == 0
     assert "so not used: 'speed', " in caplog.text
-    models = load_bundle(tmp_path / "model.dlm").models
+    models = [model for model in load_bundle(tmp_path / "model.dlm").models if model.role == "workload"]
     assert {feature.channel for model in models for feature in model.features} == {"yaw_rate"}
 
 

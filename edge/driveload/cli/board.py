@@ -40,12 +40,12 @@ class Board:
         self._check(bundle, Options(self._config.use))
         return self.installed.install(bundle)
 
-    def announce(self, bundle: Bundle, done: str) -> None:
+    def announce(self, bundle: Bundle, done: str, changes: str) -> None:
         """Has the runtime take the current bundle, and prints the outcome. It is an error if another stays in use."""
         try:
-            print(f"{done}; {self._hand_over(bundle)}")
+            print(f"{done}; {self._hand_over(bundle)}; {changes}")
         except UserError as error:
-            raise UserError(f"{done}, but it is not in use: {error}") from None
+            raise UserError(f"{done}, but it is not in use: {error}; {changes}") from None
 
     def _check(self, bundle: Bundle, options: Options | None = None) -> None:
         vehicle = self._config.load_vehicle()

@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from driveload.bundle.changes import changes
 from driveload.bundle.loading import bundle_from, load_bundle
 from driveload.bundle.networks import run_self_tests
 from driveload.cli.board import Board, add_board_options
@@ -22,5 +23,8 @@ def run(args: Namespace) -> None:
     bundle = bundle_from(sys.stdin.buffer, "standard input") if args.bundle == "-" else load_bundle(Path(args.bundle))
     if not run_self_tests(bundle.models, bundle.origin):
         log.warning("no TFLite interpreter is installed, so this bundle's networks are untested and will not run")
-    is_new = board.install(bundle)
-    board.announce(bundle, f"installed {bundle.checksum}" if is_new else f"{bundle.checksum} was installed already")
+    before = board.installed.choose().bundle
+    if board.install(bundle):
+        board.announce(bundle, f"installed {bundle.checksum}", changes(before.models, bundle.models))
+    else:
+        board.announce(bundle, f"{bundle.checksum} was installed already", changes(bundle.models, bundle.models))

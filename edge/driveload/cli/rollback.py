@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from driveload.bundle.changes import changes
 from driveload.bundle.loading import STARTER
 from driveload.cli.board import Board, add_board_options
 
@@ -12,5 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     board = Board(args)
+    before = board.installed.choose().bundle
     bundle = board.installed.roll_back()
-    board.announce(bundle, f"rolled back to {'the starter, ' * (bundle.origin == str(STARTER))}{bundle.checksum}")
+    done = f"rolled back to {'the starter, ' * (bundle.origin == str(STARTER))}{bundle.checksum}"
+    board.announce(bundle, done, changes(before.models, bundle.models))

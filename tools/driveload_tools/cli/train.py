@@ -10,11 +10,11 @@ from pathlib import Path
 from driveload.bundle.model import Model
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError, suggest
-from driveload.estimators.forecast.inputs import WORKLOAD
 from driveload_tools.cli.roles.table import ROLES
 from driveload_tools.cli.study_options import add_study_options, study_from
 from driveload_tools.cli.values import seed
-from driveload_tools.export.run import MANIFEST, check_destination, load_run, save_run
+from driveload_tools.export.bundling import rests_on_workload
+from driveload_tools.export.run import MANIFEST, check_destination, dropped_from, load_run, save_run
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.roles.workload.features import with_derived
 from driveload_tools.study.study import Study
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("study", type=Path, metavar="STUDY", help="a folder of trips")
-    add("--out", type=Path, required=True, metavar="RUN", help="a new folder, or a run to replace")
+    add("--out", type=Path, required=True, metavar="RUN", help="a new folder, or a run to train again")
     add("--seed", type=seed, default=0, metavar="N", help="default: 0")
     add(
         "--group",
@@ -42,6 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="ROLE",
         help=f"train this role ({', '.join(ROLES)}) or group, and keep the rest of RUN as it is",
+    )
+    add(
+        "--drop",
+        type=str.lower,
+        action="append",
+        default=[],
+        metavar="ROLE",
+        help="take this role or group out of RUN and its bundle; otherwise one that STUDY cannot teach is kept",
     )
     add_study_options(parser)
     for name, role in ROLES.items():
@@ -60,62 +68,106 @@ def group(text: str) -> tuple[str, list[str]]:
 
 def run(args: argparse.Namespace) -> None:
     check_destination(args.out)
-    # With no run to keep, --only of a role makes one that has just what is named.
-    keeping = args.only and ((args.out / MANIFEST).exists() or ROLES.keys().isdisjoint(args.only))
-    models = list(load_run(args.out)) if keeping else []
-    named = _groups_in(models) | dict(args.group)
+    earlier = _earlier(args)
+    named = _groups_in(earlier) | dict(args.group)
     wanted = _wanted(args, named)
     study = study_from(args)
-    groups = {name: _channels(study, channels) for name, channels in named.items() if name in wanted}
+    asked = {*(args.only or ()), *dict(args.group)}
+    groups = {name: _channels(study, named[name]) for name in named if name in asked}
+    models = [model for model in earlier if {model.role, _part_of(model)}.isdisjoint(args.drop)]
+    # A whole training makes the groups last, from the new filter, so that it gives what it would in a new folder.
+    old_groups = [] if args.only else [model for model in models if "group" in model.settings]
+    models = [model for model in models if args.only or "group" not in model.settings]
 
-    left_out: dict[str, UnfitError] = {}
+    models, untaught = _train_roles(study, models, wanted, args)
+    for name in filter(wanted.__contains__, named):
+        try:
+            channels = groups.get(name) or _channels(study, named[name])
+            models = _replaced(models, name, _train_group(study, models, name, channels, args))
+        except UserError as error:
+            if name in asked:
+                raise
+            untaught[name] = error
+            models += [model for model in old_groups if _part_of(model) == name]
+    trained = [part for part in wanted if part not in untaught]
+    if not trained:
+        raise next(iter(untaught.values()))
+    save_run(args.out, models, {*dropped_from(args.out), *args.drop}.intersection(ROLES).difference(trained))
+    _account(models, trained, untaught, args.drop)
+
+
+def _train_roles(
+    study: Study, models: list[Model], wanted: Sequence[str], args: argparse.Namespace
+) -> tuple[list[Model], dict[str, UserError]]:
+    """The models with the new ones in place, and why the study cannot teach the other roles."""
+    untaught: dict[str, UserError] = {}
     for role in filter(wanted.__contains__, ROLES):
         try:
             models = _replaced(models, role, ROLES[role].train(study, args, models))
         except UnfitError as error:
             if args.only:
                 raise
-            left_out[role] = error
-    if not models:
-        raise next(iter(left_out.values()))
-    for name, channels in groups.items():
-        models = _replaced(models, name, _train_group(study, models, name, channels, args))
-    save_run(args.out, models)
+            untaught[role] = error
+    return models, untaught
 
-    for part in dict.fromkeys(map(_part_of, models)):
-        own = [model for model in models if _part_of(model) == part]
-        print(f"{part}: {ROLES[own[0].role].account(own) if part in wanted else 'kept'}")
-    for role, why in left_out.items():
-        print(f"{role}: left out ({why})")
-    if "workload" in wanted:
-        _notice_stale([model for model in models if _part_of(model) not in wanted])
+
+def _earlier(args: argparse.Namespace) -> list[Model]:
+    """The run's models. A group that is trained alone needs some to join."""
+    if not (args.out / MANIFEST).exists() and not (args.only and ROLES.keys().isdisjoint(args.only)):
+        return []
+    try:
+        return list(load_run(args.out))
+    except (UserError, FileNotFoundError) as error:
+        if args.only:
+            raise
+        log.warning("%s; none of its models can be kept", error)
+        return []
 
 
 def _wanted(args: argparse.Namespace, groups: Mapping[str, list[str]]) -> list[str]:
-    given = [name for name, _ in args.group]
-    wanted: list[str] = args.only or [*ROLES, *given]
+    given, known = [name for name, _ in args.group], [*ROLES, *groups]
+    for name in args.drop:
+        if name not in known:
+            raise UserError(f"--drop {name}: no such role or group; {suggest(name, known)}")
+        if name in (*given, *(args.only or ())):
+            raise UserError(f"--drop {name}: it is also to be trained; ask for one or the other")
+    dropped = {*args.drop, *(groups.keys() - given if "workload" in args.drop else ())}
+    wanted: list[str] = args.only or [name for name in known if name not in dropped]
     for name in wanted:
-        if name not in ROLES and name not in groups:
-            mend = suggest(name, [*ROLES, *groups]).rstrip("?")
+        if name not in known:
+            mend = suggest(name, known).rstrip("?")
             raise UserError(f"--only {name}: no such role or group; {mend}, or add --group {name}=CHANNEL,...")
     for name in given:
         if given.count(name) > 1:
             raise UserError(f"--group {name} is given twice; list all of its channels at once")
         if name not in wanted:
             raise UserError(f"--group {name} would not be trained; add --only {name}")
+    if not wanted:
+        raise UserError("--drop leaves nothing to train")
     return wanted
+
+
+def _account(
+    models: Sequence[Model], trained: Sequence[str], untaught: Mapping[str, UserError], dropped: Sequence[str]
+) -> None:
+    parts = dict.fromkeys(map(_part_of, models))
+    for part in parts:
+        own = [model for model in models if _part_of(model) == part]
+        kept = f"kept ({untaught[part]})" if part in untaught else "kept"
+        print(f"{part}: {ROLES[own[0].role].account(own) if part in trained else kept}")
+    for role in (role for role in untaught if role not in parts):
+        print(f"{role}: left out ({untaught[role]})")
+    for part in dict.fromkeys(dropped):
+        print(f"{part}: dropped")
+    if "workload" in (*trained, *dropped):
+        for part in dict.fromkeys(_part_of(model) for model in models if rests_on_workload(model)):
+            if part not in trained:
+                log.warning("'%s' was fitted to the workload model that has gone; train it again with --only", part)
 
 
 def _part_of(model: Model) -> str:
     """What --only calls it: its group, or else its role."""
     return model.name.partition("+")[2] if "group" in model.settings else model.role
-
-
-def _notice_stale(kept: Sequence[Model]) -> None:
-    """A group is scaled to the default filter, and a forecast may have learnt from its series."""
-    stale = (model for model in kept if "group" in model.settings or WORKLOAD in model.settings.get("series", ()))
-    for part in dict.fromkeys(map(_part_of, stale)):
-        log.warning("'%s' was fitted to the workload model that has gone; train it again with --only", part)
 
 
 def _groups_in(models: Sequence[Model]) -> dict[str, list[str]]:

@@ -1,21 +1,28 @@
 """Quantises a run's models, and gives a bundle only if the car would load it and agree with the floats."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from driveload.bundle import container
-from driveload.bundle.loading import load_bundle, read_bundle
+from driveload.bundle.changes import is_same
+from driveload.bundle.loading import STARTER, Bundle, load_bundle, read_bundle
 from driveload.bundle.model import Model, flatten
 from driveload.bundle.networks import run_self_tests
 from driveload.core.errors import UserError
 from driveload.engine.engine import FILTERS, Engine
+from driveload.estimators.forecast.inputs import WORKLOAD
 from driveload_tools.families.quantising import check_parity, quantise
 
 log = logging.getLogger(__name__)
 
 
-def make_bundle(models: Sequence[Model], origin: str) -> bytes:
-    """No car runs without workload models, so the starter's stand in where there are none."""
+def make_bundle(
+    models: Sequence[Model], origin: str, earlier: Sequence[Bundle] = (), dropped: Collection[str] = ()
+) -> bytes:
+    """A role that `models` lack comes from the first `earlier` bundle that has it, unless it is `dropped`.
+
+    No car runs without workload models, so the starter's stand in where there are none.
+    """
     try:
         quantised = [quantise(model) for model in models]
         for trained, exported in zip(models, quantised, strict=True):
@@ -24,15 +31,41 @@ def make_bundle(models: Sequence[Model], origin: str) -> bytes:
         raise UserError(f"{origin}: cannot be exported: {error}") from None
     if not models:
         raise UserError(f"{origin}: has no models to export")
-    if not any(model.role == "workload" for model in models):
-        log.info("%s has no workload model, so the bundle gets the starter's", origin)
-        quantised = [*starter_workload(), *quantised]
+    quantised = [model for model in quantised if model.role not in dropped]
+    if not any(model.role == "workload" for model in quantised):
+        source = earlier[0] if earlier and "workload" not in dropped else load_bundle()
+        log.info("%s has no workload model, so the bundle gets %s's", origin, _name_of(source))
+        quantised = [*(model for model in source.models if model.role == "workload"), *quantised]
+    quantised += _staying(quantised, earlier, dropped)
     content = container.pack(*flatten(quantised))
     bundle = read_bundle(memoryview(content), origin)
     run_self_tests(bundle.models, origin)
     for name in FILTERS:
         Engine(bundle, filter_name=name)
     return content
+
+
+def rests_on_workload(model: Model) -> bool:
+    """A group is scaled to the default filter, and a forecast may have learnt from its series."""
+    return "group" in model.settings or WORKLOAD in model.settings.get("series", ())
+
+
+def _staying(models: Sequence[Model], earlier: Sequence[Bundle], dropped: Collection[str]) -> list[Model]:
+    staying, settled = [], {*dropped, *(model.role for model in models)}
+    for bundle in earlier:
+        for role in dict.fromkeys(model.role for model in bundle.models if model.role not in settled):
+            own, name = [model for model in bundle.models if model.role == role], _name_of(bundle)
+            if any(map(rests_on_workload, own)) and not is_same("workload", bundle.models, models):
+                log.warning("it has no %s, since that of %s was fitted to another workload model", role, name)
+            else:
+                log.info("%s: kept from %s, since the run has none; --drop %s leaves it out", role, name, role)
+                staying += own
+            settled.add(role)
+    return staying
+
+
+def _name_of(bundle: Bundle) -> str:
+    return "the starter" if bundle.origin == str(STARTER) else bundle.origin
 
 
 def starter_workload() -> list[Model]:

@@ -38,13 +38,14 @@ def check_destination(folder: Path) -> None:
             raise UserError(f"{folder}: holds {min(others).name}, and is not a training run; give --out a new folder")
 
 
-def save_run(folder: Path, models: Iterable[Model]) -> None:
-    """A cut at any moment leaves the old run or the new one."""
+def save_run(folder: Path, models: Iterable[Model], dropped: Iterable[str] = ()) -> None:
+    """A cut at any moment leaves the old run or the new one. `dropped` are the roles that the user does not want."""
     check_destination(folder)
     manifest, arrays = flatten(models)
     packed = io.BytesIO()
     np.savez(packed, **cast(dict[str, Any], arrays))
     manifest["arrays_crc"] = zlib.crc32(packed.getvalue())
+    manifest["dropped"] = sorted(dropped)
     folder.mkdir(parents=True, exist_ok=True)
     make_private(folder)  # the arrays hold windows of the training data
     remove_leftovers(folder)
@@ -61,6 +62,11 @@ def load_run(folder: Path) -> tuple[Model, ...]:
         return gather(_read_manifest(folder), _read_arrays(folder / (NEXT_ARRAYS if _is_unsettled(folder) else ARRAYS)))
     except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise UserError(f"{folder}: not a usable training run: {error}") from None
+
+
+def dropped_from(folder: Path) -> set[str]:
+    listed = _manifest(folder).get("dropped")
+    return set(map(str, listed)) if isinstance(listed, list) else set()
 
 
 def _read_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -4,4 +4,4 @@ from driveload.core.errors import UserError
 
 
 class UnfitError(UserError):
-    """`train` leaves such a role out, unless it was asked for by name."""
+    """`train` keeps what the run has of such a role, unless it was asked for by name."""
