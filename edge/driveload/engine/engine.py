@@ -1,7 +1,7 @@
 """`step(t, inputs) -> state`: the same in the car, in a replay and on the bench."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import own_channels
@@ -12,7 +12,7 @@ from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
 from driveload.core.records import SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
-from driveload.core.state import Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
+from driveload.core.state import Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
 from driveload.engine.context import Context
 from driveload.engine.health import signal_health
 from driveload.engine.kernel import Kernel
@@ -118,7 +118,7 @@ class Engine:
             self._explain(reason)
         elif reason != self._why["reason"]:
             self._explain(reason)
-        published: Any = self._timers.published
+        published = self._timers.published
         messages = self._messages.update(t, self._gate)
         if advice := self._announcer.update(t, published["advice"], self._gate, bool(messages["deliver"])):
             self._timers.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
@@ -135,7 +135,7 @@ class Engine:
             "pdt": pdt,
             "road": context.road,
             "route": context.summary,
-            **published,
+            **cast(Estimates, published),
             "advisor": published["advice"],
             "advice": advice,  # in place of the role's own word, which is only what is due
         }
