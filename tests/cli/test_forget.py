@@ -79,7 +79,7 @@ def test_a_study_stays_a_study_and_doubtful_trips_are_named(driveload, tmp_path)
     driveload("trip", "set", add_trip(tmp_path / "b.trip", "P01"), "--driver", "P02")
     (tmp_path / "c.trip").write_text("ruined")
     notices = driveload("forget", "P01", "--data", tmp_path, "--yes").stderr
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["b.trip", "c.trip", "day 1"]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["b.trip", "c.trip", "day 1", "forgotten.ids"]
     assert "b.trip: it bore this name" in notices
     assert "may be theirs" in notices
 

@@ -103,7 +103,7 @@ def test_replaying_an_old_trip_does_not_roll_its_drivers_norm_back(driveload, ta
         states = parse_states(driveload("replay", *words, "--data", tmp_path).stdout)
         return [state["driver"]["norm_maturity"] for state in states]
 
-    maturities(table, "--driver", "P01")
+    maturities(write_table(tmp_path / "earlier.csv", cruising(50)), "--driver", "P01")
     reached = maturities(table, "--driver", "P01")[-1]
     maturities(trips_in(tmp_path)[0])
     assert maturities(table, "--driver", "P01")[0] >= reached

@@ -52,14 +52,16 @@ def test_trips_in_subfolders_are_grouped_by_driver_in_the_order_of_their_numbers
     assert not caplog.text
 
 
-def test_what_could_put_one_person_on_both_sides_is_noticed(folder, caplog):
+def test_what_could_put_one_person_on_both_sides_is_not_held_out(folder, caplog):
     nameless = write_trip(folder / "c.trip", None)
     write_trip(folder / "d.trip", None, events=["bo"])
     write_trip(folder / "e.trip", "Cy", events=["Ann"])
     shutil.copy(folder / "car2/b-1.trip", folder)
     study = Study.open(folder)
     assert study.names == ("Bo", nameless.name, "Ann", "Cy")
-    for notice in "same person on both sides", "e.trip: its driver changes", "b-1.trip: seems a copy":
+    assert study.for_holding_out().names == ("Bo", "Ann")
+    assert [path.stem for path in study.drivers[0]] == ["b-1", "d"]
+    for notice in "2 of 6 trips name no driver, or two", "e.trip: its driver changes":
         assert notice in caplog.text
 
 
@@ -105,7 +107,7 @@ def test_the_file_keeps_what_a_person_typed_and_gains_no_repeats(folder):
     (folder / "exclusions.toml").write_text(typed)
     for _ in range(2):
         assert command("exclude", folder, "a-10", "--to", 5, "--reason", "late") == 0
-    assert (folder / "exclusions.toml").read_text().startswith(typed)
+    assert (folder / "exclusions.toml").read_text().startswith(f'{typed}drive = "')
     assert [each.reason for each in Study.open(folder).exclusions] == ["late", "pilot"]
 
 
@@ -137,11 +139,24 @@ def test_the_command_writes_nothing_after_a_mistake(trip, reason, cause, folder,
     assert not (folder / "exclusions.toml").exists()
 
 
-def test_an_entry_for_a_forgotten_driver_says_how_to_mend_it(folder):
-    assert command("exclude", folder, "b-1", "--reason", "withdrew") == 0
+@pytest.mark.parametrize(
+    ("typed", "left"),
+    [
+        (
+            "[[exclude]]\ntrip = 'car1/trips/a-2'\nreason = 'x'\n\n"
+            "# Bo was ill\n[[exclude]]\ntrip = 'car2/b-1'\nreason = 'y'",
+            "[[exclude]]\ntrip = 'car1/trips/a-2'\nreason = 'x'\n\n",
+        ),
+        (
+            "exclude = [{trip = 'car2/b-1', reason = 'y'}, {trip = 'car1/trips/a-2', reason = 'x'}]",
+            '[[exclude]]\ntrip = "car1/trips/a-2"\nreason = "x"\n',
+        ),
+    ],
+)
+def test_a_forgotten_drivers_entries_go_with_their_comments(folder, typed, left):
+    (folder / "exclusions.toml").write_text(typed)
     assert command("forget", "Bo", "--data", folder, "--yes") == 0
-    with pytest.raises(UserError, match="If it was forgotten or deleted, remove its entry"):
-        Study.open(folder)
+    assert (folder / "exclusions.toml").read_text() == left
 
 
 def test_one_trip_is_a_study_even_if_it_is_excluded(folder):

@@ -13,11 +13,11 @@ import pytest
 from driveload.cli.main import COMMANDS, main
 from driveload.core.settings import Section
 from driveload.service.config import load_config
+from driveload.storage.exclusions import FILE, exclusions_of
 from driveload.vehicles.catalog import load_vehicle
 from driveload_tools.hil import bench
 from driveload_tools.hil.scenario import load_scenario
 from driveload_tools.importers.tables.mapping import parse_mapping
-from driveload_tools.study.exclusions import FILE, exclusions_of
 from support.api import TOKEN
 from support.manual import PAGES, ROOT, commands, examples, prose_of
 

@@ -1,4 +1,4 @@
-"""Removes all of a driver's data from a data folder or a study: their norms, and every trip that names them."""
+"""Removes all of a driver's data from a data folder or a study: their trips, norms, rows of tables and reports."""
 
 import logging
 import sys
@@ -10,6 +10,7 @@ from driveload.cli.care.asking import configured_socket
 from driveload.cli.config_option import add_config_option, config_of
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
+from driveload.service.studies.mentions import add_mentions
 from driveload.storage.folder import FolderInUseError, default_data_folder
 from driveload.storage.forgetting import Belongings, belongings_of, holding
 
@@ -28,13 +29,13 @@ def run(args: Namespace) -> None:
     folder = (args.data or config_of(args).data or default_data_folder()).expanduser()
     try:
         with holding(folder):
-            found = belongings_of(args.driver, folder)
+            found = belongings_of(args.driver, folder, add_mentions)
             _confirm(found, args.yes)
             found.remove()
     except FolderInUseError:
         if not _through_its_runtime(folder, args):
             raise
-    log.info("removed; copies elsewhere (pulled trips, converted tables, backups) and trained models are not reached")
+    log.info("removed; copies elsewhere (on boards, in other studies, in backups) and trained models are not reached")
 
 
 def _through_its_runtime(folder: Path, args: Namespace) -> bool:
@@ -55,12 +56,14 @@ def _through_its_runtime(folder: Path, args: Namespace) -> bool:
 def _confirm(found: Belongings, yes: bool) -> None:
     for file in found.files:
         print(for_terminal(str(file)), flush=True)
+    for change in found.changes:
+        print(for_terminal(f"{change.file}: {change.what}"), flush=True)
     for doubt in found.doubts:
         log.warning("%s", for_terminal(doubt))
     if yes:
         return
     if not sys.stdin.isatty():
-        raise UserError("nothing was removed; add --yes to remove these files for good")
-    print("Remove these files for good? [y/N] ", end="", file=sys.stderr, flush=True)
+        raise UserError("nothing was removed; add --yes to do this for good")
+    print("Remove all this for good? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise UserError("nothing was removed")

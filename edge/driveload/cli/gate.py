@@ -18,6 +18,9 @@ from driveload.core.messages import PRIORITIES
 from driveload.core.text import for_terminal
 from driveload.service.config import Config
 from driveload.service.playback.gate_trials import try_gates
+from driveload.storage.counting import counted_in
+from driveload.storage.names import files_in
+from driveload.storage.schema import SUFFIX
 
 log = logging.getLogger(__name__)
 
@@ -89,19 +92,16 @@ def _try_all(args: Namespace, gates: list[GateSettings | None]) -> tuple[dict[st
 
 
 def _files_of(given: Path) -> Iterator[Path]:
-    """In subfolders too, unless hidden, as unfinished work is."""
+    """Of a folder's trips, those that count in a study."""
     if not given.is_dir():
         yield given
         return
-    found = [
-        path
-        for path in sorted(given.rglob("*"))
-        if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
-        and not any(part.startswith(".") for part in path.relative_to(given).parts)
-        and path.is_file()
-    ]
+    found = [path for path in files_in(given) if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)]
     if not found:
         raise UserError(f"{given}: has no file that ends in {', '.join(SUFFIXES)}; give any other by its name")
-    if (given / "exclusions.toml").exists():
-        log.warning("%s: the trips that the study excludes are counted too; name the others to leave them out", given)
+    counted = counted_in(given)
+    if counted.excluded:
+        log.info("%s: left out the trips that the study excludes (%d)", given, len(counted.excluded))
+    if not (found := [path for path in found if path in counted.trips or not path.name.endswith(SUFFIX)]):
+        raise UserError(f"{given}: all of its trips are excluded or forgotten")
     yield from found

@@ -4,6 +4,8 @@ import logging
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,6 +71,10 @@ def run(args: Namespace) -> None:
         out = stack.enter_context(open_output(args.out, STATES, *inputs, endless=endless))
         voice = _voice(config, args.speed, stack)
         start = start_of(recording, config)
+        if config.data:
+            from driveload.service.playback.identifying import ids_of_recording
+
+            start = replace(start, drive_ids=ids_of_recording(Path(args.input), partial(_open, args), config.driver))
         stopped = stop_signal() if endless else bool
         doors = _open_doors(config, args, stack) if args.serve else []
         runtime = stack.enter_context(open_runtime(config, start, served=args.serve))

@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,16 @@ def save(folder: Path, name: str, vehicle: str, driver: Driver) -> None:
     document["answers"] = _driver_in(document, vehicle).answers.or_later(driver.answers)
     document["kept"] = {**document.get("kept", {}), **driver.kept}
     write_document(path, document)
+
+
+def replayed(folder: Path, name: str) -> list[str]:
+    """The ids of the drives that replays have added to this driver's state."""
+    return list((read_document(file_of(folder, name), _checked) or {}).get("replayed", []))
+
+
+def note_replayed(folder: Path, name: str, drive_ids: Iterable[str]) -> None:
+    if document := read_document(path := file_of(folder, name), _checked):
+        write_document(path, document | {"replayed": sorted({*document.get("replayed", []), *drive_ids})})
 
 
 def names(folder: Path) -> list[str]:
@@ -62,6 +73,8 @@ def _driver_in(document: dict[str, Any], vehicle: str) -> Driver:
 def _checked(document: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(document["name"], str) or not isinstance(document["vehicles"], dict):
         raise TypeError("not a driver")
+    if not all(isinstance(each, str) for each in document.get("replayed", [])):
+        raise TypeError("not a list of drives")
     for vehicle in document["vehicles"] or [""]:
         _driver_in(document, vehicle)
     return document

@@ -1,13 +1,16 @@
-"""Two files of one name may be one drive at two moments, one of them amended, or two drives. This tells which."""
+"""Two files of one trip may have been copied at two moments, or one may be amended. This tells which is the later."""
 
 import hashlib
 import sqlite3
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from driveload.storage.copies import Copy
+from driveload.storage.drive_ids import as_recorded, digest
 from driveload.storage.header import AMENDED
 from driveload.storage.opening import damaged, open_read_only
 from driveload.storage.reader import Trip
+from driveload.storage.schema import to_json
 
 
 class Edition(NamedTuple):
@@ -31,6 +34,13 @@ class Edition(NamedTuple):
     def follows(self, other: "Edition") -> bool:
         """Whether it has had every amendment that `other` has."""
         return self.amendments[: len(other.amendments)] == other.amendments
+
+
+def made(copy: Copy) -> str:
+    """What tells a drive's trip from the trips that replays have made of it."""
+    header = copy.header
+    how = [header.origin, header.started, header.vehicle, header.settings, header.driver.norms]
+    return digest(to_json([*how, *as_recorded(header)]).encode())
 
 
 def supersedes(new: Path, old: Path) -> bool:

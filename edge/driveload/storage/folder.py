@@ -7,6 +7,7 @@ import re
 import sqlite3
 import sys
 import threading
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -117,6 +118,28 @@ class DataFolder:
             with self._writing:
                 self.prepare()
                 drivers.save(self._drivers, driver.name, vehicle, driver)
+
+    def knows(self, name: str) -> bool:
+        return drivers.file_of(self._drivers, name).exists()
+
+    def has_learnt(self, name: str, drive_ids: Collection[str]) -> bool:
+        """Whether the driver's state has this drive in it: from a replay, or from a trip that was driven here."""
+        from driveload.storage.copies import readable
+
+        if not (drive_ids and self.knows(name)):
+            return False
+        if not set(drive_ids).isdisjoint(drivers.replayed(self._drivers, name)):
+            return True
+        return any(
+            not set(drive_ids).isdisjoint(copy.ids) and (copy.header.origin == "car" or not copy.header.drive_ids)
+            for copy in readable(catalog.trips_in(self.trips))
+            if drivers.identity(name) == drivers.identity([*copy.former_drivers, *copy.drivers, ""][0])
+        )
+
+    def note_learnt(self, name: str, drive_ids: Collection[str]) -> None:
+        """Of a replay, whose trip may be moved away and made again."""
+        with self._writing:
+            drivers.note_replayed(self._drivers, name, drive_ids)
 
     def driver_names(self) -> list[str]:
         return drivers.names(self._drivers)

@@ -1,5 +1,6 @@
 """What a trip says of itself: all that a replay needs besides the inputs and the bundles."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -9,6 +10,8 @@ from driveload.core.driver import Driver
 from driveload.storage.schema import checked_driver
 
 AMENDED = "amended"  # in the header's notes: a list of {"at": wall time, "was": {field: value}}
+ID_LENGTH = 20
+ID_PATTERN = f"[0-9a-f]{{{ID_LENGTH}}}"
 
 _OPTIONAL_TEXT = (str, type(None))
 _PLAIN: dict[str, type | tuple[type, ...]] = {
@@ -33,18 +36,23 @@ class TripHeader:
     started: str | None = None  # wall time, which is only a label
     settings: Mapping[str, Any] = field(default_factory=dict)  # the configuration in force, as plain JSON
     notes: Mapping[str, Any] = field(default_factory=dict)
+    drive_ids: tuple[str, ...] = field(default=(), compare=False)  # `drive_ids.ids_of` has them for any trip
 
     def to_json(self) -> dict[str, Any]:
         # The built-in channels are listed too, since a later release may have more of them.
         keys = [each.name for each in fields(Channel)]  # `asdict` would copy deeply, which is slow
         channels = [{key: getattr(channel, key) for key in keys} for channel in self.channels]
-        return {key: getattr(self, key) for key in _PLAIN} | {"channels": channels, "driver": self.driver.to_json()}
+        others = {"channels": channels, "driver": self.driver.to_json(), "drive_ids": list(self.drive_ids)}
+        return {key: getattr(self, key) for key in _PLAIN} | others
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "TripHeader":
         plain = {key: _typed(data, key, kind) for key, kind in _PLAIN.items()}
         channels = Channels(listed_channels(data))
-        return cls(channels=channels, driver=checked_driver(data["driver"]), **plain)
+        ids = tuple(data.get("drive_ids", ()))
+        if not all(re.fullmatch(ID_PATTERN, each) for each in ids):
+            raise ValueError("'drive_ids' has something that is not an id")
+        return cls(channels=channels, driver=checked_driver(data["driver"]), drive_ids=ids, **plain)
 
 
 def listed_channels(data: Mapping[str, Any]) -> list[Channel]:

@@ -27,6 +27,7 @@ _BAD_PAGE = (sqlite3.DatabaseError, UnicodeDecodeError)
 _ROWS_AT_ONCE = 32  # short queries, so that a slow reader never holds up a writer's checkpoints
 _MOST_UNREADABLE_ROWS = 20_000
 _SPAN_BYTES = 1 << 20
+_SHORT_SPAN = 12 * SECOND
 _LAST_ID = 2**62
 
 
@@ -65,13 +66,11 @@ class Trip:
                 events[tick] = (*events.get(tick, ()), event)
         for gap in self.events(GAP):
             log.warning("%s: %s ticks from %.1f s were not recorded", self.path, gap.data.get("ticks"), gap.t / SECOND)
-        after = -1
-        for group in self._groups():
-            for span in self._decode(group, after, events):
-                after = int(span.ticks[-1])
-                yield span
-        if after < 0 and "chunks" in self._damage_noticed:
-            raise damaged(self.path, "none of its inputs can be read")
+        yield from self._spans(events, LONGEST)
+
+    def inputs(self) -> Iterator[Span]:
+        """Without the events, and a little at a time, for a reader who may want only the first seconds."""
+        return self._spans({}, _SHORT_SPAN)
 
     def states(self) -> Iterator[bytes]:
         """The JSON lines that were published, each with its line end."""
@@ -130,7 +129,16 @@ class Trip:
         except (*_BAD_VALUE, *_BAD_PAGE):
             return max(self._read("chunks", "id, last_tick", _whole_numbers), default=(0, 0))
 
-    def _groups(self) -> Iterator[list[bytes]]:
+    def _spans(self, events: Mapping[int, tuple[Event, ...]], length: int) -> Iterator[Span]:
+        after = -1
+        for group in self._groups(length):
+            for span in self._decode(group, after, events):
+                after = int(span.ticks[-1])
+                yield span
+        if after < 0 and "chunks" in self._damage_noticed:
+            raise damaged(self.path, "none of its inputs can be read")
+
+    def _groups(self, length: int) -> Iterator[list[bytes]]:
         group: list[bytes] = []
         start = size = 0
         for first, last, inputs in self._read("chunks", "first_tick, last_tick, inputs", _inflated, self._last_chunk):
@@ -138,7 +146,7 @@ class Trip:
                 start, size = first, 0
             group.append(inputs)
             size += len(inputs)
-            if last + TICK - start >= LONGEST or size >= _SPAN_BYTES:
+            if last + TICK - start >= length or size >= _SPAN_BYTES:
                 yield group
                 group = []
         if group:

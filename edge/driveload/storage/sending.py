@@ -17,7 +17,8 @@ from typing import IO, Any
 
 from driveload.core.errors import UserError
 from driveload.storage.catalog import summarise, trips_in
-from driveload.storage.editions import Edition
+from driveload.storage.copies import Copy
+from driveload.storage.editions import Edition, made
 from driveload.storage.folder import DataFolder
 from driveload.storage.opening import open_read_only
 from driveload.storage.schema import side_files
@@ -71,7 +72,9 @@ class Sender:
             self._replies.write(b"\n")  # so that a slow board with many trips is not taken for a silent one
             self._replies.flush()
             try:
-                trips.append({"name": trip.name, "pulled": trip.pulled, "edition": Edition.of(self._path(trip.name))})
+                copy = Copy.of(self._path(trip.name))
+                drive = {"drive_ids": copy.ids, "made": made(copy)}
+                trips.append({"name": trip.name, "pulled": trip.pulled, "edition": Edition.of(copy.path), **drive})
             except UserError as error:
                 if self._path(trip.name).exists():  # or else the quota has just taken it
                     trips.append({"name": trip.name, "error": str(error)})

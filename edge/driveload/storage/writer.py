@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from driveload.core.records import Event
 from driveload.core.span import Span
 from driveload.storage.chunks import Chunk, encode, event_row
 from driveload.storage.files import partial_beside, sync_folder, write_atomically
-from driveload.storage.header import TripHeader
+from driveload.storage.header import ID_LENGTH, TripHeader
 from driveload.storage.schema import APPLICATION_ID, TABLES, VERSION, checked_label, log_of, sealed, side_files, to_json
 
 # A live chunk is 1 to 3 kB. With SQLite's usual 4 kB, half of each page could stay empty.
@@ -153,6 +154,11 @@ class TripWriter:
 
 def write_whole_trip(path: Path, header: TripHeader, spans: Iterable[Span], labels: Iterable[Label]) -> None:
     """A drive that has ended, and fits in memory. It waits for the disk twice, and a TripWriter over a dozen times."""
+    from driveload.storage.drive_ids import content_of
+
+    spans = list(spans)
+    if header.origin != "car" and not header.drive_ids:  # stored, so that no reader need go through it all
+        header = replace(header, drive_ids=(content_of(header, spans).id,))
     chunks = [chunk for span in spans for chunk in encode(span, b"", len(header.channels))]
     _create(path, header, whole=True, rows=[*_chunk_rows(chunks, after=-1), *_label_rows(labels)])
 
@@ -252,6 +258,8 @@ def _create(path: Path, header: TripHeader, whole: bool, rows: Iterable[Row] = (
         database.execute(f"PRAGMA user_version = {VERSION}")
         for name, columns in TABLES.items():
             database.execute(f"CREATE TABLE {name} ({columns})")
+        if header.origin == "car" and not header.drive_ids:
+            header = replace(header, drive_ids=(os.urandom(ID_LENGTH // 2).hex(),))
         values = header.to_json() | {"complete": whole, "self_contained": whole}
         database.executemany(_SET_HEADER, starmap(_header_row, values.items()))
         for row in rows:

@@ -11,13 +11,16 @@ from pyarrow import parquet
 from driveload.cli.options import add_recording_options
 from driveload.core.errors import UserError
 from driveload.sources.recording import open_recording
+from driveload.storage.exclusions import is_excluded
 from driveload.storage.outputs import Kind, begins, open_output
+from driveload.storage.schema import SUFFIX
 from driveload.vehicles.catalog import load_vehicle
 from driveload_tools.export.candump import candump_lines
 from driveload_tools.export.tables.kinds import Inputs, answers_table, events_table, prompts_table, samples_table
 from driveload_tools.export.tables.writing import write_table
 from driveload_tools.study.notices import each_notice_once
-from driveload_tools.study.study import trips_in
+from driveload_tools.study.study import drives_in
+from driveload_tools.study.wording import count
 
 log = logging.getLogger(__name__)
 
@@ -88,9 +91,14 @@ def _inputs(args: Namespace) -> Inputs:
     vehicle = load_vehicle(args.vehicle) if args.vehicle else None
     opener = partial(open_recording, vehicle=vehicle, interfaces=args.interface)
     if args.input.is_dir():
-        return Inputs(trips_in(args.input), opener, args.input)
+        counted = drives_in(args.input)
+        if counted.excluded:
+            log.info("left out %s that the study excludes", count(len(counted.excluded), "trip"))
+        return Inputs(counted.trips, opener, args.input)
     if str(args.input) == "-" or (args.input.exists() and not args.input.is_file()):
         raise UserError(f"{args.input}: convert may read its input twice, so save it as a file first")
+    if args.input.suffix == SUFFIX and is_excluded(args.input):
+        log.warning("%s: its study excludes it, so it has no labels, prompts or answers", args.input)
     return Inputs([args.input], opener, None)
 
 

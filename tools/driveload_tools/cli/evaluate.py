@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
 def _opened(args: argparse.Namespace) -> Study:
     if not args.study:
         raise UserError("give a STUDY, which is a folder of trips; only --role advice needs none")
-    study = study_from(args)
+    study = study_from(args) if args.model else study_from(args).for_holding_out()
     if args.model:
         log.warning("%s: the scores mean something only if it was not trained on any of these drivers", args.model)
     if args.json and study.simulated:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from driveload_tools.study.exclusions import FILE, Exclusion, add_exclusion
+from driveload.storage.exclusions import FILE, Exclusion, add_exclusion
 from driveload_tools.study.study import trips_in
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
+from driveload.service.studies.mentions import is_report
 from driveload.storage.files import write_atomically
-from driveload.storage.outputs import Kind, begins, check_output, check_place, write_output
+from driveload.storage.outputs import Kind, check_output, check_place, write_output
 from driveload_tools.cli.study_options import add_study_options, study_from, with_map
 from driveload_tools.report.material import Material
 from driveload_tools.report.page import render
@@ -17,7 +18,7 @@ from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)
 
-REPORT = Kind("a report", begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report"))
+REPORT = Kind("a report", is_report)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

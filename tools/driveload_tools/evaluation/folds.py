@@ -35,6 +35,11 @@ def split(study: Study, labelled: Sequence[bool], folds: int, seed: int) -> list
 
 def hands_of(study: Study, labelled: Sequence[bool], folds: int, seed: int) -> list[list[int]]:
     """Each fold's held-out drivers, by position. Each has its share of the `labelled`."""
+    if study.for_holding_out() != study:
+        raise UserError(
+            f"{study.folder}: a trip that names no driver, or two, could put one person on both sides of a fold; "
+            "name it with `driveload trip set`, or exclude it"
+        )
     hands = deal([not has_labels for has_labels in labelled], min(folds, max(sum(labelled), 2)), seed)
     if sum(labelled) < 2:
         raise UserError(

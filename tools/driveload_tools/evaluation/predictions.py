@@ -58,6 +58,7 @@ def labelled_drivers(study: Study) -> list[bool]:
 
 
 def workload_folds(study: Study, folds: int, seed: int) -> list[Fold]:
+    study = study.for_holding_out()
     return split(study, labelled_drivers(study), folds, seed)
 
 

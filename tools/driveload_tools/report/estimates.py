@@ -70,6 +70,9 @@ def estimate_study(study: Study, model: Bundle | None, training: Training) -> tu
     estimates: dict[Path, Estimate] = {}
     for fold, content in zip(folds, bundles, strict=True):
         estimates |= _through(fold.held_out, read_bundle(memoryview(content), "a fold's bundle"), source)
+    unscored = [position for position, trips in enumerate(study.drivers) if not estimates.keys() >= set(trips)]
+    if unscored:
+        estimates = _as_published(study.only(unscored)) | estimates
     return estimates, ""
 
 

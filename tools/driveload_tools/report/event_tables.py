@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from driveload.core.assisted import ANSWER, MARK, STYLES, Happening
+from driveload.storage.names import trip_name
 from driveload.storage.trip import Trip
 from driveload_tools.evaluation.bootstrap import estimate, ratio, weightings
 from driveload_tools.evaluation.text import cell
 from driveload_tools.report.blocks import Block, Table, Text, listing
 from driveload_tools.report.wording import clock
 from driveload_tools.study.episodes import Episode, drives
-from driveload_tools.study.names import trip_name
 from driveload_tools.study.wording import spoken
 
 INTERVALS = "Brackets hold 95 % intervals from resampling drivers, where there are five or more."

@@ -8,11 +8,11 @@ from typing import Literal
 
 from driveload.bundle.loading import Bundle
 from driveload.core.driver import Answers
+from driveload.storage.names import trip_name
 from driveload_tools.report.estimates import FULL, QUICK, estimate_study
 from driveload_tools.report.moments import Moment, moments_of
 from driveload_tools.report.survey import Drive, survey
 from driveload_tools.report.tags import Tags
-from driveload_tools.study.names import trip_name
 from driveload_tools.study.study import Study
 
 FEWEST_PROMPTS = 10  # for a driver's ratio
@@ -41,6 +41,11 @@ class Material:
     def simulated(self) -> Literal["all", "some", "none"]:
         each = [drive.header.origin == "simulated" for drive in self.drives]
         return "all" if all(each) else "some" if any(each) else "none"
+
+    @cached_property
+    def held_out(self) -> bool:
+        """Even then, a trip that names no driver is not."""
+        return any(drive.estimate.source.held_out for drive in self.drives)
 
     @cached_property
     def sources(self) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import numpy as np
 
 from driveload.core.records import SECOND
+from driveload.storage.copies import Copy
 from driveload_tools.report.survey import Drive, spells
 
 LEAD_S = 10  # the paper's analysis of a moment starts this long before it
@@ -23,6 +24,7 @@ class Moment(NamedTuple):
     kind: str
     sync: float | None  # the start of the last sync flash before it
     place: str
+    drive_ids: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -38,8 +40,9 @@ def moments_of(drives: Sequence[Drive]) -> list[Moment]:
     """What was labelled high. Only where nothing at all is labelled, what was estimated to be."""
     labelled = any(drive.labels for drive in drives)
     found = (
-        Moment(drive.name, drive.driver, t, kind, _sync_before(drive, t), _place(drive, t))
+        Moment(drive.name, drive.driver, t, kind, _sync_before(drive, t), _place(drive, t), ids)
         for drive in drives
+        for ids in [Copy.of(drive.estimate.default.trip).ids]
         for t, kind in sorted(_labelled(drive) if labelled else _estimated(drive))
     )
     return list({moment.key: moment for moment in found}.values())

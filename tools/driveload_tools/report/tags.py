@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,6 +13,7 @@ from driveload.core.errors import UserError
 from driveload.core.text import for_spreadsheet, for_terminal
 from driveload.sources.spreadsheet import Sheet, plain
 from driveload.sources.stream import open_stream
+from driveload.storage.header import ID_PATTERN
 from driveload_tools.report.moments import Moment
 from driveload_tools.report.wording import clock, some
 from driveload_tools.simulator.causes import CAUSES
@@ -32,10 +34,12 @@ class Tag(NamedTuple):
 
 class Tags(NamedTuple):
     path: Path
-    by_key: Mapping[str, Tag]  # in lower case
+    by_key: Mapping[str, Tag]  # in lower case. Where a row has its drive's id, that stands for the trip's name
+    typed: Mapping[str, str] = {}  # each of those keys as the file has it
 
     def of(self, moment: Moment) -> Tag:
-        return self.by_key.get(moment.key.lower(), Tag("", ""))
+        found = [self.by_key[key] for key in _keys(moment) if key in self.by_key]
+        return max(found, key=lambda tag: bool(tag.cause), default=Tag("", ""))
 
 
 def cells_of(moment: Moment) -> list[str]:
@@ -55,39 +59,48 @@ def cells_of(moment: Moment) -> list[str]:
 def as_csv(moments: Sequence[Moment], tags: Tags) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*COLUMNS, *Tag._fields, "moment"])
-    writer.writerows(map(for_spreadsheet, (*cells_of(moment), *tags.of(moment), moment.key)) for moment in moments)
+    writer.writerow([*COLUMNS, *Tag._fields, "moment", "drive_id"])
+    for moment in moments:
+        cells = *cells_of(moment), *tags.of(moment), moment.key, next(iter(moment.drive_ids), "")
+        writer.writerow(map(for_spreadsheet, cells))
     return text.getvalue().encode("utf-8-sig", errors="replace")  # Excel needs the mark to know UTF-8
 
 
 def read_tags(path: Path) -> Tags:
     """There are none while the file does not exist."""
     by_key: dict[str, Tag] = {}
+    typed: dict[str, str] = {}
     if path.exists():
         with open_stream(path) as stream:
             sheet, _ = Sheet.with_columns(stream.lines(), stream.name, ("moment", "cause"))
-            for line, key, tag in _rows(sheet):
+            for line, moment, drive, tag in _rows(sheet):
+                key = f"{drive}@{moment.rpartition('@')[2]}" if re.fullmatch(ID_PATTERN, drive) else moment
+                typed[key] = moment
                 earlier = by_key.get(key, tag)
                 if earlier.cause and tag.cause and earlier.cause != tag.cause:
                     both = for_terminal(f"'{tag.cause:.40}' here and '{earlier.cause:.40}' above")
                     raise sheet.error(line, f"one moment is {both}; keep one of them")
                 by_key[key] = Tag(tag.cause or earlier.cause, tag.note or earlier.note)
     _check_causes(path, {tag.cause for tag in by_key.values()})
-    return Tags(path, by_key)
+    return Tags(path, by_key, typed)
 
 
 def mismatches(moments: Sequence[Moment], tags: Tags) -> list[str]:
     """Between the user's file, which is never changed, and the moments as they are now."""
-    name, keys = tags.path.name, {moment.key.lower() for moment in moments}
+    name, keys = tags.path.name, {key for moment in moments for key in _keys(moment)}
     problems = []
-    if strays := [key for key, tag in tags.by_key.items() if tag.cause and key not in keys]:
+    if strays := [tags.typed.get(key, key) for key, tag in tags.by_key.items() if tag.cause and key not in keys]:
         problems.append(f"{name}: not counted, as no such moment is in this report: {some(strays)}.")
-    if tags.by_key and (new := keys - tags.by_key.keys()):
+    if tags.by_key and (new := [moment for moment in moments if tags.by_key.keys().isdisjoint(_keys(moment))]):
         problems.append(f"{name} lacks {count(len(new), 'moment')}; the report offers a whole list, with your tags.")
     return problems
 
 
-def _rows(sheet: Sheet) -> Iterator[tuple[int, str, Tag]]:
+def _keys(moment: Moment) -> list[str]:
+    return [*(f"{each}@{int(moment.t)}s" for each in moment.drive_ids), moment.key.lower()]
+
+
+def _rows(sheet: Sheet) -> Iterator[tuple[int, str, str, Tag]]:
     names = sheet.names
     for name in "moment", "cause":
         if names.count(name) > 1:
@@ -101,7 +114,7 @@ def _rows(sheet: Sheet) -> Iterator[tuple[int, str, Tag]]:
             if cause and not key:
                 raise sheet.error(line, "a cause without its 'moment'; copy that cell from the report's list")
             if key and key != "moment":  # rows may be pasted in with their header
-                yield line, key, Tag(cause, cells.get("note", ""))
+                yield line, key, cells.get("drive_id", "").lower(), Tag(cause, cells.get("note", ""))
 
 
 def _check_causes(path: Path, causes: set[str]) -> None:

@@ -9,7 +9,7 @@ from driveload.core.assisted import ANSWER, Given, Happening, answers_in
 from driveload.core.records import SECOND
 from driveload.estimators.assistance.estimator import AssistanceEstimator
 from driveload.estimators.base import Estimator, Options
-from driveload_tools.study.exclusions import exclusions_of
+from driveload.storage.exclusions import exclusions_of
 from driveload_tools.study.walk import Walk, walks
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from driveload.core.labels import Label
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, Int64s
+from driveload.storage.exclusions import without_excluded
 from driveload.storage.trip import Trip
-from driveload_tools.study.exclusions import without_excluded
 
 UNLABELLED = -1
 # A demand of the road counts from this long before it, since a message that began then would run into it.

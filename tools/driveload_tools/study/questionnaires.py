@@ -1,19 +1,26 @@
 """A study's questionnaire scores. Each driver has a file, so that `forget` can remove theirs."""
 
 import json
+import logging
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from driveload.core.errors import UserError
+from driveload.storage.copies import readable
 from driveload.storage.documents import MAX_BYTES
 from driveload.storage.drivers import file_of, identity
 from driveload.storage.files import write_atomically
 from driveload.storage.forgetting import QUESTIONNAIRES
-from driveload_tools.study.names import trip_name
+from driveload.storage.header import ID_PATTERN
+from driveload.storage.names import trip_name
+from driveload.storage.schema import SUFFIX
 from driveload_tools.study.study import Study
+
+log = logging.getLogger(__name__)
 
 
 class Scale(NamedTuple):
@@ -73,34 +80,52 @@ def scores_of(study: Study) -> Scores:
     found = {}
     for name, trips in zip(study.names, study.drivers, strict=True):
         for folder in dict.fromkeys(folder for trip in trips for folder in trip.absolute().parents):
-            if record := load(folder, name):
-                paths = {trip_name(trip, folder): trip.absolute() for trip in trips if _is_in(trip, folder)}
+            inside = [trip for trip in trips if _is_in(trip, folder)]
+            if record := load(folder, name, inside):
+                paths = {trip_name(trip, folder): trip.absolute() for trip in inside}
                 known = {OVERALL: None, **paths}
                 found[identity(name)] = {known[key]: values for key, values in record.items() if key in known}
                 break
     return Scores(found)
 
 
-def load(folder: Path, driver: str) -> Record:
+def load(folder: Path, driver: str, trips: Sequence[Path] = ()) -> Record:
+    """The scores of any of these `trips` are under the names that they have now."""
     file = file_of(folder / QUESTIONNAIRES, driver)
     if not file.is_file():
         return {}
     if file.stat().st_size > MAX_BYTES:
         raise _unusable(file, f"larger than {MAX_BYTES >> 20} MB")
     try:
-        scores = json.loads(file.read_bytes())["scores"]
+        document = json.loads(file.read_bytes())
+        scores, drives = document["scores"], {trip: str(each) for trip, each in document.get("drive_ids", {}).items()}
         record = {trip: {key: float(value) for key, value in values.items()} for trip, values in scores.items()}
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
         raise _unusable(file, "damaged") from None
     if not all(math.isfinite(value) for values in record.values() for value in values.values()):
         raise _unusable(file, "damaged")
-    return record
+    names = {each: trip_name(copy.path, folder) for copy in readable(trips) for each in copy.ids}
+    renamed: Record = {}
+    for trip, values in record.items():
+        drive = drives.get(trip) or _id_of(folder, trip)
+        if trip != OVERALL and drive is None:
+            log.warning("%s: there is no trip '%s' for its scores; import the questionnaires again", file, trip)
+        # Those of a drive that is not among them wait under its id, since another may have taken its name.
+        key = trip if drive is None or not trips else names.get(drive, drive)
+        renamed[key] = renamed.get(key, {}) | values
+    return renamed
 
 
 def save(folder: Path, driver: str, record: Record) -> None:
     (folder / QUESTIONNAIRES).mkdir(exist_ok=True)
-    content = json.dumps({"driver": driver, "scores": record}, indent=1).encode()
+    drives = {trip: each for trip in record if (each := _id_of(folder, trip))}
+    content = json.dumps({"driver": driver, "scores": record, "drive_ids": drives}, indent=1).encode()
     write_atomically(file_of(folder / QUESTIONNAIRES, driver), content, private=True)
+
+
+def _id_of(folder: Path, key: str) -> str | None:
+    named = readable([folder / f"{key}{SUFFIX}"])
+    return named[0].ids[0] if named else key if re.fullmatch(ID_PATTERN, key) else None
 
 
 def _unusable(file: Path, problem: str) -> UserError:

@@ -1,7 +1,6 @@
 """A study is a folder of trips. Work on it is done driver by driver, since a norm carries from trip to trip."""
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +12,13 @@ from tqdm import tqdm
 
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError
+from driveload.storage.copies import Copy
+from driveload.storage.counting import Counted, counted_in
 from driveload.storage.drivers import identity
+from driveload.storage.exclusions import Exclusion, exclusions_of
+from driveload.storage.names import visible_trips
 from driveload.storage.trip import SUFFIX, Trip
-from driveload_tools.study.exclusions import Exclusion, check_exclusions, exclusions_of
-from driveload_tools.study.names import visible_trips
+from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.workers import parallel
 
 log = logging.getLogger(__name__)
@@ -32,6 +34,7 @@ class Entry(NamedTuple):
     credit: str | None
     setting: str | None
     own: tuple[Channel, ...]
+    others: tuple[str, ...] = ()  # who took over from the driver
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,20 +49,13 @@ class Study:
     @classmethod
     def open(cls, folder: Path, jobs: int = 1, cluster: str | None = None) -> "Study":
         folder = folder.absolute() if cluster else folder
-        paths = trips_in(folder)
-        check_exclusions(folder, paths)
-        exclusions = {path: exclusions_of(path) for path in paths}
-        entries = [_entry(path) for path in paths if not any(each.whole for each in exclusions[path])]
-        if not entries:
-            raise UserError(f"{folder}: all of its trips are excluded")
-        entries = _without_interludes(entries)
+        counted = drives_in(folder)
+        entries = _without_interludes(list(map(_entry, counted.trips)))
         _notice_unnamed(entries)
-        _notice_copies(entries)
         by_driver: dict[str | Path, list[Entry]] = defaultdict(list)
         for entry in entries:
             by_driver[identity(entry.driver) if entry.driver else entry.path].append(entry)
-        listed = tuple(each for path in paths for each in exclusions[path])
-        return cls(folder, tuple(map(tuple, by_driver.values())), listed, jobs, cluster)
+        return cls(folder, tuple(map(tuple, by_driver.values())), tuple(counted.exclusions), jobs, cluster)
 
     @classmethod
     def of_trip(cls, path: Path) -> "Study":
@@ -68,7 +64,7 @@ class Study:
 
     @property
     def drivers(self) -> tuple[tuple[Path, ...], ...]:
-        """Each one's trips. A trip without a name counts as a driver of its own."""
+        """Each one's trips. A trip without a name stands alone, so that nobody else's norm is given to it."""
         return tuple(tuple(entry.path for entry in entries) for entries in self.entries)
 
     @property
@@ -116,6 +112,17 @@ class Study:
         """The drivers at these positions, in this order."""
         return replace(self, entries=tuple(self.entries[position] for position in positions))
 
+    def for_holding_out(self) -> "Study":
+        """Without the trips that could put one person on both sides: those of nobody, and those of two drivers."""
+        named = {identity(entry.driver) for entry in self._all() if entry.driver}
+        each = (tuple(entry for entry in entries if _is_one_drivers(entry, named)) for entries in self.entries)
+        if not (entries := tuple(filter(None, each))):
+            raise UnfitError(
+                f"{self.folder}: its trips do not say who drove, so no driver can be held out; "
+                f"name them, as in: driveload trip set {self.entries[0][0].path} --driver NAME"
+            )
+        return replace(self, entries=entries)
+
     def for_each_driver(self, title: str, work: Callable[..., T], *arguments: Any) -> Iterator[T]:
         """`work(trips, *arguments)` for every driver."""
         return self.map(title, work, [(trips, *arguments) for trips in self.drivers])
@@ -135,31 +142,30 @@ class Study:
 
 
 def trips_in(folder: Path) -> list[Path]:
-    """Drive 2 comes before drive 10."""
+    """Every file, whether it counts or not."""
     if not folder.is_dir():
         raise UserError(f"{folder}: not a folder; a study is a folder of {SUFFIX} files")
     if not (paths := visible_trips(folder)):
         raise UserError(f"{folder}: has no {SUFFIX} files; try one with: driveload simulate --out {folder}")
-    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda number: number[0].zfill(20), path.as_posix()), path))
+    return paths
 
 
-def drivers_named(trip: Trip) -> list[str]:
-    """Each person whom the trip names, once, as first spelt."""
-    people: dict[str, str] = {}
-    for name in trip.header.driver.name, *(event.data.get("name") for event in trip.events("driver")):
-        if name and isinstance(name, str):
-            people.setdefault(identity(name), name)
-    return list(people.values())
+def drives_in(folder: Path) -> Counted:
+    """Refuses a folder in which nothing counts."""
+    trips_in(folder)
+    if not (counted := counted_in(folder)).trips:
+        raise UserError(f"{folder}: all of its trips are {'excluded' if counted.excluded else 'forgotten'}")
+    return counted
 
 
 def _entry(path: Path) -> Entry:
     """A driver who was named only once the drive had begun counts as the driver of all of it."""
-    with Trip(path, kinds=["driver"]) as trip:
-        header, names = trip.header, drivers_named(trip)
+    copy = Copy.of(path)
+    header, names = copy.header, copy.drivers
     if len(names) > 1:
-        log.warning("%s: its driver changes, but all of it counts as %r; exclude what others drove", path, names[0])
+        log.warning("%s: its driver changes, but all of it counts as %r", path, names[0])
     credit, setting = (str(header.notes.get(key) or "") or None for key in ("credit", "setting"))
-    return Entry(path, next(iter(names), None), header.origin, credit, setting, header.channels.own)
+    return Entry(path, next(iter(names), None), header.origin, credit, setting, header.channels.own, names[1:])
 
 
 def _distinct(texts: Iterable[str | None]) -> tuple[str, ...]:
@@ -181,24 +187,17 @@ def _has_responses(path: Path) -> bool:
         return bool(trip.labels() or trip.events("answer"))
 
 
+def _is_one_drivers(entry: Entry, named: set[str]) -> bool:
+    return entry.driver is not None and named.isdisjoint(map(identity, entry.others))
+
+
 def _notice_unnamed(entries: Sequence[Entry]) -> None:
-    unnamed = [entry.path for entry in entries if not entry.driver]
-    if unnamed and len(entries) > 1:
+    named = {identity(entry.driver) for entry in entries if entry.driver}
+    if named and (unsure := [entry.path for entry in entries if not _is_one_drivers(entry, named)]):
         log.warning(
-            "%d of %d trips name no driver. Each counts as another person, so a held-out score may have the same "
-            "person on both sides; name them, as in: driveload trip set %s --driver NAME",
-            len(unnamed),
+            "%d of %d trips name no driver, or two, so they are left out of held-out scores; "
+            "to name one: driveload trip set %s --driver NAME",
+            len(unsure),
             len(entries),
-            unnamed[0],
+            unsure[0],
         )
-
-
-def _notice_copies(entries: Sequence[Entry]) -> None:
-    """A data folder beside what was pulled from it has each trip twice."""
-    first: dict[tuple[str, str | None], Path] = {}
-    for entry in entries:
-        other = first.setdefault((entry.path.name, entry.driver), entry.path)
-        if other != entry.path:
-            with Trip(other) as one, Trip(entry.path) as two:
-                if (one.fingerprint(), one.duration) == (two.fingerprint(), two.duration):
-                    log.warning("%s: seems a copy of %s, and both count; remove or exclude one", entry.path, other)

@@ -25,11 +25,11 @@ from driveload.engine.kernel import Kernel
 from driveload.estimators.base import Estimator, Scene
 from driveload.estimators.table import ROLES
 from driveload.estimators.workload import WorkloadEstimator
+from driveload.storage.exclusions import is_excluded
 from driveload.storage.trip import Trip
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import parse_vehicle
 from driveload_native.pipeline import MOTIONS, READING
-from driveload_tools.study.exclusions import is_excluded
 
 Cuts = Callable[[Int64s], Iterable[int]]  # from a span's ticks, the positions at which a new one begins
 _DAMAGE = TypeError, ValueError, OverflowError

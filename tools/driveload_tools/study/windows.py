@@ -12,7 +12,7 @@ from driveload.core.features import Feature
 from driveload.core.labels import Label
 from driveload.core.records import MISSING, SECOND
 from driveload.estimators.profile.windows import USUAL_S, Window, Windows, features_for
-from driveload_tools.study.exclusions import without_excluded
+from driveload.storage.exclusions import without_excluded
 from driveload_tools.study.walk import Walk, walks
 
 LEAST_FILLED = 1 / 3  # of the points, by a signal of 4 Hz

@@ -16,6 +16,7 @@ from driveload.service.playback.opening import open_runtime, start_of
 from driveload.service.playback.steps import without_replaced
 from driveload.service.runtime.runtime import Runtime
 from driveload.sources.recording import Recording
+from driveload.storage.exclusions import without_excluded
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def try_gates(
     kept = ~_lasting(t, ~np.array(heard, bool), GAP)
     parked = (motions == "parked") | _lasting(t, motions == "standing", LONG_STANDSTILL)
     trip = recording.trip
-    labels = trip.labels() if trip and trip.header.phase != "practice" else []
+    labels = without_excluded(trip.labels(), trip.path) if trip and trip.header.phase != "practice" else []
     return [
         tally(
             name,

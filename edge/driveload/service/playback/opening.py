@@ -1,5 +1,6 @@
 """How a recording's drive begins, and the runtime that plays it."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -14,6 +15,8 @@ from driveload.service.runtime.runtime import Runtime
 from driveload.service.runtime.start import Start
 from driveload.service.runtime.wiring import new_runtime, recorded_runtime
 from driveload.sources.recording import Recording
+
+log = logging.getLogger(__name__)
 
 
 def start_of(recording: Recording, config: Config) -> Start:
@@ -64,7 +67,14 @@ def open_runtime(config: Config, start: Start, served: bool = False) -> Iterator
         folder = stack.enter_context(DataFolder(config.data))
         if config.driver is not None:
             start = replace(start, driver=folder.load_driver(config.driver, car_of(start.vehicle)))
+        name = start.driver.name
+        is_repeat = name is not None and folder.has_learnt(name, start.drive_ids)
+        if is_repeat:
+            log.info("the norm of %r has this drive already, so it stays as it is", name)
+        # Without --driver, a trip teaches only a driver whom the folder does not know.
+        elif name is not None and (config.driver or not folder.knows(name)):
+            stack.callback(folder.note_learnt, name, start.drive_ids)
         runtime = stack.enter_context(recorded_runtime(config, start, folder, served))
-        if runtime.keeper and config.driver is None:
+        if runtime.keeper and (config.driver is None or is_repeat):
             runtime.keeper.protect_stored_drivers()
         yield runtime

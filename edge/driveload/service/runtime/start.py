@@ -24,7 +24,8 @@ class Start:
     condition: str | None = None
     phase: str = "main"
     options: Options = field(default_factory=Options)
-    # Of a trip that is replayed, for the copy that is recorded.
+    # Of what is replayed, for the copy that is recorded.
+    drive_ids: tuple[str, ...] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
     labels: tuple[Label, ...] = ()
     later_bundles: Mapping[str, Bundle] = field(default_factory=dict)  # by checksum, for its swaps

@@ -84,6 +84,7 @@ class TripKeeper:
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             settings={**self._settings, "filter": start.filter, **asdict(start.options)},
             notes=start.notes,
+            drive_ids=start.drive_ids,
         )
         return header, (start.bundle.checksum, bytes(start.bundle.content))
 

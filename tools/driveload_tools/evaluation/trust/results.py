@@ -11,6 +11,7 @@ from driveload.core.errors import UserError
 from driveload.core.records import MISSING, Floats
 from driveload.estimators.trust.measures import MEASURES, STEPS
 from driveload.estimators.trust.model import ROLE, TrustModel
+from driveload.storage.names import trip_name
 from driveload_tools.evaluation.folds import hands_of
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
@@ -22,7 +23,6 @@ from driveload_tools.families.regressors import KINDS
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.trust import training as trust
 from driveload_tools.roles.trust.examples import Examples
-from driveload_tools.study.names import trip_name
 from driveload_tools.study.study import Study
 
 FEWEST_DRIVERS = trust.FEWEST_DRIVERS + 1

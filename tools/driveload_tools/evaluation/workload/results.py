@@ -14,8 +14,9 @@ from driveload.core.records import Floats
 from driveload.engine.engine import FILTERS
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, weightings
 from driveload_tools.evaluation.cases import cases_of, detection, spells_of
+from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.metrics import Cases, base_rate, classification
-from driveload_tools.evaluation.predictions import Prediction, fold_bundles, labelled_drivers, predict, workload_folds
+from driveload_tools.evaluation.predictions import Prediction, fold_bundles, labelled_drivers, predict
 from driveload_tools.evaluation.workload.contexts import (
     ContextScores,
     Scored,
@@ -78,7 +79,7 @@ def evaluate(
     if "lstm" in rivals:
         require_keras("the LSTM")
     filters, learners = ["default", *({"paper"} & {*rivals})], [name for name in LEARNERS if name in rivals]
-    dealt = workload_folds(study, folds, seed) if learners or not model else []
+    dealt = split(study, labelled_drivers(study), folds, seed) if learners or not model else []
     if model:
         labelled_drivers(study)
         for name in FILTERS if contexts else filters:

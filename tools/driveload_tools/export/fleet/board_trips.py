@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 from driveload.core.errors import UserError
 from driveload.storage.editions import Edition
+from driveload.storage.header import ID_PATTERN
 from driveload.storage.sending import BLOCK, GREETING, MAX_LINE, VERSION, digests
 from driveload_tools.export.fleet.link import BrokenLinkError, Link
 
@@ -22,6 +24,8 @@ class Listed(NamedTuple):
     pulled: bool
     edition: Edition | None  # None if the board cannot read it
     problem: str = ""
+    drive_ids: tuple[str, ...] = ()  # an earlier release sends neither these nor `made`
+    made: str = ""
 
 
 class BoardTrips:
@@ -83,11 +87,12 @@ class BoardTrips:
         return reply
 
 
-def _listed(name: object, pulled: object = False, edition: Any = None, error: object = "", **_: object) -> Listed:
+def _listed(name: object, pulled: object = False, edition: Any = None, error: object = "", **more: Any) -> Listed:
     if edition is not None:
         recorded, fingerprint, amendments = edition
         edition = Edition(str(recorded), str(fingerprint), list(amendments))
-    return Listed(str(name), pulled is True, edition, f"on the board: {error!s:.300}")
+    ids = tuple(each for each in more.get("drive_ids", ()) if re.fullmatch(ID_PATTERN, each))
+    return Listed(str(name), pulled is True, edition, f"on the board: {error!s:.300}", ids, str(more.get("made")))
 
 
 @contextmanager

@@ -10,17 +10,18 @@ import numpy as np
 
 from driveload.core.channels import Channels
 from driveload.core.errors import UserError
-from driveload.core.labels import PROMPT_BEFORE_S
+from driveload.core.labels import PROMPT_BEFORE_S, prompt_label
 from driveload.core.records import SECOND, Event
 from driveload.estimators.pdt.protocols import MS
 from driveload.sources.recording import Recording
+from driveload.storage.exclusions import without_excluded
+from driveload.storage.names import trip_name
 from driveload.storage.prompts import prompts_in
 from driveload.storage.trip import Trip
 from driveload_tools.export.tables.answers import ANSWER_COLUMNS, answer_rows
 from driveload_tools.export.tables.sample_rows import as_they_came, periods_in, resampled, values_at
 from driveload_tools.export.tables.state_columns import STATE_COLUMNS, States, labels_at
 from driveload_tools.export.tables.writing import Columns, Part
-from driveload_tools.study.names import trip_name
 
 _TRIP_COLUMNS = dict.fromkeys(("trip", "driver", "condition", "phase"), str)
 _EVENT_FIELDS = ("text", "source", "state", "detail")  # of markers and health events
@@ -111,9 +112,12 @@ def _trips(inputs: Inputs, option: str) -> Iterator[tuple[Trip, Recording]]:
 def _scored(trip: Trip) -> tuple[list[int], Part]:
     prompts = prompts_in(trip)
     if not prompts:  # an imported trip has the labels without the edges
-        labels = sorted(label for label in trip.labels() if label.source == "prompt")
+        labels = sorted(label for label in without_excluded(trip.labels(), trip.path) if label.source == "prompt")
         onsets = [label.start + round(PROMPT_BEFORE_S * SECOND) for label in labels]
         return onsets, {"label": [round(label.value) for label in labels]}
+    # A void prompt has no label, but an exclusion touches it where it would have had one.
+    asked = {prompt_label(prompt.onset, False): prompt for prompt in prompts}
+    prompts = [asked[label] for label in without_excluded(list(asked), trip.path)]
     texts = ("driver", "phase", "protocol", "outcome", "void")
     return [prompt.onset for prompt in prompts], {
         **{key: [getattr(prompt, key) for prompt in prompts] for key in texts},
@@ -126,7 +130,7 @@ def _sample_parts(
     recording: Recording, rate: float | None, periods: dict[str, float], with_states: bool, about: Part
 ) -> Iterator[Part]:
     trip = recording.trip if with_states else None
-    states, labels = (States(trip), trip.labels()) if trip else (None, [])
+    states, labels = (States(trip), without_excluded(trip.labels(), trip.path)) if trip else (None, [])
     for times, columns in resampled(recording, rate, periods) if rate else as_they_came(recording):
         more = states.at(times) | labels_at(labels, times) if states else {}
         yield {**about, "t": times / SECOND, **columns, **more}

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driveload.core.errors import UserError
+from driveload.storage.copies import Copy, by_drive
 from driveload.storage.drivers import identity
-from driveload.storage.trip import SUFFIX, Trip
+from driveload.storage.names import trip_name
+from driveload.storage.trip import SUFFIX
 from driveload_tools.importers.questionnaires.reading import Row, listed, read_table
 from driveload_tools.importers.tables.mapping import key_of
-from driveload_tools.study.names import trip_name
 from driveload_tools.study.questionnaires import OVERALL, Record, load, save
-from driveload_tools.study.study import drivers_named, trips_in
+from driveload_tools.study.study import trips_in
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class _Drive(NamedTuple):
     name: str
     aliases: set[str]
     practice: bool
+    path: Path
 
 
 def add_questionnaires(table: Path, study: Path) -> dict[str, Record]:
@@ -36,7 +38,7 @@ def add_questionnaires(table: Path, study: Path) -> dict[str, Record]:
     if not added:
         theirs = listed(own[0].driver for own in drives.values()) or "not named"
         raise UserError(f"{table}: no row is of a driver in {study}, whose drivers are {theirs}")
-    merged = {driver: load(study, driver) for driver in added}
+    merged = {driver: load(study, driver, [drive.path for drive in drives[identity(driver)]]) for driver in added}
     for driver, record in added.items():
         for trip, values in record.items():
             kept = {name: value for name, value in merged[driver].get(trip, {}).items() if name not in columns}
@@ -49,13 +51,14 @@ def add_questionnaires(table: Path, study: Path) -> dict[str, Record]:
 
 def _drives_in(study: Path) -> dict[str, list[_Drive]]:
     drives = defaultdict(list)
-    for path in trips_in(study):
-        with Trip(path, kinds=("driver",)) as trip:
-            header, name = trip.header, trip_name(path, study)
-            aliases = (name, path.stem, header.condition, header.notes.get("drive"))
-            for driver in drivers_named(trip)[:1]:
-                keys = {_key(str(alias)) for alias in aliases if alias is not None}
-                drives[identity(driver)].append(_Drive(driver, name, keys, header.phase == "practice"))
+    copies_of = {copies[0].path: copies for copies in by_drive(list(map(Copy.of, trips_in(study))))}
+    for path in filter(copies_of.__contains__, trips_in(study)):
+        copies = copies_of[path]
+        header, names = copies[0].header, [trip_name(copy.path, study) for copy in copies]
+        aliases = (*names, *(copy.path.stem for copy in copies), header.condition, header.notes.get("drive"))
+        for driver in copies[0].drivers[:1]:
+            keys = {_key(str(alias)) for alias in aliases if alias is not None}
+            drives[identity(driver)].append(_Drive(driver, names[0], keys, header.phase == "practice", path))
     return drives
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driveload.core.errors import UserError
+from driveload.service.studies.mentions import DRIVER_HEADINGS
 from driveload.sources.cells import CellError, Numbers, is_blank, refuse_where
 from driveload.sources.formats import UNKNOWN, why_unreadable
 from driveload.sources.spreadsheet import Sheet, plain
@@ -20,7 +21,6 @@ from driveload_tools.study.questionnaires import ITEMS, SCALES
 log = logging.getLogger(__name__)
 
 MAX_ROWS = 20_000
-DRIVER_HEADINGS = ("driver", "driver_id", "participant", "participant_id", "subject", "subject_id", "id", "name")
 DRIVE_HEADINGS = ("trip", "drive", "loop", "condition")
 _NO_RATING = ("does_not_fit", "doesn't_fit", "doesn\N{RIGHT SINGLE QUOTATION MARK}t_fit", "dnf")
 _LONGER_WORDINGS = r"(someone|something)_you_can_(?=count_on)|has_(?=integrity)"

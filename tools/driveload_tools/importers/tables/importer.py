@@ -138,7 +138,7 @@ class Importer:
                 log.warning("'%s' has no valid reading in any file", name)
         self._readings.report()
         if not self.headers[0].driver.name:
-            log.warning("these trips name no driver, so a held-out score may have the same person on both sides")
+            log.warning("these trips name no driver, so they are left out of held-out scores; --driver names one")
 
 
 def _notes(rows: Rows, drive: Drive, file: Path) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def section(material: Material) -> Section:
     if len(tasked) < 2:
         return Section(TITLE, [absent("Distraction is scored on held-out drivers, and under two have imposed tasks.")])
     try:
-        parts = fold_bundles(study, min(FOLDS, len(tasked)), seed=0)
+        parts = fold_bundles(study.for_holding_out(), min(FOLDS, len(tasked)), seed=0)
     except UserError as error:
         return Section(TITLE, [absent(f"There is no model: {reason(error, study)}.")])
     sets = judge(parts, ["vehicle", ALL])

@@ -28,6 +28,10 @@ def section(material: Material) -> Section:
     study = material.study
     if len(study.drivers) < 2:
         return Section(TITLE, [absent("A forecast is scored on held-out drivers, and there is only one driver.")])
+    try:
+        study = study.for_holding_out()
+    except UserError as error:
+        return Section(TITLE, [absent(f"There is none: {reason(error, study)}.")])
     rated = has_ratings(study)
     examples = examples_of(gather(study, [RATING.name]) if rated else estimated_series(material))
     folds = in_turn(examples.driver, FOLDS)
@@ -51,8 +55,8 @@ def section(material: Material) -> Section:
 
 
 def estimated_series(material: Material) -> list[Series]:
-    found = []
-    for own in (drive.estimate.default for drive in material.drives):
+    found, paths = [], {path for trips in material.study.for_holding_out().drivers for path in trips}
+    for own in (drive.estimate.default for drive in material.drives if drive.estimate.default.trip in paths):
         [measured] = (walk.measure() for walk in walks([own.trip], [SPEED]))
         guide = Guide.of(own.trip, material.study.road_table)
         found.append(as_series(own.driver, guide, measured, [own.p_high[own.ticks % STEP == 0]]))

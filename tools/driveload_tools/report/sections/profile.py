@@ -22,12 +22,12 @@ FULL_FOLDS, QUICK_FOLDS, QUICK_WINDOWS = 5, 2, 400
 
 
 def section(material: Material) -> Section:
-    if not material.drives[0].estimate.source.held_out:
+    if not material.held_out:
         return Section(TITLE, [absent("No drivers are held out here; see 'driveload evaluate --role profile'.")])
     full = material.full
     recipe, folds = (Recipe(), FULL_FOLDS) if full else (Recipe(most_windows=QUICK_WINDOWS), QUICK_FOLDS)
     try:
-        results, _ = evaluate(material.study, [recipe], folds, seed=0, leaky=full)
+        results, _ = evaluate(material.study.for_holding_out(), [recipe], folds, seed=0, leaky=full)
     except UnfitError as error:
         return Section(TITLE, [absent(f"Not scored: {reason(error, material.study)}.")])
     [row] = results.rows

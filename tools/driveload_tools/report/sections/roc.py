@@ -21,7 +21,8 @@ FEWEST_CASES = 5  # of each kind
 
 def section(material: Material) -> Section:
     drivers = [[drive.estimate for drive in drives] for drives in material.by_driver.values()]
-    drivers = [own for own in drivers if len(cases_of([trip.default for trip in own]).truth)]
+    drivers = [[trip for trip in own if trip.source.held_out == material.held_out] for own in drivers]
+    drivers = [own for own in drivers if own and len(cases_of([trip.default for trip in own]).truth)]
     default = [cases_of([trip.default for trip in own]) for own in drivers]
     high, low = sum(int(cases.truth.sum()) for cases in default), sum(int((~cases.truth).sum()) for cases in default)
     if min(high, low) < FEWEST_CASES:
@@ -52,7 +53,7 @@ def section(material: Material) -> Section:
 
 def _standing(material: Material) -> tuple[str, Text]:
     """A bundle does not name its drivers, so only data of another origin are sure to be new to it."""
-    if material.drives[0].estimate.source.held_out:
+    if material.held_out:
         how = (
             "They are trained as by 'driveload evaluate', which has the other figures."
             if material.full

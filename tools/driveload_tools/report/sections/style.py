@@ -24,7 +24,7 @@ def section(material: Material) -> Section:
     full = material.full
     recipe, folds = (Recipe(), FULL_FOLDS) if full else (Recipe(trees=QUICK_TREES), QUICK_FOLDS)
     try:
-        results = evaluate(material.study, recipe, folds, seed=0)
+        results = evaluate(material.study.for_holding_out(), recipe, folds, seed=0)
     except UnfitError as error:
         return Section(TITLE, [absent(f"Not scored: {reason(error, material.study)}.")])
     how = " For speed, the forests are small and have half of the drivers: publish 'driveload evaluate --role style'."

@@ -24,6 +24,7 @@ MOST_SHOWN = 12  # measures
 def section(material: Material) -> Section:
     study = material.study
     try:
+        study = study.for_holding_out()
         examples, target = gather(study, None, FEWEST_DRIVERS)
         results, said = evaluate(study, examples, target, USUAL_COUNTS, FOLDS, seed=0, sweeps=False)
     except UserError as error:

@@ -13,11 +13,11 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
 from driveload.estimators.forecast.inputs import HORIZONS_S, ROAD_INPUTS, STEP_S, WORKLOAD, road_inputs
 from driveload.estimators.workload import WorkloadEstimator
+from driveload.storage.exclusions import without_excluded
 from driveload.storage.trip import Trip
 from driveload_native.pipeline import as_tuples
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.forecast.examples import RATING, Series, channels_of
-from driveload_tools.study.exclusions import without_excluded
 from driveload_tools.study.guides import SPEED, Guide
 from driveload_tools.study.labels import UNLABELLED, labels_in, labels_of, marks
 from driveload_tools.study.study import Study

@@ -15,11 +15,11 @@ from driveload.estimators.assistance.estimator import BRAKE
 from driveload.estimators.base import Estimator, Options, Scene
 from driveload.estimators.trust.measures import ENOUGH_S, MEASURES, Measures
 from driveload.estimators.trust.model import LEAST, MOST, ROLE
+from driveload.storage.exclusions import exclusions_of
 from driveload.storage.trip import Trip
 from driveload_tools.families.regressors import Rows
 from driveload_tools.study.dealing import shuffler
 from driveload_tools.study.episodes import drives
-from driveload_tools.study.exclusions import exclusions_of
 from driveload_tools.study.questionnaires import SCALES, scores_of
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError

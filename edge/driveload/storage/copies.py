@@ -1,0 +1,95 @@
+"""The files that hold one drive, and which of them speaks for it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from driveload.core.errors import UserError
+from driveload.storage.drive_ids import ids_of
+from driveload.storage.drivers import identity
+from driveload.storage.header import AMENDED, TripHeader
+from driveload.storage.reader import Trip
+from driveload.storage.schema import log_of
+
+
+class Copy(NamedTuple):
+    """One file of a drive, which may well be the only one."""
+
+    path: Path
+    ids: tuple[str, ...]
+    header: TripHeader
+    drivers: tuple[str, ...]
+    duration: float
+    events: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Copy":
+        try:
+            files = [path.stat(), *(log.stat() for log in [log_of(path)] if log.exists())]
+        except OSError as error:
+            raise UserError(f"{path}: {error.strerror}") from None
+        return _read(path, tuple((each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files))
+
+    @property
+    def former_drivers(self) -> list[str]:
+        """The names that `trip set` has replaced."""
+        return [name for note in self.header.notes.get(AMENDED, []) if (name := note["was"].get("driver"))]
+
+    @property
+    def study(self) -> tuple[str, str | None, str]:
+        """Whose it is, and what it was for."""
+        return identity(next(iter(self.drivers), "")), self.header.condition, self.header.phase
+
+
+def readable(paths: Iterable[Path]) -> list[Copy]:
+    copies = []
+    for path in paths:
+        with suppress(UserError):
+            copies.append(Copy.of(path))
+    return copies
+
+
+def by_drive(copies: Sequence[Copy]) -> list[list[Copy]]:
+    """Each drive's copies, with the one that counts first."""
+    drives: dict[str, list[int]] = {}
+    for position, copy in enumerate(copies):
+        joined = sorted({position, *(other for each in copy.ids for other in drives.get(each, ()))})
+        drives |= {each: joined for member in joined for each in copies[member].ids}
+    return [_ranked([copies[member] for member in members]) for members in sorted(set(map(tuple, drives.values())))]
+
+
+def drivers_named(trip: Trip) -> list[str]:
+    """Each person whom the trip names, once, as first spelt."""
+    people: dict[str, str] = {}
+    for name in trip.header.driver.name, *(event.data.get("name") for event in trip.events("driver")):
+        if name and isinstance(name, str):
+            people.setdefault(identity(name), name)
+    return list(people.values())
+
+
+def _ranked(copies: list[Copy]) -> list[Copy]:
+    """The last word of `trip set` says whose a drive is, or else the first trip to name anyone.
+
+    Of the copies that agree with that, the longest counts. Of those it is the original, unless a later replay has
+    decoded the drive with another profile.
+    """
+    copies.sort(key=lambda copy: (copy.header.origin == "replay", copy.header.started or "", -copy.events))
+    study = max(copies, key=lambda copy: (*_amended(copy), bool(copy.drivers))).study
+    agreeing = [copy for copy in copies if copy.study == study]
+    longest = [copy for copy in agreeing if copy.duration == max(each.duration for each in agreeing)]
+    same_profile = [copy for copy in longest if copy.header.vehicle == longest[-1].header.vehicle]
+    best = max(same_profile, key=_amended)
+    return [best, *(copy for copy in copies if copy is not best)]
+
+
+def _amended(copy: Copy) -> tuple[str, int]:
+    notes = copy.header.notes.get(AMENDED, [])
+    return max((str(note.get("at")) for note in notes), default=""), len(notes)
+
+
+@lru_cache(maxsize=4096)
+def _read(path: Path, _signature: object) -> Copy:
+    with Trip(path, kinds=["driver"]) as trip:
+        return Copy(path, ids_of(trip), trip.header, tuple(drivers_named(trip)), trip.duration, trip.count("events"))

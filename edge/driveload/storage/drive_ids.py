@@ -1,0 +1,90 @@
+"""Which drive a trip holds, whatever its file is called. Trips that share an id hold the same drive.
+
+A car draws an id at random, and a copy inherits its original's. Any other trip's ids are digests of what it holds.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from driveload.core.records import SECOND, Int64s
+from driveload.core.span import Span
+from driveload.storage.drivers import identity
+from driveload.storage.header import AMENDED, ID_LENGTH, TripHeader
+from driveload.storage.reader import Trip
+from driveload.storage.schema import to_json
+
+_OPENING = 10 * SECOND
+_UNEVEN = 50  # different intervals between stamps, where an even rate gives a few
+
+
+class Content(NamedTuple):
+    id: str
+    by_opening: bool  # so it is the same however much more is recorded
+
+
+def ids_of(trip: Trip) -> tuple[str, ...]:
+    """The first is the one to note down."""
+    header = trip.header
+    if header.drive_ids:
+        return header.drive_ids
+    content = content_of(header, trip.inputs())
+    if header.origin != "car" or header.started is None:
+        return (content.id,)
+    # An earlier release's trip may be copied while it grows, which leaves only its first input the same.
+    first = next(((t, inputs) for span in trip.inputs() for t, inputs in span if any(map(len, inputs[:2]))), None)
+    if first is None:
+        return (content.id,)
+    t, (frames, samples, _) = first
+    beginning = digest(to_json([header.started, as_recorded(header), t]).encode(), frames, samples)
+    return (content.id, beginning) if content.by_opening or trip.complete else (beginning, content.id)
+
+
+def content_of(header: TripHeader, spans: Iterable[Span]) -> Content:
+    """No two recordings have the same jitter in their stamps, so where there is any, the first seconds are enough.
+
+    Evenly stamped inputs may be the same in two drives, as on a simulator's autopilot. Then all of them count,
+    and so does what the header said of the drive.
+    """
+    frames, samples = hashlib.sha256(), hashlib.sha256()
+    stamps: list[Int64s] = []
+
+    def take(span: Span) -> None:
+        # Without the numbers of buses and channels, which depend on the profile. The rows' order is kept.
+        frames.update(np.column_stack([span.frames["t"], span.frames["id"], span.frames["data"].copy().view("<i8")]))
+        samples.update(np.column_stack([span.samples["t"], span.samples["value"]]))
+
+    spans, rest = iter(spans), []
+    end, last = None, 0
+    for span in spans:
+        last = int(span.ticks[-1])
+        if end is None and len(filled := np.flatnonzero(span.frame_ends + span.sample_ends)):
+            end = int(span.ticks[filled[0]]) + _OPENING
+        if count := len(span.ticks) if end is None else int(np.searchsorted(span.ticks, end)):
+            take(opening := span.part(0, count))
+            stamps += [opening.frames["t"], opening.samples["t"]]
+        if count < len(span.ticks):
+            rest = [span.part(count, len(span.ticks))]
+            break
+    if stamps and len(np.unique(np.diff(np.sort(np.concatenate(stamps))))) >= _UNEVEN:
+        return Content(digest(frames.digest(), samples.digest()), bool(rest))
+    for span in chain(rest, spans):
+        take(span)
+    said = [as_recorded(header), [header.started, last] if end is None else None]
+    return Content(digest(frames.digest(), samples.digest(), to_json(said).encode()), False)
+
+
+def digest(*parts: "bytes | np.ndarray[tuple[int], np.dtype[np.void]]") -> str:
+    return hashlib.sha256(b"".join(map(bytes, parts))).hexdigest()[:ID_LENGTH]
+
+
+def as_recorded(header: TripHeader) -> list[object]:
+    """Before any `trip set`."""
+    said = {"driver": header.driver.name, "condition": header.condition, "phase": header.phase}
+    for note in reversed(header.notes.get(AMENDED, [])):
+        said |= note["was"]
+    notes = {key: value for key, value in header.notes.items() if key != AMENDED}
+    return [identity(said["driver"] or ""), said["condition"], said["phase"], notes]
