@@ -9,5 +9,8 @@ class Signals:
     def value(self, channel: int) -> int | None:
         """The channel's own sample as of the last tick, if it counts."""
 
+    def set_limits(self, channel: int, lowest: int, highest: int) -> None:
+        """With `lowest` above `highest`, no sample is valid."""
+
     def latest(self) -> dict[int, tuple[int, int, int]]:
         """For each channel seen: its last sample's time, its period (0 if unknown), and its value or MISSING."""

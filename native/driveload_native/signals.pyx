@@ -51,6 +51,14 @@ cdef class Signals:
         counts = self.has(channel) and (self.fresh | self.derived) & bit(channel) != 0
         return self.current[channel] if counts else None
 
+    def set_limits(self, unsigned channel, int32_t lowest, int32_t highest):
+        if not self.has(channel):
+            raise ValueError(f"there is no channel {channel}")
+        cdef Signal* signal = &self.signals[channel]
+        signal.lowest, signal.highest = max(lowest, MISSING + 1), highest
+        if not is_within(signal, signal.latest):
+            signal.latest = MISSING
+
     def latest(self):
         return {
             channel: (self.signals[channel].t, self.signals[channel].period, self.current[channel])
@@ -98,8 +106,11 @@ cdef class Signals:
         cdef int64_t t = self.signals[STEERING_ANGLE].t
         cdef bint is_new = self.angle != MISSING and t - self.angle_t >= SHORTEST_SLOPE
         if is_new:
+            # The limits are crossed while the car's own rate is not believed.
             self.derived_rate = clamp(
-                (<int64_t>angle - self.angle) * SECOND // (t - self.angle_t), rate.lowest, rate.highest
+                (<int64_t>angle - self.angle) * SECOND // (t - self.angle_t),
+                min(rate.lowest, rate.highest),
+                max(rate.lowest, rate.highest),
             )
             rate.total += <int64_t>self.derived_rate
             rate.count += 1

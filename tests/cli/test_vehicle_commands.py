@@ -30,11 +30,6 @@ def test_check_fails_on_right_positive_steering(driveload, data, tmp_path):
     assert "negate `scale` in [steering_angle]" in result.stdout
 
 
-def test_check_does_not_blame_the_profile_for_a_table(in_process, tmp_path):
-    (table := tmp_path / "drive.csv").write_text("t,speed\n0,50\n")
-    assert "holds no CAN frames" in in_process("vehicle", "check", table, "--vehicle", "subaru", fails=True).stderr
-
-
 def test_check_listens_to_a_live_bus(driveload, tmp_path):
     words = "vehicle", "check", "--vehicle", "subaru", "--interface", "unix:bus", "--seconds", "1.5"
     with ThreadPoolExecutor() as pool, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as sender:
@@ -50,7 +45,7 @@ def test_check_listens_to_a_live_bus(driveload, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ([], "either a log or a live bus"),
+        ([], "give a recording, or --vehicle and a live bus"),
         (["--interface", "unix:bus", "--seconds", "nan"], "--seconds must be"),
         (["drive.log", "--seconds", "5"], "checked whole"),
     ],

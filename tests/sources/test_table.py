@@ -60,11 +60,10 @@ def test_own_channels_and_unknown_columns(tmp_path, caplog):
 
 @pytest.mark.parametrize("text", ["t,speed,brake\n5,,\n6,NA,\n7,,\n", "t,channel,value\n5,speed,\n7,speed,\n"])
 def test_channels_that_gave_nothing_are_unknown_for_the_time_of_their_rows(tmp_path, in_process, caplog, text):
-    states = parse_states(in_process("replay", saved(tmp_path, text)).stdout)
+    states = parse_states(in_process("replay", saved(tmp_path, text), fails=True).stdout)
     assert [state["t"] for state in states] == [tick / 10 for tick in range(21)]
     assert {(state["workload"]["level"], state["gate"]) for state in states} == {("unknown", "hold")}
-    (notice,) = caplog.messages
-    assert "cells are empty" in notice
+    assert "cells are empty" in caplog.messages[0]
 
 
 def test_rows_without_a_time_are_counted(tmp_path, caplog):

@@ -3,11 +3,16 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from driveload.core.records import SECOND
+from driveload.core.records import NO_SAMPLES, SECOND
 from driveload.vehicles.catalog import load_vehicle
-from driveload.vehicles.check.survey import survey
+from driveload.vehicles.check import survey as surveying
+from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.verdict import Outcome
 from support.vehicles import LOGS, edited, frames_of, logged_frames, model_car, model_drive, profile
+
+
+def survey(vehicle, pieces):
+    return surveying.survey(vehicle, ((each, NO_SAMPLES) for each in pieces), vehicle.channels, Declarations(vehicle))
 
 
 def complaints(report):

@@ -32,7 +32,7 @@ COMMANDS = {
     "forget": ("driveload.cli.forget", "remove all of a driver's data"),
     "vehicle list": ("driveload.cli.vehicle_list", "list the built-in vehicle profiles"),
     "vehicle import": ("driveload_tools.cli.vehicle_import", "propose a vehicle profile from a DBC file"),
-    "vehicle check": ("driveload.cli.vehicle_check", "check a profile against a log or a live bus"),
+    "vehicle check": ("driveload.cli.vehicle_check", "check a profile or a table against physics"),
     "simulate": ("driveload_tools.cli.simulate", "write a study of simulated drivers"),
     "import": ("driveload_tools.cli.import_data_set", "add a public data set, such as SIM1, to a study"),
     "import table": ("driveload_tools.cli.import_table", "add other people's recordings to a study"),

@@ -16,6 +16,7 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.stopping import stop_signal
 from driveload.service.config import Config, names_a_car
+from driveload.service.playback.evidence import Evidence
 from driveload.service.playback.loop import play
 from driveload.service.playback.opening import open_runtime, start_of
 from driveload.service.playback.steps import Steps, looped, steps_of, without_replaced
@@ -56,7 +57,7 @@ def seconds(text: str) -> int:
     return round(float(text) * SECOND)
 
 
-def run(args: Namespace) -> None:
+def run(args: Namespace) -> int:
     if args.serve:
         args.speed = args.speed or 1
         check_served_speed(args.speed)
@@ -83,17 +84,25 @@ def run(args: Namespace) -> None:
             runtime.sinks.append(Lines(out, config.rate, flush=args.speed is not None))
         if args.serve:
             _serve(runtime, doors, recording, Path(args.input).name, voice, stack)
-        steps = _steps(recording, start, config, args)
+        steps, evidence = _steps(recording, start, config, args), Evidence(runtime)
         if args.messages:
             _play_with_messages(runtime, steps, args)
         else:
             play(runtime, steps, args.speed, args.start, stopped)
         if args.serve and not stopped():
             log.info("the recording has ended; --loop would play it again")
-        if runtime.map and runtime.map.unmatched:
-            log.warning("%s gave no road, since the recording %s", args.map, runtime.map.unmatched)
-        if decoder := runtime.engine.kernel.decoder:
-            report_counts("the decoder counted", decoder.counts())
+        _report(runtime, args)
+        lack = None if endless else evidence.lack()
+    if lack:  # not an error, which would withhold the states that show it
+        log.error("%s: no tick had evidence of workload, so the gate never opened: %s", args.input, lack)
+    return 1 if lack else 0
+
+
+def _report(runtime: Runtime, args: Namespace) -> None:
+    if runtime.map and runtime.map.unmatched:
+        log.warning("%s gave no road, since the recording %s", args.map, runtime.map.unmatched)
+    if decoder := runtime.engine.kernel.decoder:
+        report_counts("the decoder counted", decoder.counts())
 
 
 def _open(args: Namespace) -> Recording:

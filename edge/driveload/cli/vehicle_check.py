@@ -1,17 +1,17 @@
-"""Checks a vehicle profile against a log or a live bus: rates, ranges, and whether the signals agree with physics."""
+"""Checks a table, or a profile against a log or a live bus: rates, ranges, and agreement with physics."""
 
 import argparse
 import contextlib
 import logging
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 from driveload.cli.options import add_recording_options
 from driveload.core.errors import UserError
-from driveload.core.records import SECOND, TICK, Frames
+from driveload.core.records import SECOND, TICK, Frames, Samples
 from driveload.sources.recording import open_recording
 from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.summary import Summary
 from driveload.vehicles.check.survey import Report, survey
 from driveload.vehicles.check.verdict import Outcome
@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("log", nargs="?", type=Path, metavar="LOG", help="a CAN log or a trip; without it, --interface")
+    parser.add_argument(
+        "log", nargs="?", type=Path, metavar="LOG", help="a CAN log, a table or a trip (or --interface)"
+    )
     add_recording_options(parser)
     parser.add_argument("--seconds", type=float, help=f"how long to listen to a live bus (default {DEFAULT_SECONDS})")
 
@@ -39,23 +41,24 @@ def run(args: argparse.Namespace) -> int:
 def _check_log(args: argparse.Namespace, vehicle: Vehicle | None) -> Report:
     if args.seconds is not None:
         raise UserError("--seconds is for a live bus; a log is checked whole")
-    with open_recording(args.log, vehicle, args.interface) as recording:
-        pieces = (span.frames for span in recording.spans if len(span.frames))
-        if recording.vehicle is None or (first := next(pieces, None)) is None:
-            raise UserError(f"{args.log}: holds no CAN frames, so no profile can be checked against it; give a CAN log")
-        return survey(recording.vehicle, chain([first], pieces))
+    with open_recording(args.log, vehicle, args.interface, check=False) as recording:
+        pieces = ((span.frames, span.samples) for span in recording.spans)
+        report = survey(recording.vehicle, pieces, recording.channels, recording.declared)
+        if vehicle and not recording.declared.signals:
+            log.warning("%s: holds no CAN frames, so it is the table that is checked, and not the profile", args.log)
+        return report
 
 
 def _check_live(args: argparse.Namespace, vehicle: Vehicle | None) -> Report:
     if vehicle is None or not args.interface:
-        raise UserError("give --vehicle, and either a log or a live bus such as --interface can0")
+        raise UserError("give a recording, or --vehicle and a live bus such as --interface can0")
     seconds = DEFAULT_SECONDS if args.seconds is None else args.seconds
     if not 0 < seconds <= MOST_SECONDS:
         raise UserError(f"--seconds must be above 0 and at most {MOST_SECONDS}")
-    return survey(vehicle, _listen(vehicle, args.interface, seconds))
+    return survey(vehicle, _listen(vehicle, args.interface, seconds), vehicle.channels, Declarations(vehicle))
 
 
-def _listen(vehicle: Vehicle, interfaces: list[str], seconds: float) -> Iterator[Frames]:
+def _listen(vehicle: Vehicle, interfaces: list[str], seconds: float) -> Iterator[tuple[Frames, Samples]]:
     from driveload.sources.clock import Clock
     from driveload.sources.live import open_buses
 
@@ -68,17 +71,17 @@ def _listen(vehicle: Vehicle, interfaces: list[str], seconds: float) -> Iterator
             inputs = buses.poll(t)
             for event in inputs.events:
                 log.info("%s", event.data["detail"])
-            yield inputs.frames
+            yield inputs.frames, inputs.samples
 
 
 def _lines(report: Report) -> Iterator[str]:
-    width = max(len("channel"), *(len(summary.signal.channel.name) for summary in report.summaries))
+    width = max([len("channel"), *(len(summary.channel.name) for summary in report.summaries)])
     yield f"{'channel':{width}}  {'id':10} {'rate':>9} {'missing':>8}  values"
     for summary in report.summaries:
         rate = f"{summary.rate:.1f} Hz" if summary.rate else "-"
         missing = f"{summary.missing / summary.count:.1%}" if summary.count else "-"
-        signal = summary.signal
-        yield f"{signal.channel.name:{width}}  {format_id(signal.id):10} {rate:>9} {missing:>8}  {_values(summary)}"
+        frame_id = format_id(summary.signal.id) if summary.signal else "-"
+        yield f"{summary.channel.name:{width}}  {frame_id:10} {rate:>9} {missing:>8}  {_values(summary)}"
     if counted := [f"{name.replace('_', ' ')} {count}" for name, count in report.counts.items() if count]:
         yield f"\nskipped or missing: {', '.join(counted)}"
     yield ""
@@ -90,7 +93,7 @@ def _lines(report: Report) -> Iterator[str]:
 
 
 def _values(summary: Summary) -> str:
-    channel = summary.signal.channel
+    channel = summary.channel
     if not summary.levels:
         return "none"
     if channel.states:
@@ -106,10 +109,11 @@ def _values(summary: Summary) -> str:
 
 
 def _conclusion(report: Report) -> str:
+    subject = "The profile" if any(summary.signal for summary in report.summaries) else "The recording"
     if wrong := report.having(Outcome.WRONG):
-        return f"The profile does not fit: {len(wrong)} of its tests failed."
+        return f"{subject} does not fit: {len(wrong)} of its tests failed."
     if not report.verdicts:
-        return "The channels arrive, but the profile has too few of them for any test of physics."
+        return f"The channels arrive, but {subject.lower()} has too few of them for any test of physics."
     if untold := report.having(Outcome.UNTOLD):
         return f"Nothing wrong was found, but {len(untold)} of {len(report.verdicts)} tests need more driving."
-    return "The profile fits."
+    return f"{subject} fits."

@@ -12,6 +12,7 @@ from driveload.core.state import ROADS
 log = logging.getLogger(__name__)
 
 MAX_CHANNELS = 128
+TOLERATED = 0.05  # of a column's readings may be outside its limits, before that suggests a wrong unit
 OWN = "own:"  # begins the name of a user's channel whose declared name has since become a built-in one's
 
 

@@ -47,6 +47,10 @@ NO_FRAMES: Frames = np.zeros(0, FRAME)
 NO_SAMPLES: Samples = np.zeros(0, SAMPLE)
 
 
+# The kind of event that lists the `channels` that physics contradicts from now on, and the `causes`.
+CONTRADICTION = "contradiction"
+
+
 class Event(NamedTuple):
     """A command, or something that happened. `data` is plain JSON, so a trip can keep any kind."""
 

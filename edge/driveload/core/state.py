@@ -85,7 +85,7 @@ class AdvisorSummary(TypedDict):
 
 class SignalHealth(TypedDict):
     channel: str
-    state: Literal["ok", "stale", "frozen", "absent"]
+    state: Literal["ok", "stale", "frozen", "contradicted", "absent"]
     value: float | None
     unit: str
     rate_hz: float | None

@@ -10,7 +10,7 @@ from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
-from driveload.core.records import SECOND, TICK, Event, Inputs
+from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
 from driveload.core.state import Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
 from driveload.engine.context import Context
@@ -66,6 +66,7 @@ class Engine:
         self._announcer = Announcer(self._messages)
         self._route = self.kernel.pipeline.route
         self._context = Context(self._route)
+        self._contradiction: Mapping[str, Any] = {}
         self._phase = phase
         self._pdt: PdtEstimator | None = None
         self.new_labels: tuple[Label, ...] = ()  # those that the latest step settled
@@ -157,6 +158,7 @@ class Engine:
     def handover(self, t: int, same_driver: bool) -> list[Command]:
         """The commands with which a fresh engine, whose time 0 is `t`, takes over the messages and the context."""
         commands = self._messages.handover(t, same_driver)
+        commands += [(CONTRADICTION, self._contradiction)] if self.kernel.disbelieved else []
         return commands + [("context", data) for data in self._context.remaining(t, same_driver)]
 
     def signal_health(self, state: State) -> list[SignalHealth]:
@@ -206,6 +208,9 @@ class Engine:
                     self._switch_driver(event)
                 case "context":
                     self._supply_context(event)
+                case kind if kind == CONTRADICTION:
+                    self.kernel.disbelieve(event.data["channels"])
+                    self._contradiction = event.data
                 case kind if kind in MESSAGE_KINDS:
                     self._messages.take(event)
                 case kind if kind in PDT_KINDS:

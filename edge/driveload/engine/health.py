@@ -1,6 +1,7 @@
 """How each signal is, for the status and the page."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from driveload.core.records import MISSING, SECOND
 from driveload.core.state import SignalHealth, State
@@ -16,7 +17,7 @@ def signal_health(kernel: Kernel, state: State) -> Iterator[SignalHealth]:
             t, period, value = latest[position]
             yield {
                 "channel": name,
-                "state": "frozen" if name in state["frozen"] else "stale" if stale else "ok",
+                "state": _condition(name, kernel, state),
                 "value": None if stale or value == MISSING else round(value * channel.step, channel.decimals),
                 "unit": channel.unit,
                 "rate_hz": round(SECOND / period, 1) if period else None,
@@ -24,3 +25,9 @@ def signal_health(kernel: Kernel, state: State) -> Iterator[SignalHealth]:
             }
         elif stale:
             yield SignalHealth(channel=name, state="absent", value=None, unit=channel.unit, rate_hz=None, age_s=None)
+
+
+def _condition(name: str, kernel: Kernel, state: State) -> Literal["ok", "stale", "frozen", "contradicted"]:
+    if name in kernel.disbelieved:
+        return "contradicted"
+    return "frozen" if name in state["frozen"] else "stale" if name in state["stale"] else "ok"

@@ -44,6 +44,7 @@ class Kernel:
         self._norm_keys = [feature.norm_keys for feature in self.features]
         self.has_norm = any(feature.relative for feature in self.features)
         self._given = Driver()
+        self.disbelieved: tuple[str, ...] = ()
         self._detectors: dict[str, Detector] = {}
         self._connect_detectors()
 
@@ -59,6 +60,13 @@ class Kernel:
         position, step = self._places[name]
         value = self.signals.value(position)
         return None if value is None else value * step
+
+    def disbelieve(self, names: Iterable[str]) -> None:
+        """From now on the samples of these channels, and of no others, are all invalid."""
+        before, self.disbelieved = self.disbelieved, tuple(names)
+        for name in (*before, *self.disbelieved):
+            limits = _limits(self.channels[name])
+            self.signals.set_limits(self.channels.index(name), *sorted(limits, reverse=name in self.disbelieved))
 
     def reads(self, name: str) -> bool:
         """Whether a feature or a detector depends on this channel."""

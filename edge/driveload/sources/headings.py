@@ -11,7 +11,7 @@ from driveload.vehicles.units import factor
 
 TIME_NAMES = ("t", "time", "timestamp", "time_stamp", "datetime", "date_time", "elapsed_time", "seconds")
 TIME_UNITS = {
-    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds", "utc", "hh:mm:ss"), 1.0),
+    **dict.fromkeys(("", "s", "sec", "secs", "second", "seconds", "utc", "hh:mm:ss", "unix time"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
     **dict.fromkeys(("us", "\N{GREEK SMALL LETTER MU}s", "microseconds"), 1e-6),
     **dict.fromkeys(("ns", "nanoseconds"), 1e-9),

@@ -5,12 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from driveload.core.channels import OCCASIONAL, Channel
+from driveload.core.channels import OCCASIONAL, TOLERATED, Channel
 from driveload.core.records import MISSING, Floats
 
 log = logging.getLogger(__name__)
-
-TOLERATED = 0.05  # of a channel's readings
 
 
 class Readings:

@@ -11,14 +11,21 @@ import numpy as np
 
 from driveload.core.channels import MAX_CHANNELS, Channel, Channels
 from driveload.core.errors import UserError
+from driveload.core.records import CONTRADICTION, SECOND
 from driveload.core.span import Span
+from driveload.core.text import for_terminal
 from driveload.sources.buses import wanted_frames
+from driveload.sources.checking import checked, checked_as_it_comes, without_contradictions
 from driveload.sources.formats import TRIP_MAGIC, can_log_in, why_unreadable
 from driveload.sources.stream import Stream, open_stream
 from driveload.sources.timeline import spans_of
+from driveload.vehicles.check.declarations import Declarations
+from driveload.vehicles.check.physics import Contradiction
+from driveload.vehicles.check.watch import LIVE_SECONDS, Watch, report
 from driveload.vehicles.model import Vehicle
 
 if TYPE_CHECKING:
+    from driveload.sources.table import Table
     from driveload.storage.trip import Trip
 
 
@@ -30,6 +37,7 @@ class Recording:
     channels: Channels
     spans: Iterator[Span]
     trip: "Trip | None"
+    declared: Declarations
     _resources: ExitStack
 
     def __enter__(self) -> Self:
@@ -45,29 +53,37 @@ def open_recording(
     interfaces: Sequence[str] = (),
     own: Iterable[Channel] = (),
     usual: Iterable[Channel] = (),
+    check: bool = True,
 ) -> Recording:
     """Reads just enough to refuse a wrong file now, before the caller has begun to write.
 
     `interfaces` names the log's interface for each of the profile's buses. A table may have columns for `own`, and
-    for those of `usual` that nothing else declares.
+    for those of `usual` that nothing else declares. With `check`, its events tell which channels physics contradicts.
     """
     with ExitStack() as resources:
         stream = resources.enter_context(open_stream(path))
         if stream.head.startswith(TRIP_MAGIC):
-            return _open_trip(path, vehicle, own, resources)
+            return _open_trip(path, vehicle, own, check, resources)
         channels = (vehicle.channels if vehicle else Channels()).extended(own)
         if can_log := can_log_in(stream):
             resources.callback(can_log.skipped.report)
             batches = wanted_frames(can_log, vehicle or _ask_for_vehicle(stream.name), interfaces)
-            spans = spans_of(batches, stream.name)
+            spans, declared = spans_of(batches, stream.name), Declarations(vehicle)
         else:
             undeclared = [channel for channel in usual if channel.name not in channels]
             channels = channels.extended(undeclared[: MAX_CHANNELS - len(channels)])
-            spans = _table_spans(stream, channels, resources)
+            table = _table_in(stream, channels)
+            resources.callback(table.skipped.report)
+            spans, declared = table.spans(), Declarations(None, "table", table.sizes)
         first = next(spans, None)
         if first is None:
             raise UserError(f"{stream.name}: it holds no samples")
-        return Recording(vehicle, channels, chain([first], spans), None, resources.pop_all())
+        spans = chain([first], spans)
+        if check and stream.is_pipe:
+            spans = checked_as_it_comes(spans, Watch(vehicle, declared, LIVE_SECONDS), stream.name)
+        elif check:
+            spans = checked(spans, Watch(vehicle, declared), stream.name)
+        return Recording(vehicle, channels, spans, None, declared, resources.pop_all())
 
 
 def _ask_for_vehicle(origin: str) -> Vehicle:
@@ -79,17 +95,18 @@ def _ask_for_vehicle(origin: str) -> Vehicle:
     )
 
 
-def _table_spans(stream: Stream, channels: Channels, resources: ExitStack) -> Iterator[Span]:
+def _table_in(stream: Stream, channels: Channels) -> "Table":
     from driveload.sources.table import find_table
 
     table = find_table(stream, channels)
     if table is None:
         raise UserError(f"{stream.name}: {why_unreadable(stream)}")
-    resources.callback(table.skipped.report)
-    return table.spans()
+    return table
 
 
-def _open_trip(path: Path, vehicle: Vehicle | None, own: Iterable[Channel], resources: ExitStack) -> Recording:
+def _open_trip(
+    path: Path, vehicle: Vehicle | None, own: Iterable[Channel], check: bool, resources: ExitStack
+) -> Recording:
     from driveload.storage.trip import Trip
     from driveload.vehicles.profile import parse_vehicle
 
@@ -102,7 +119,27 @@ def _open_trip(path: Path, vehicle: Vehicle | None, own: Iterable[Channel], reso
     spans = trip.spans()
     if channels.names[: len(stored)] != stored.names:
         spans = _renumbered(spans, [channels.index(name) for name in stored.names])
-    return Recording(vehicle, channels, spans, trip, resources.pop_all())
+    declared = Declarations(vehicle)
+    if check:
+        spans = _checked_trip(trip, spans, vehicle, declared)
+    return Recording(vehicle, channels, spans, trip, declared, resources.pop_all())
+
+
+def _checked_trip(
+    trip: "Trip", spans: Iterator[Span], vehicle: Vehicle | None, declared: Declarations
+) -> Iterator[Span]:
+    """What was found while it was recorded stands, so that it replays as it ran."""
+    found = trip.events(CONTRADICTION)
+    if trip.header.settings.get("physics_checked") and (vehicle.text if vehicle else None) == trip.header.vehicle:
+        for t, _, data in found:
+            lists = (data.get(key) for key in Contradiction._fields)
+            texts = (
+                tuple(for_terminal(str(text)) for text in each) if isinstance(each, list) else () for each in lists
+            )
+            report(str(trip.path), Contradiction(*texts), t / SECOND)
+        yield from spans
+    else:
+        yield from checked(without_contradictions(spans) if found else spans, Watch(vehicle, declared), str(trip.path))
 
 
 def _renumbered(spans: Iterator[Span], positions: list[int]) -> Iterator[Span]:

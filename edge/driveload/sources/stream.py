@@ -3,10 +3,12 @@
 import codecs
 import io
 import logging
+import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -35,6 +37,7 @@ class Stream:
     name: str
     head: bytes
     blocks: Iterator[bytes]
+    is_pipe: bool = False
 
     def binary(self) -> io.BufferedReader:
         return io.BufferedReader(_Blocks(self.blocks))
@@ -65,7 +68,8 @@ def open_stream(path: Path) -> Iterator[Stream]:
     name = "standard input" if piped else str(path)
     with io.FileIO(sys.stdin.fileno() if piped else path, closefd=not piped) as file:
         stream = _stream(name, iter(partial(file.read, BLOCK), b""))
-        yield _stream(name, _gunzip(stream)) if stream.head.startswith(GZIP_MAGIC) else stream
+        stream = _stream(name, _gunzip(stream)) if stream.head.startswith(GZIP_MAGIC) else stream
+        yield replace(stream, is_pipe=not stat.S_ISREG(os.fstat(file.fileno()).st_mode))
 
 
 def _stream(name: str, blocks: Iterator[bytes]) -> Stream:

@@ -14,6 +14,7 @@ from driveload.sources.headings import TIME_UNITS, Column, time_heading
 from driveload.sources.named_columns import NamedColumns
 from driveload.sources.readings import Readings
 from driveload.sources.spreadsheet import Sheet, plain
+from driveload.sources.stamps import check_unit, with_fine_stamps
 from driveload.sources.stream import Stream
 from driveload.sources.timed_rows import TimedRows
 from driveload.sources.timeline import MAX_DISORDER, spans_of
@@ -41,6 +42,7 @@ class Table:
         self._sheet, self._names = sheet, sheet.names
         self._rows, self._named = TimedRows(sheet), NamedColumns(sheet, channels)
         self.skipped = self._rows.skipped
+        self.sizes: dict[str, float] = {}  # of the unit that each channel is given in, as a multiple of its own
         self._readings = Readings()
         self._previous: int | None = None
         self._empty_rows: list[Int64s] | None = []  # their stamps, until there is a sample
@@ -48,7 +50,7 @@ class Table:
     def spans(self) -> Iterator[Span]:
         """Channels that gave nothing throughout still have the ticks of their rows, at which all is unknown."""
         origin = self._sheet.origin
-        yield from spans_of(self._batches(), origin)
+        yield from spans_of(with_fine_stamps(self._batches(), origin), origin)
         self._readings.report()
         if self._empty_rows and any(self._named.known.values()):
             log.warning("%s: all its channels' cells are empty, so it gives only time", origin)
@@ -65,6 +67,8 @@ class Table:
         numeric = [self._names.index("value")] if long else list(columns)
         for stamps, cells, lines in self._rows.read(blocks, unit, numeric):
             samples = self._long(stamps, cells, lines) if long else self._wide(stamps, cells, lines, columns)
+            if self._previous is None:
+                check_unit(self._sheet.origin, self._rows.unnamed_step, samples, "head it 't (ms)' or 't (s)'")
             self._previous = int(stamps[-1])
             if len(samples):
                 self._empty_rows = None
@@ -76,6 +80,7 @@ class Table:
 
     def _steps(self, column: Column, cells: Sequence[str], lines: Sequence[int] | Int64s) -> Floats:
         channel = column.channel
+        self.sizes[channel.name] = column.steps_per_unit * channel.step
         try:
             values = self._rows.numbers.read(cells, column.words)
             steps: Floats = np.rint(values.clip(-1e100, 1e100) * column.steps_per_unit)

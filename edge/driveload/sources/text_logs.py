@@ -7,15 +7,18 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar
 
+import numpy as np
+
 from driveload.core.errors import UserError
-from driveload.core.records import FRAME, SECOND, Frames
-from driveload.sources.can_log import CanLog
+from driveload.core.records import FD_FRAME, FRAME, SECOND, Frames
+from driveload.sources.can_log import MAX_STAMP, TELLING_STAMPS, CanLog
 from driveload.sources.stream import BLOCK, MAX_LINE
 from driveload_native.can_logs import AscParser, CandumpParser, CsvParser, LineParser, TrcParser
 
 log = logging.getLogger(__name__)
 
-TELLING_STAMPS = 25  # so many show what kind a log's stamps are
+# In ns, at the highest bitrates.
+SHORTEST_FRAME, SHORTEST_BYTE, SHORTEST_FD_FRAME = 47_000, 8_000, 30_000
 
 
 class TextLog(CanLog):
@@ -143,9 +146,36 @@ class SavvyCan(CsvLog):
         "d1": "byte 0",
     }
 
+    def batches(self) -> Iterator[Frames]:
+        """Other loggers write this form with milliseconds."""
+        scale = 0
+        for frames in super().batches():
+            if not scale and len(frames):
+                scale = 1000 if _overfills_a_bus(frames) else 1
+                if scale > 1:
+                    log.warning(
+                        "%s: its stamps are read as milliseconds, since as microseconds they mean more frames a "
+                        "second than a CAN bus carries",
+                        self.stream.name,
+                    )
+            if scale > 1:
+                if len(frames) and np.abs(frames["t"]).max() > MAX_STAMP // scale:
+                    raise UserError(f"{self.stream.name}: its stamps fit neither microseconds nor milliseconds")
+                frames["t"] *= scale
+            yield frames
+
     def byte_columns(self, names: list[str]) -> dict[int, str]:
         """The bytes of an FD frame run on past the last that has a heading."""
         most = FRAME["data"].itemsize
         headed = {n: names.index(f"d{n + 1}") for n in range(most) if f"d{n + 1}" in names}
         further = enumerate(range(max(headed) + 1, most), max(headed.values()) + 1)
         return {column: f"byte {n}" for n, column in headed.items()} | {column: f"byte {n}" for column, n in further}
+
+
+def _overfills_a_bus(frames: Frames) -> bool:
+    own = frames[frames["bus"] == np.bincount(frames["bus"]).argmax()]
+    is_fd = (own["length"] > 8).any() or (own["flags"] & FD_FRAME).any()
+    needed = (
+        len(own) * SHORTEST_FD_FRAME if is_fd else (SHORTEST_FRAME + SHORTEST_BYTE * own["length"].astype(int)).sum()
+    )
+    return len(own) >= TELLING_STAMPS and 0 < np.diff(own["t"]).clip(min=0).sum() < needed / 1.5

@@ -1,6 +1,5 @@
 """The rows of a sheet that have a time, and those times."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress
 from typing import NamedTuple
@@ -13,10 +12,11 @@ from driveload.sources.cells import CellError, ClockTimes, Numbers, is_blank, is
 from driveload.sources.headings import TIME_UNITS, time_heading
 from driveload.sources.skipped import Skipped
 from driveload.sources.spreadsheet import Block, Sheet
+from driveload.sources.stamps import usual_step
+from driveload.vehicles.units import is_unit
 
-log = logging.getLogger(__name__)
-
-LONG_STEP = 4  # between rows: few tables are this slow in seconds, and one of up to 250 Hz is in milliseconds
+MAX_HEADER_ROWS = 4  # under the headings
+UNIX_TIMES = 1e9, 4e9  # in seconds, from 2001 to 2096
 
 
 class TimedBlock(NamedTuple):
@@ -33,20 +33,29 @@ class TimedRows:
         self.time = time
         self.numbers = Numbers(sheet.separator)
         self.skipped = Skipped(sheet.origin)
+        self.unnamed_step = 0.0  # between the first rows, if nothing says that the time is in seconds
         self._sheet = sheet
         self._clock: ClockTimes | None = None
         self._began = False
 
     def with_units(self) -> tuple[list[str], Iterator[Block]]:
-        """The headings and the rows. A row of words straight under the header gives the columns' units."""
+        """The headings and the rows. A row of words under the header gives the columns' units."""
         blocks = self._sheet.blocks()
         header, first = self._sheet.header, next(blocks, None)
         if first is None:
             return header, blocks
-        row = [cell.strip("()[] ") for cell in first.rows[0]]
-        if row[self.time].casefold() in TIME_UNITS and not any(map(is_numeric, row)):
-            header = [f"{name} ({unit})" if unit else name for name, unit in zip(header, row, strict=True)]
-            first = Block(first.rows[1:], first.lines[1:])
+        for index, cells in enumerate(first.rows[:MAX_HEADER_ROWS]):
+            row = [cell.strip("()[] ") for cell in cells]
+            if any(map(is_numeric, row)) or row[self.time][:1].isdigit():
+                break
+            if _gives_units(row, self.time, is_first=not index):
+                # A clock's pattern or a mere name is no unit.
+                if ":" in row[self.time] or row[self.time].casefold() in ("-", "time", "date"):
+                    row[self.time] = ""
+                header = [f"{name} ({unit})" if unit else name for name, unit in zip(header, row, strict=True)]
+                kept = [other != index for other in range(len(first.rows))]
+                first = Block(list(compress(first.rows, kept)), list(compress(first.lines, kept)))
+                break
         return header, chain([first] if first.rows else [], blocks)
 
     def read(self, blocks: Iterable[Block], unit: str, numeric: Sequence[int]) -> Iterator[TimedBlock]:
@@ -81,19 +90,16 @@ class TimedRows:
             refuse_where(~(np.abs(seconds) < MAX_STAMP / SECOND), cells, "is too large; name its unit, as in 't (ms)'")
         except CellError as error:
             raise self._sheet.error(lines[error.index], f"the time {error}") from None
-        if not (self._began or unit or self._clock) and (step := _usual_step(seconds)) >= LONG_STEP:
-            log.warning(
-                "%s: its rows are %g s apart; if the time is not in seconds, name its unit, as in 't (ms)'",
-                self._sheet.origin,
-                step,
-            )
-        return nanoseconds(seconds)
+        stamps = nanoseconds(seconds)
+        if not (self._began or unit or self._clock):
+            step = usual_step(stamps) / SECOND
+            self.unnamed_step = 0 if UNIX_TIMES[0] < seconds[0] < UNIX_TIMES[1] and step < 100 else step
+        return stamps
 
 
-def _usual_step(times: Floats) -> float:
-    steps = np.diff(times)
-    rises = np.sort(steps[steps > 0])  # np.median would import numpy.ma, at every table's start
-    return float(rises[len(rises) // 2]) if len(rises) else 0
+def _gives_units(row: Sequence[str], time: int, is_first: bool) -> bool:
+    others = (cell for index, cell in enumerate(row) if index != time)
+    return (row[time].casefold() in TIME_UNITS and (is_first or bool(row[time]))) or any(map(is_unit, others))
 
 
 def _like_day_numbers(times: Floats) -> bool:

@@ -31,7 +31,7 @@ _QUANTITIES: tuple[dict[str, Fraction | int], ...] = (
         "ft/s2": Fraction("0.3048"),
         "km/h/s kph/s": 1 / Fraction("3.6"),
     },
-    {"% pct prozent": 1},
+    {"% pct prozent": 1, "0-1 fraction": 100},
     {
         "m meter meters metre metres": 1,
         "km": 1000,
@@ -71,6 +71,10 @@ def factor(unit: str, channel: Channel) -> Fraction | None:
         if given in sizes and wanted in sizes:
             return Fraction(sizes[given], sizes[wanted])
     return None
+
+
+def is_unit(text: str) -> bool:
+    return any(_plain(text) in sizes for sizes in _SIZES)
 
 
 def convertible(channel: Channel) -> list[str]:

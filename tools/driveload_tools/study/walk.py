@@ -30,6 +30,7 @@ from driveload.storage.trip import Trip
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import parse_vehicle
 from driveload_native.pipeline import MOTIONS, READING
+from driveload_tools.study.contradictions import contradicted
 
 Cuts = Callable[[Int64s], Iterable[int]]  # from a span's ticks, the positions at which a new one begins
 _DAMAGE = TypeError, ValueError, OverflowError
@@ -65,6 +66,7 @@ class Walk:
                 kernel.pipeline.filter = self.workload.filter
         except ValueError as error:
             raise UserError(f"{trip.path}: the model cannot run on this trip: {error}") from None
+        kernel.disbelieve(contradicted(trip, self.vehicle))
         self.context = Context(kernel.pipeline.route)
         self.positions = kernel.positions(features)
         for each in estimators:

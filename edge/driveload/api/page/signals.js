@@ -2,7 +2,13 @@
 import { badge, card, html, row, show } from "./dom.js";
 import { capital, duration, signalName } from "./words.js";
 
-const HEALTH = { ok: ["good", "OK"], stale: ["bad", "Stale"], frozen: ["warn", "Frozen"], absent: ["idle", "Absent"] };
+const HEALTH = {
+  ok: ["good", "OK"],
+  stale: ["bad", "Stale"],
+  frozen: ["warn", "Frozen"],
+  contradicted: ["bad", "Contradicted"],
+  absent: ["idle", "Absent"],
+};
 const UNITS = { deg: "°", "deg/s": " °/s", "m/s^2": " m/s²", uS: " µS", degC: " °C", "1/min": " /min" };
 const SWITCH = ["off", "on"];
 const INTERVENTION = ["idle", "active"];

@@ -22,6 +22,7 @@ _SIGNAL_MENDS = {
     "absent": ("never heard", f"Mend the bus or the sensor first. {_CHECK_PROFILE}"),
     "stale": ("no longer heard", "Check the ignition, and the cable of their bus or sensor."),
     "frozen": ("stuck, while other signals move", f"Restart the car. {_CHECK_PROFILE}"),
+    "contradicted": ("impossible beside the other signals", f"The runtime's log has the cause. {_CHECK_PROFILE}"),
     "invalid": ("heard, but as a fault code or out of range", f"Some cars say so until they move. {_CHECK_PROFILE}"),
 }
 

@@ -30,6 +30,8 @@ from driveload.service.runtime.wiring import recorded_runtime
 from driveload.sinks.lines import LiveLines
 from driveload.sources.clock import Clock
 from driveload.storage.folder import DataFolder, default_data_folder
+from driveload.vehicles.check.declarations import Declarations
+from driveload.vehicles.check.watch import LIVE_SECONDS, Watch
 from driveload.vehicles.model import Vehicle
 
 log = logging.getLogger(__name__)
@@ -86,6 +88,7 @@ def open_car(config: Config, start: Start, usual: Study, stack: ExitStack) -> tu
     devices = open_devices(config, start, clock, stack)
     resumer.gps_time = devices.gps_time
     runtime = stack.enter_context(recorded_runtime(config, start, folder, served=True))
+    runtime.watch = Watch(start.vehicle, Declarations(start.vehicle, "sensors"), LIVE_SECONDS)
     backend = Backend(runtime, "car", start.vehicle.name if start.vehicle else NO_BUS)
     backend.status |= devices.status
     backend.reload_model, backend.model_origin = models.reload, models.status

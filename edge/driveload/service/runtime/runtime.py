@@ -12,7 +12,7 @@ import numpy as np
 
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
-from driveload.core.records import NO_SAMPLES, SAMPLE, SECOND, TICK, Event, Inputs
+from driveload.core.records import CONTRADICTION, NO_SAMPLES, SAMPLE, SECOND, TICK, Event, Inputs
 from driveload.core.span import join
 from driveload.core.state import State
 from driveload.core.study import Study
@@ -27,6 +27,7 @@ from driveload.sources.clock import Clock
 if TYPE_CHECKING:
     from driveload.service.runtime.map_feed import MapFeed
     from driveload.service.runtime.trip_keeper import TripKeeper
+    from driveload.vehicles.check.watch import Watch
 
 # A sink gets each state with its JSON line, and must not wait for anything.
 Sink = Callable[[int, State, bytes], None]
@@ -43,6 +44,7 @@ class Runtime:
         self.bundles = {start.bundle.checksum: start.bundle, **start.later_bundles}  # that a swap may name
         self.keeper: TripKeeper | None = None
         self.map: MapFeed | None = None
+        self.watch: Watch | None = None  # in a car; a recording is checked as it is read
         self.now = 0  # at the latest tick
         self.sinks: list[Sink] = []
         # Between ticks the one thread sleeps, unless it has clients to serve.
@@ -142,6 +144,8 @@ class Runtime:
             self.jobs.start(self.engine.new_jobs.pop(0))
         if self.map and (found := self.map.update(t, self.engine)):
             self.command("context", found)
+        if self.watch and (news := self.watch.follow(shifted(inputs, self._began) if self._began else inputs)):
+            self.command(CONTRADICTION, news.data)
         line = self._line_of(state)
         for sink in self.sinks:
             sink(t, state, line)

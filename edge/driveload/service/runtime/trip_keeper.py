@@ -82,7 +82,7 @@ class TripKeeper:
             condition=start.condition,
             phase=start.phase,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            settings={**self._settings, "filter": start.filter, **asdict(start.options)},
+            settings={**self._settings, "filter": start.filter, "physics_checked": True, **asdict(start.options)},
             notes=start.notes,
             drive_ids=start.drive_ids,
         )

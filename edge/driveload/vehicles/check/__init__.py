@@ -1,1 +1,1 @@
-"""Tests a profile against frames: is each channel there, sound, and in accord with physics?"""
+"""Tests a drive against physics: is each channel there, sound, and in accord with the others?"""

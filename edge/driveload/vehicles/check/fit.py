@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driveload.core.records import TICKS_PER_SECOND, Floats
-from driveload.vehicles.check.grid import Mask
+from driveload.vehicles.check.grid import WINDOW_TICKS, Mask
 
-# Each window has its own means taken out, and with them a sensor's offset and the road's camber or grade.
-_WINDOW_TICKS = 10 * TICKS_PER_SECOND
 _LEAST_SECONDS = 8
 _STANDARD_ERRORS = 3.5
 
@@ -40,7 +38,7 @@ class Fit(NamedTuple):
 
         All the noise may be on one side; and a slow disturbance averages out only over many windows.
         """
-        windows = self.seconds * TICKS_PER_SECOND / _WINDOW_TICKS
+        windows = self.seconds * TICKS_PER_SECOND / WINDOW_TICKS
         spread = max(self.expected_spread, self.seen_spread)
         return -math.log(abs(self.correlation)) + disturbance / spread / math.sqrt(windows)
 
@@ -48,29 +46,36 @@ class Fit(NamedTuple):
 class Pairs:
     """Sums over pairs of an expected and a seen value."""
 
-    def __init__(self) -> None:
-        self._windows: list[Floats] = [np.zeros((4, 0))]
+    def __init__(self, centred: bool = True) -> None:
+        """If `centred`, each window has its means taken out, and with them a sensor's offset and the road's tilt."""
+        self._centred = centred
+        # A row each for the windows in which the two run exactly against each other, exactly together, and neither.
+        self._sums = np.zeros((3, 4))
+        self._votes = 0.0
 
     def add(self, expected: Floats, seen: Floats, wanted: Mask) -> None:
-        valid = (wanted & np.isfinite(expected) & np.isfinite(seen)).reshape(-1, _WINDOW_TICKS)
+        valid = (wanted & np.isfinite(expected + seen)).reshape(-1, WINDOW_TICKS)
         counts = valid.sum(axis=1)
+        if not counts.any():
+            return
 
-        def centred(values: Floats) -> Floats:
+        def windows(values: Floats) -> Floats:
             rows = np.where(valid, values.reshape(valid.shape), 0)
-            return np.where(valid, rows - (rows.sum(axis=1) / np.maximum(counts, 1))[:, None], 0)
+            return (rows - (rows.sum(axis=1) / np.maximum(counts, 1))[:, None]) * valid if self._centred else rows
 
-        x, y = centred(expected), centred(seen)
+        x, y = windows(expected), windows(seen)
         sums = np.array([counts, (x * x).sum(axis=1), (y * y).sum(axis=1), (x * y).sum(axis=1)])
-        self._windows.append(sums[:, counts >= TICKS_PER_SECOND])
+        sums = sums[:, counts >= TICKS_PER_SECOND]
+        correlations = _correlation(*sums[1:])
+        self._votes += float((sums[0] * correlations).sum())
+        np.add.at(self._sums, np.where(np.abs(correlations) < 0.9, 2, correlations > 0), sums.T)
 
     def fit(self) -> Fit:
-        windows = np.concatenate(self._windows, axis=1)
-        if not windows.size:
-            return Fit(0, 0, 0, 0)
-        correlations = _correlation(*windows[1:])
+        against, together, neither = self._sums
         # A window that runs exactly against the rest is the car reversing fast, and would outweigh them all.
-        usual = np.sign((windows[0] * correlations).sum())
-        count, xx, yy, xy = windows[:, correlations * usual > -0.9].sum(axis=1)
+        count, xx, yy, xy = (neither + (together if self._votes >= 0 else against)).tolist()
+        if not count:
+            return Fit(0, 0, 0, 0)
         spreads = math.sqrt(xx / count), math.sqrt(yy / count)
         return Fit(count / TICKS_PER_SECOND, *spreads, float(_correlation(xx, yy, xy)))
 

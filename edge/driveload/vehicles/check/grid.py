@@ -1,71 +1,134 @@
-"""Puts samples of unequal rates on one grid of ticks, a minute at a time, so that memory stays small."""
+"""Puts samples of unequal rates on one grid of ticks, a stretch at a time, so that memory stays small."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from driveload.core.channels import BUILT_IN, DRIVING
-from driveload.core.records import MISSING, NO_SAMPLES, TICK, TICKS_PER_SECOND, Floats, Samples
-from driveload.core.span import join
+from driveload.core.channels import BUILT_IN, DRIVING, GEARS
+from driveload.core.records import TICK, TICKS_PER_SECOND, Floats, Samples
+from driveload_native.tick_means import TickMeans
 
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
-# Each channel's value at every tick, in the channel's unit; NaN where it has none.
-Minute: TypeAlias = dict[str, Floats]
+# Each channel's value at every tick, in the channel's unit; NaN where it has none. Besides the channels, it has
+# POSITION, which is the speed over the ground; `course_rate`, which is how fast the track turns left; `speed_slope`
+# in m/s^2; and `forward`, which is 1 where the car is surely not reversing.
+Stretch: TypeAlias = dict[str, Floats]
 
-TICKS = 60 * TICKS_PER_SECOND
+POSITION = "position"
+WINDOW_TICKS = 10 * TICKS_PER_SECOND  # a stretch is a whole number of these
 KMH = 1 / 3.6  # in m/s
-_HOLD_TICKS = 2 * TICKS_PER_SECOND
+FORWARD_SPEED = 15.0  # km/h. Slower driving may be reversing, which not every gear channel shows.
+_ROLLING = 4.0  # km/h
+_LONGEST_REVERSING = 20 * TICKS_PER_SECOND
 _SMOOTHING_TICKS = 5
-_USED = (*DRIVING, "longitudinal_accel", "gear", "automation")
+_CHORD_TICKS = 2 * TICKS_PER_SECOND  # a receiver gives a fix each second
+_METRES_PER_DEGREE = 111_195
+_JUMP = 1000  # km/h: a receiver has found or lost its fix
+_UNSMOOTHED = ("gear", "automation", "heading", "latitude", "longitude")
+_USED = {
+    position: channel
+    for position, channel in enumerate(BUILT_IN)
+    if channel.name in (*DRIVING, "longitudinal_accel", *_UNSMOOTHED)
+}
+
+
+class Extent(NamedTuple):
+    """Of a channel's valid samples, in its unit."""
+
+    lowest: float
+    highest: float
+    finest_change: float
 
 
 class Grid:
-    def __init__(self) -> None:
-        self._minute = 0
-        self._waiting: list[Samples] = []
+    def __init__(self, seconds: int) -> None:
+        self._ticks = seconds * TICKS_PER_SECOND
+        limits = {
+            position: (channel.to_steps(channel.limits[0]), channel.to_steps(channel.limits[1]))
+            for position, channel in _USED.items()
+            if channel.limits
+        }
+        self._means = TickMeans(limits, self._ticks)
+        self._rolled = 0  # ticks since the car last stood
 
-    def add(self, samples: Samples) -> Iterator[Minute]:
-        """The minutes that these samples complete."""
-        if not len(samples):
-            return
-        minutes = np.maximum.accumulate(np.maximum(samples["t"] // (TICKS * TICK), self._minute))
-        starts = [0, *(np.flatnonzero(np.diff(minutes)) + 1).tolist()]
-        for start, stop in zip(starts, [*starts[1:], len(samples)], strict=True):
-            if minutes[start] > self._minute:
-                yield self.flush()
-                self._minute = int(minutes[start])
-            self._waiting.append(samples[start:stop])
+    def add(self, *sources: Samples) -> Iterator[Stretch]:
+        """The stretches that these samples complete. Each source's are in order of time."""
+        while sources := tuple(each[taken:] for each in sources if (taken := self._means.add(each)) < len(each)):
+            yield self._stretch(self._ticks)
+            tick = min(int(each["t"][0]) for each in sources) // TICK
+            self._means.move_to(tick - tick % self._ticks)
 
-    def flush(self) -> Minute:
-        samples = join(self._waiting, NO_SAMPLES)
-        self._waiting = []
-        ticks = np.clip(samples["t"] // TICK - self._minute * TICKS, 0, TICKS - 1)
-        minute = {}
-        for position, channel in enumerate(BUILT_IN):
-            if channel.name in _USED and channel.limits:
-                own = samples["channel"] == position
-                steps = samples["value"][own]
-                values = steps * channel.step
-                values[(steps == MISSING) | (values < channel.limits[0]) | (values > channel.limits[1])] = np.nan
-                held = _held_means(ticks[own], values)
-                minute[channel.name] = held if channel.states else _smooth(held)
-        return minute
+    def rest(self) -> Stretch:
+        """What is left at the end."""
+        return self._stretch(max(-(-self._means.used // WINDOW_TICKS), 1) * WINDOW_TICKS)
+
+    def extents(self) -> dict[str, Extent]:
+        """Of each channel that has had a valid sample."""
+        return {
+            channel.name: Extent(*(steps * channel.step for steps in extent))
+            for position, channel in _USED.items()
+            if (extent := self._means.extent(position))
+        }
+
+    def _stretch(self, ticks: int) -> Stretch:
+        names = (*(channel.name for channel in _USED.values()), POSITION, "course_rate")
+        stretch = dict.fromkeys(names, np.full(ticks, np.nan))
+        for position, channel in _USED.items():
+            if self._means.extent(position):
+                self._means.fill(position, values := np.empty(ticks))
+                values *= channel.step
+                stretch[channel.name] = values if channel.name in _UNSMOOTHED else _smooth(values)
+                if channel.name == "longitude":
+                    stretch[POSITION], stretch["course_rate"] = _track(stretch["latitude"], values)
+        stretch["speed_slope"] = slope(np.abs(stretch["speed"])) * KMH
+        stretch["forward"] = self._forward(stretch["speed"], stretch["gear"]).astype(np.float64)
+        return stretch
+
+    def _forward(self, speed: Floats, gear: Floats) -> Mask:
+        """Slow driving counts too where it can, since a town's speeds in m/s are all slow."""
+        now = np.arange(len(speed))
+        rolled = now - np.maximum.accumulate(np.where(speed < _ROLLING, now, -1 - self._rolled))
+        self._rolled = int(rolled[-1])
+        slowly = (speed > _ROLLING) & ((rolled > _LONGEST_REVERSING) | (gear >= GEARS["drive"]))
+        return np.asarray(((speed > FORWARD_SPEED) | slowly) & (gear != GEARS["reverse"]))
 
 
 def slope(values: Floats) -> Floats:
     """Change per second."""
-    return np.asarray(np.gradient(values, 1 / TICKS_PER_SECOND))
+    return _change(values, 2) * (TICKS_PER_SECOND / 2)
 
 
-def _held_means(ticks: np.ndarray[Any, Any], values: Floats) -> Floats:
-    counts = np.bincount(ticks, minlength=TICKS)
-    means = np.bincount(ticks, values, TICKS) / np.maximum(counts, 1)
-    now = np.arange(TICKS)
-    latest = np.maximum.accumulate(np.where(counts > 0, now, -TICKS))
-    return np.where(now - latest <= _HOLD_TICKS, means[latest], np.nan)
+def slow_slope(values: Floats) -> Floats:
+    """Change per second, over long enough that a channel at 1 Hz does not seem to jerk."""
+    return _change(values, _CHORD_TICKS) * (TICKS_PER_SECOND / _CHORD_TICKS)
+
+
+def turn_rate(heading: Floats) -> Floats:
+    """To the left, in deg/s, of a heading that is clockwise."""
+    return -_wrapped(_change(heading, _CHORD_TICKS)) * (TICKS_PER_SECOND / _CHORD_TICKS)
+
+
+def _track(latitude: Floats, longitude: Floats) -> tuple[Floats, Floats]:
+    north = _change(latitude, _CHORD_TICKS)
+    east = _wrapped(_change(longitude, _CHORD_TICKS)) * np.cos(np.radians(latitude))
+    speed = np.hypot(north, east) * (_METRES_PER_DEGREE * TICKS_PER_SECOND / _CHORD_TICKS / KMH)
+    speed[speed > _JUMP] = np.nan
+    return speed, turn_rate(np.where(speed > FORWARD_SPEED, np.degrees(np.arctan2(east, north)), np.nan))
+
+
+def _change(values: Floats, ticks: int) -> Floats:
+    """Over so many ticks, half of them to each side."""
+    change = np.full(len(values), np.nan)
+    change[ticks // 2 : -(ticks // 2)] = values[ticks:] - values[:-ticks]
+    return change
+
+
+def _wrapped(degrees: Floats) -> Floats:
+    return np.asarray(degrees - 360 * np.rint(degrees / 360))
 
 
 def _smooth(values: Floats) -> Floats:
-    padded = np.pad(values, _SMOOTHING_TICKS // 2, constant_values=np.nan)
-    return np.asarray(np.convolve(padded, np.full(_SMOOTHING_TICKS, 1 / _SMOOTHING_TICKS), "valid"), np.float64)
+    smooth = np.asarray(np.convolve(values, np.full(_SMOOTHING_TICKS, 1 / _SMOOTHING_TICKS), "same"), np.float64)
+    smooth[: _SMOOTHING_TICKS // 2] = smooth[-(_SMOOTHING_TICKS // 2) :] = np.nan
+    return smooth

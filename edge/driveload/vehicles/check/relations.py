@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from operator import itemgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from driveload.core.channels import GEARS
 from driveload.core.records import Floats
 from driveload.vehicles.check.fit import Fit
-from driveload.vehicles.check.grid import KMH, Mask, Minute, slope
+from driveload.vehicles.check.grid import FORWARD_SPEED, KMH, POSITION, Mask, Stretch, slope, turn_rate
 
 Speed = TypeVar("Speed", float, Floats)
 
@@ -19,22 +17,33 @@ Speed = TypeVar("Speed", float, Floats)
 STEERING_LENGTH = 42.0  # m: steering ratio times wheelbase
 _CHARACTERISTIC_SPEED = 30.0  # m/s, at which understeer halves the turn
 _CAMBER = 0.1  # m/s^2: the gravity that a change of one per cent in the road's tilt adds
-_FORWARD_SPEED = 15.0  # km/h. Slower driving may be reversing, which not every gear channel shows.
-_FORWARD_YAW_PER_ANGLE = _FORWARD_SPEED * KMH / STEERING_LENGTH
+_FORWARD_YAW_PER_ANGLE = FORWARD_SPEED * KMH / STEERING_LENGTH
+HARDEST = 15.0  # m/s^2: more than tyres give
+STUCK = 1e-6  # a spread that is only rounding error
+# What it takes to disbelieve a channel unasked.
+_SURE_SECONDS = 15
+_SURE_SECONDS_OF_LEVELS = 60
+_SURE_MARGIN = 1.05
+_SURELY_BROKEN_SECONDS = 30
 
 
-@dataclass(frozen=True, slots=True)
-class Relation:
+class Relation(NamedTuple):
     """Channel `seen` should be `expected`, which goes with each channel of `given` to that power."""
 
     seen: str
     given: Mapping[str, int]
     basis: str
-    expected: Callable[[Minute], Floats]
+    expected: Callable[[Stretch], Floats]
     gains: tuple[float, float]  # what real cars and sensors show
     lively: float  # a spread, in the unit of `seen`, that noise alone does not reach
     disturbance: float = 0.0  # the spread that the road adds, in the same unit
     sign_only: bool = False
+    centred: bool = True  # whether it is the changes that are compared, or else the levels
+    lorry: float = 1.0  # the share of the lowest gain that a long vehicle may show
+
+    @property
+    def key(self) -> str:
+        return self.subject + " by sign" * self.sign_only
 
     @property
     def subject(self) -> str:
@@ -50,13 +59,13 @@ class Relation:
         """The channels whose wiggles are compared, other than the speed."""
         return set(self.powers) - {"speed"}
 
-    def holds_in(self, minute: Minute) -> Mask:
+    def holds_in(self, stretch: Stretch) -> Mask:
         if self.sign_only:
             # Much yaw for the angle shows, without a speed, that the car is going too fast to be reversing.
-            return np.asarray(np.abs(minute["yaw_rate"]) > np.abs(minute["steering_angle"]) * _FORWARD_YAW_PER_ANGLE)
-        if "speed" not in self.given:
-            return np.isfinite(minute[self.seen])
-        return np.asarray((minute["speed"] > _FORWARD_SPEED) & (minute["gear"] != GEARS["reverse"]))
+            return np.asarray(np.abs(stretch["yaw_rate"]) > np.abs(stretch["steering_angle"]) * _FORWARD_YAW_PER_ANGLE)
+        if self.seen == "steering_rate":
+            return np.isfinite(stretch[self.seen])
+        return np.asarray(stretch["forward"] > 0)
 
     def correction(self, scales: Mapping[str, float], speed: float) -> float:
         """The factor by which the gain would change if channels were rescaled, on a drive at about `speed` km/h."""
@@ -77,23 +86,46 @@ class Relation:
         lively = max(fit.expected_spread, fit.seen_spread) > self.lively
         return not self.sign_only and fit.is_long_enough and lively and abs(fit.correlation) < 0.5
 
+    def is_met(self, fit: Fit) -> bool:
+        return fit.is_clear and fit.correlation > 0 and not self.is_broken(fit) and self.allows(fit)
+
+    def is_impossible(self, fit: Fit) -> bool:
+        """Whether it fails by so much, and for so long, that no vehicle, road or lagging sensor explains it."""
+        if self.is_broken(fit):
+            spreads = sorted((fit.expected_spread, fit.seen_spread))
+            is_stuck = spreads[0] < STUCK
+            is_unrelated = spreads[1] > 2 * self.lively and abs(fit.correlation) < 0.2
+            return fit.seconds >= _SURE_SECONDS if is_stuck else is_unrelated and fit.seconds >= _SURELY_BROKEN_SECONDS
+        # Levels that lag each other differ for a while, unless they are steady.
+        seconds = _SURE_SECONDS if self.centred else 0 if fit.correlation > 0.995 else _SURE_SECONDS_OF_LEVELS
+        if not fit.is_clear or fit.seconds < seconds:
+            return False
+        low, high = self.gains
+        widened = self._replace(gains=(low * self.lorry / _SURE_MARGIN, high * _SURE_MARGIN))
+        return fit.correlation < -0.5 or not widened.allows(fit)
+
 
 def _understeer(speed: Speed) -> Speed:
     return 1 + (speed * KMH / _CHARACTERISTIC_SPEED) ** 2
 
 
-def _steered_yaw(minute: Minute) -> Floats:
-    return minute["steering_angle"] * minute["speed"] * KMH / (STEERING_LENGTH * _understeer(minute["speed"]))
+def _steered_yaw(stretch: Stretch) -> Floats:
+    return stretch["steering_angle"] * stretch["speed"] * KMH / (STEERING_LENGTH * _understeer(stretch["speed"]))
 
 
-def _sideways(minute: Minute, yaw_rate: Floats) -> Floats:
-    return np.radians(yaw_rate) * minute["speed"] * KMH
+def _sideways(stretch: Stretch, yaw_rate: Floats) -> Floats:
+    return np.radians(yaw_rate) * stretch["speed"] * KMH
 
 
-def _speeding_up(minute: Minute) -> Floats:
-    """A speed that does not change at all is only being held over a gap in the frames."""
-    change = slope(minute["speed"]) * KMH
-    return np.where(np.abs(change) > 1e-9, change, np.nan)
+def steered_sideways(stretch: Stretch) -> Floats:
+    return _sideways(stretch, _steered_yaw(stretch))
+
+
+def _speeding_up(stretch: Stretch) -> Floats:
+    """A speed that does not change at all is held over a gap in the frames, and one that leaps is a cut in the log."""
+    change = stretch["speed_slope"]
+    size = np.abs(change)
+    return np.where((size > 1e-9) & (size < HARDEST), change, np.nan)
 
 
 _RELATIONS = (
@@ -104,12 +136,13 @@ _RELATIONS = (
         _steered_yaw,
         gains=(0.4, 1.8),
         lively=1.0,
+        lorry=0.6,
     ),
     Relation(
         "lateral_accel",
         {"yaw_rate": 1, "speed": 1},
         "speed x yaw_rate",
-        lambda minute: _sideways(minute, minute["yaw_rate"]),
+        lambda stretch: _sideways(stretch, stretch["yaw_rate"]),
         gains=(0.8, 1.3),  # the body's roll adds some gravity
         lively=0.5,
         disturbance=_CAMBER,
@@ -118,8 +151,9 @@ _RELATIONS = (
         "lateral_accel",
         {"steering_angle": 1, "speed": 2},
         "steering_angle",
-        lambda minute: _sideways(minute, _steered_yaw(minute)),
+        steered_sideways,
         gains=(0.35, 2.1),
+        lorry=0.6,
         lively=0.5,
         disturbance=_CAMBER,
     ),
@@ -127,7 +161,7 @@ _RELATIONS = (
         "steering_rate",
         {"steering_angle": 1},
         "steering_angle's slope",
-        lambda minute: slope(minute["steering_angle"]),
+        lambda stretch: slope(stretch["steering_angle"]),
         gains=(0.75, 1.35),
         lively=5.0,
     ),
@@ -139,6 +173,12 @@ _RELATIONS = (
         gains=(0.75, 1.3),
         lively=0.8,
         disturbance=2 * _CAMBER,  # a road's grade changes more than its camber
+    ),
+    # A receiver lags, wanders and loses its fix, so failing to follow it proves nothing.
+    Relation("speed", {POSITION: 0}, "the positions", itemgetter(POSITION), (0.8, 1.2), math.inf, centred=False),
+    Relation("yaw_rate", {POSITION: 0}, "the positions", itemgetter("course_rate"), (0.5, 2.0), math.inf),
+    Relation(
+        "yaw_rate", {"heading": 1}, "heading", lambda stretch: turn_rate(stretch["heading"]), (0.5, 2.0), math.inf
     ),
 )
 _WITHOUT_SPEED = tuple(

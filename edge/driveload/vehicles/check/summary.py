@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from driveload.core.channels import OCCASIONAL
+from driveload.core.channels import OCCASIONAL, TOLERATED, Channel
 from driveload.core.records import MISSING, SECOND, Frames, Samples
-from driveload.vehicles.check.diagnosis import negation
+from driveload.vehicles.check.declarations import negation
 from driveload.vehicles.check.verdict import Outcome
 from driveload.vehicles.decoding import steps_per_unit
 from driveload.vehicles.model import Signal, format_id
@@ -21,8 +21,9 @@ _FLOORS = {"speed": -40, "accelerator": -5, "brake": -10}
 
 
 class Summary:
-    def __init__(self, signal: Signal) -> None:
-        self.signal = signal
+    def __init__(self, channel: Channel, signal: Signal | None = None) -> None:
+        """It has a `signal` if it comes from the bus."""
+        self.channel, self.signal = channel, signal
         self.count = self.missing = self.outside = 0
         self.lowest, self.highest = np.inf, -np.inf
         self.levels: set[int] = set()  # the values seen, in steps, until there are too many
@@ -38,15 +39,15 @@ class Summary:
     def outcome(self) -> Outcome:
         """Of its problems. A channel that a car may send only now and then can be absent from a sound drive."""
         unheard = not self.count and self._longest_frame < 0
-        return Outcome.UNTOLD if unheard and self.signal.channel.name in OCCASIONAL else Outcome.WRONG
+        return Outcome.UNTOLD if unheard and self.channel.name in OCCASIONAL else Outcome.WRONG
 
     def add(self, frames: Frames, samples: Samples) -> None:
         """`samples` are this channel's among those in `frames`."""
         if not len(samples):
-            if not self.count:
-                self._look_for_id(frames)
+            if self.signal and not self.count:
+                self._look_for_id(self.signal, frames)
             return
-        channel = self.signal.channel
+        channel = self.channel
         steps = samples["value"][samples["value"] != MISSING].astype(np.int64)
         self.count += len(samples)
         self.missing += len(samples) - len(steps)
@@ -68,10 +69,14 @@ class Summary:
         self._leaps += int(np.count_nonzero(changes > _LEAPS.get(channel.name, np.inf)))
 
     def problems(self) -> Iterator[str]:
-        if not self.count:
-            yield self._absence()
+        signal, channel = self.signal, self.channel
+        if signal is None:
+            if channel.limits and self.outside > self.count * TOLERATED and channel.name not in OCCASIONAL:
+                yield f"{self._outside(channel.limits)}; check its unit and its sign"
             return
-        signal, channel = self.signal, self.signal.channel
+        if not self.count:
+            yield self._absence(signal)
+            return
         # A lone switch, such as the reversing light, leaves its channel missing most of the time.
         is_lone_switch = signal.states and signal.bits.length == 1
         # Where there is no car in front or no sign, a car sends a code of its own choosing.
@@ -83,18 +88,20 @@ class Summary:
             yield f"it goes down to {self.lowest:g} {channel.unit} and hardly above 0; {negation(signal)}"
         elif channel.limits and self.outside > self.count / 200 and not has_gaps:
             yield (
-                f"{self.outside / self.count:.1%} of its values are outside {channel.limits[0]} to"
-                f" {channel.limits[1]} {channel.unit}; check `scale`, `unit` and the sign in `bits`,"
+                f"{self._outside(channel.limits)}; check `scale`, `unit` and the sign in `bits`,"
                 " or leave fault codes out with `range`"
             )
         if self._leaps > max(self.count / 50, 5) and (self.rate or 0) > 8:
             yield "it leaps about faster than a car can, as a counter or a wrong byte order does; check `bits`"
-        if stuck := self._stuck_bits():
+        if stuck := self._stuck_bits(signal):
             yield f"it only ever leaps by {1 << stuck} counts: the field looks misplaced by {stuck} bits; check `bits`"
 
-    def _stuck_bits(self) -> int:
+    def _outside(self, limits: tuple[float, float]) -> str:
+        share = self.outside / self.count
+        return f"{share:.1%} of its values are outside {limits[0]} to {limits[1]} {self.channel.unit}"
+
+    def _stuck_bits(self, signal: Signal) -> int:
         """How many low bits stay still in a driving signal that flickers between a few values."""
-        signal = self.signal
         is_simple = signal.channel.name in _LEAPS and signal.bits.kind != "float" and not signal.plus
         if not is_simple or not 2 <= len(self.levels) <= 4 or self._changes < 6:
             return 0
@@ -103,17 +110,17 @@ class Summary:
         bits = round(np.log2(smallest / count))
         return bits if bits >= 4 and abs(smallest - count * 2**bits) <= 1 else 0
 
-    def _look_for_id(self, frames: Frames) -> None:
-        lengths = frames["length"][(frames["bus"] == self.signal.bus) & (frames["id"] == self.signal.id)]
+    def _look_for_id(self, signal: Signal, frames: Frames) -> None:
+        lengths = frames["length"][(frames["bus"] == signal.bus) & (frames["id"] == signal.id)]
         if len(lengths):
             self._longest_frame = max(self._longest_frame, int(lengths.max()))
 
-    def _absence(self) -> str:
-        frame_id = format_id(self.signal.id)
-        if self._longest_frame >= self.signal.end:
+    def _absence(self, signal: Signal) -> str:
+        frame_id = format_id(signal.id)
+        if self._longest_frame >= signal.end:
             return f"frames of id {frame_id} never have its multiplexer's value; check `multiplexer`"
         if self._longest_frame >= 0:
-            return f"frames of id {frame_id} have {self._longest_frame} bytes, not {self.signal.end}; check `bits`"
+            return f"frames of id {frame_id} have {self._longest_frame} bytes, not {signal.end}; check `bits`"
         return (
             f"id {frame_id} was never seen; check `id`, `extended` and `bus`, or remove the table if this car lacks it"
         )

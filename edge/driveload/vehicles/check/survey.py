@@ -1,14 +1,14 @@
-"""Takes a drive's frames piece by piece, and reports on the profile."""
+"""Takes a drive piece by piece, and reports on each channel and each test."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from driveload.core.records import Frames
-from driveload.vehicles.check.diagnosis import judge, mends
-from driveload.vehicles.check.fit import Pairs
-from driveload.vehicles.check.grid import Grid, Minute
-from driveload.vehicles.check.motion import Motion
-from driveload.vehicles.check.relations import relations_among
+import numpy as np
+
+from driveload.core.channels import Channels
+from driveload.core.records import NO_SAMPLES, Frames, Samples
+from driveload.vehicles.check.declarations import Declarations
+from driveload.vehicles.check.physics import Physics
 from driveload.vehicles.check.summary import Summary
 from driveload.vehicles.check.verdict import Outcome, Verdict
 from driveload.vehicles.decoding import decoder_for
@@ -25,31 +25,22 @@ class Report(NamedTuple):
         return [verdict for verdict in self.verdicts if verdict.outcome is outcome]
 
 
-def survey(vehicle: Vehicle, pieces: Iterable[Frames]) -> Report:
-    signals = {signal.channel.name: signal for signal in vehicle.signals}
-    summaries = {name: Summary(signal) for name, signal in signals.items()}
-    relations = [(relation, Pairs()) for relation in relations_among(signals)]
-    decoder, grid, motion = decoder_for(vehicle), Grid(), Motion()
+def survey(
+    vehicle: Vehicle | None, pieces: Iterable[tuple[Frames, Samples]], channels: Channels, declared: Declarations
+) -> Report:
+    """The frames are decoded by `vehicle`, and the samples are those of a table or of sensors."""
+    summaries = {channels.index(name): Summary(signal.channel, signal) for name, signal in declared.signals.items()}
+    decoder, physics = decoder_for(vehicle, channels) if vehicle else None, Physics(declared, asked=True)
+    for frames, given in pieces:
+        decoded = decoder.decode(frames) if decoder else NO_SAMPLES
+        for position in set(np.unique(given["channel"]).tolist()).difference(summaries):
+            summaries[position] = Summary(channels[position])
+        for position, summary in summaries.items():
+            samples = decoded if summary.signal else given
+            summary.add(frames, samples.compress(samples["channel"] == position))
+        physics.add(decoded, given)
+    physics.finish()
 
-    def take(minute: Minute) -> None:
-        motion.add(minute)
-        for relation, pairs in relations:
-            pairs.add(relation.expected(minute), minute[relation.seen], relation.holds_in(minute))
-
-    for frames in pieces:
-        samples = decoder.decode(frames)
-        for name, summary in summaries.items():
-            summary.add(frames, samples.compress(samples["channel"] == vehicle.channels.index(name)))
-        for minute in grid.add(samples):
-            take(minute)
-    take(grid.flush())
-
-    evidence = [(relation, pairs.fit()) for relation, pairs in relations]
-    verdicts = [
-        *(Verdict(name, summary.outcome, text) for name, summary in summaries.items() for text in summary.problems()),
-        *(judge(relation, fit) for relation, fit in evidence),
-        *motion.verdicts(signals),
-    ]
-    return Report(
-        list(summaries.values()), decoder.counts(), verdicts, list(mends(evidence, signals, motion.mean_speed))
-    )
+    verdicts, mends = physics.verdicts()
+    alone = [Verdict(each.channel.name, each.outcome, text) for each in summaries.values() for text in each.problems()]
+    return Report(list(summaries.values()), decoder.counts() if decoder else {}, [*alone, *verdicts], mends)

@@ -1,4 +1,4 @@
-"""What one test of a profile concludes."""
+"""What one test of a drive concludes."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -16,3 +16,4 @@ class Verdict(NamedTuple):
     subject: str
     outcome: Outcome
     text: str
+    suspects: tuple[str, ...] = ()  # the channels that may be to blame

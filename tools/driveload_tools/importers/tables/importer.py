@@ -14,13 +14,16 @@ from tqdm import tqdm
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import Label, Source
-from driveload.core.records import NO_FRAMES, SAMPLE, SECOND, Floats, Int64s, Samples
+from driveload.core.records import MISSING, NO_FRAMES, SAMPLE, SECOND, Floats, Int64s, Samples
 from driveload.core.span import Span
 from driveload.sources.readings import Readings
+from driveload.sources.stamps import check_unit, rounded_to, spread
 from driveload.sources.stream import open_stream
 from driveload.sources.timeline import spans_of
 from driveload.storage.trip import SUFFIX, TripHeader
 from driveload.storage.writer import write_whole_trip
+from driveload.vehicles.check.declarations import Declarations
+from driveload.vehicles.check.watch import Watch, report
 from driveload_tools.importers.tables.mapping import Drive, TableMapping, key_of
 from driveload_tools.importers.tables.reading import Rows, read_drives
 from driveload_tools.study.adding import adding_to, refuse_if_taken
@@ -82,6 +85,7 @@ class Importer:
             phase=drive.phase,
             notes={**mapping.notes, **_notes(rows, drive, file)},
         )
+        rows = _with_true_times(rows, str(file))
         if self._labeller:
             rows = rows._replace(labels=self._labeller(file, rows.stamps))
         rows = self._without_repeats(rows._replace(stamps=rows.stamps - rows.stamps[0]))
@@ -89,7 +93,9 @@ class Importer:
         values = rows.labels if drive.label is None else np.full(len(rows.stamps), drive.label)
         source: Source = "demand" if self._labeller else "rating" if rated else "task"
         labels = [] if drive.phase == "practice" else _labels(rows.stamps, values, source)
-        write_whole_trip(scratch / self._name(file, rows.keys), header, _spans(rows, str(file)), labels)
+        name = self._name(file, rows.keys)
+        _check_physics(rows, f"{file}, as {name}")
+        write_whole_trip(scratch / name, header, _spans(rows, str(file)), labels)
         self.headers.append(header)
         self._tally(rows, labels)
 
@@ -163,18 +169,32 @@ def _labels(stamps: Int64s, values: Floats, source: Source) -> list[Label]:
     return [Label(start, end, value, source) for start, end, value in joined]
 
 
+def _samples(rows: Rows) -> Iterator[Samples]:
+    for start in range(0, len(rows.stamps), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        stamps = rows.stamps[part]
+        steps = np.column_stack([np.zeros(len(stamps)), *(values[part] for values in rows.steps.values())])
+        samples = np.empty(steps.shape, SAMPLE)
+        samples["t"], samples["channel"] = stamps[:, None], [_ROW, *rows.steps]
+        samples["value"] = np.nan_to_num(steps)
+        yield samples[~np.isnan(steps)]
+
+
+def _with_true_times(rows: Rows, origin: str) -> Rows:
+    first = next(_samples(rows))
+    first = first[(first["channel"] != _ROW) & (first["value"] != MISSING)]
+    check_unit(origin, rows.unnamed_step, first, "give --time-unit ms or --time-unit s")
+    return rows._replace(stamps=spread(rows.stamps, step)) if (step := rounded_to(origin, first)) else rows
+
+
+def _check_physics(rows: Rows, origin: str) -> None:
+    """The trip keeps what the table said, and all that uses the trip finds the same contradiction."""
+    watch = Watch(None, Declarations(None, "mapping", rows.sizes))
+    if (found := watch.whole((NO_FRAMES, samples) for samples in _samples(rows))).channels:
+        report(origin, found._replace(causes=(*found.causes, "Then delete this trip, and import the file again.")))
+
+
 def _spans(rows: Rows, origin: str) -> Iterator[Span]:
     """Ticks follow the rows, even those without a sample, so that labels keep their place."""
-
-    def batches() -> Iterator[Samples]:
-        for start in range(0, len(rows.stamps), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
-            stamps = rows.stamps[part]
-            steps = np.column_stack([np.zeros(len(stamps)), *(values[part] for values in rows.steps.values())])
-            samples = np.empty(steps.shape, SAMPLE)
-            samples["t"], samples["channel"] = stamps[:, None], [_ROW, *rows.steps]
-            samples["value"] = np.nan_to_num(steps)
-            yield samples[~np.isnan(steps)]
-
-    for span in spans_of(batches(), origin):
+    for span in spans_of(_samples(rows), origin):
         yield Span.by_stamp(span.ticks, NO_FRAMES, span.samples.compress(span.samples["channel"] != _ROW))

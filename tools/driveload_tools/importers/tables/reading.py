@@ -34,6 +34,8 @@ class Rows(NamedTuple):
     stamps: Int64s
     steps: Mapping[int, Floats]  # by the channel's position; NaN is no sample
     labels: Floats  # NaN is none
+    sizes: Mapping[str, float]  # of the unit that each channel was given in, as a multiple of its own
+    unnamed_step: float  # between the file's first rows, if nothing says that the time is in seconds
 
 
 def read_drives(stream: Stream, mapping: TableMapping) -> Iterator[Rows]:
@@ -85,11 +87,14 @@ class _MappedTable:
         numbers, lines, stamps, labels, *steps = map(np.concatenate, zip(*parts, strict=True))
         del parts
         positions = [self._channels.index(source.channel.name) for _, source in sources]
+        scales = {source.channel.name: source.scale for source in self._mapping.sources}
+        sizes = {
+            each.channel.name: each.scale * each.channel.step / scales.get(each.channel.name, 1) for _, each in sources
+        }
         for number, keys in enumerate(self._spelt):
             rows = self._in_order(np.flatnonzero(numbers == number), stamps, lines)
-            yield Rows(
-                keys, stamps[rows], {at: of[rows] for at, of in zip(positions, steps, strict=True)}, labels[rows]
-            )
+            own = {at: of[rows] for at, of in zip(positions, steps, strict=True)}
+            yield Rows(keys, stamps[rows], own, labels[rows], sizes, self._rows.unnamed_step)
 
     def _index(self, name: str) -> int:
         sheet, found = self._sheet, _matches(self._sheet.header, name)

@@ -24,6 +24,7 @@ from driveload.engine.engine import Engine
 from driveload.estimators.base import ASIDE, OFF, Options
 from driveload.estimators.table import ROLES
 from driveload.storage.trip import Trip
+from driveload_tools.study.contradictions import contradicted
 from driveload_tools.study.guides import commands_of
 from driveload_tools.study.labels import labels_of
 from driveload_tools.study.walk import Memory, Walk, vehicle_of
@@ -94,6 +95,7 @@ def _drive(trip: Trip, labels: Sequence[Label], bundle: Bundle, setup: Setup, me
         options = Options(off, trust_simulated=True, gate=gate)
         try:
             engine = Engine(bundle, vehicle, trip.header.channels, driver, setup.filter_name, options=options)
+            engine.kernel.disbelieve(contradicted(trip, vehicle))
         except UserError as error:
             raise UserError(f"{trip.path}: {error}") from None
         cars[gate] = _Car(engine, trip.path, watched=gate == setup.gate)

@@ -1,0 +1,97 @@
+"""Takes a drive's samples piece by piece, and says what in them cannot be true."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from driveload.core.records import Samples
+from driveload.vehicles.check.declarations import Declarations
+from driveload.vehicles.check.fit import Fit, Pairs
+from driveload.vehicles.check.grid import POSITION, Grid, Stretch
+from driveload.vehicles.check.motion import Motion
+from driveload.vehicles.check.relations import Relation, relations_among
+from driveload.vehicles.check.verdict import Outcome, Verdict
+
+STRETCH_SECONDS = 300  # for a recording: long enough that the work on each costs next to nothing
+
+
+class Contradiction(NamedTuple):
+    """The channels that are not to be believed, and for each cause a sentence with its mend."""
+
+    channels: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+
+    @property
+    def data(self) -> dict[str, list[str]]:
+        """As an event has it."""
+        return {"channels": list(self.channels), "causes": list(self.causes)}
+
+
+class Physics:
+    def __init__(self, declared: Declarations, seconds: int = STRETCH_SECONDS, asked: bool = False) -> None:
+        """It judges `seconds` at a time. Unless it was `asked` for, it says only what is beyond doubt."""
+        self._declared, self._grid = declared, Grid(seconds)
+        self._motion = Motion(declared, asked)
+        self._pairs: dict[str, Pairs] = {}
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether there has been enough driving for every test that these channels allow."""
+        return self._motion.has_driven and all(fit.is_clear for _, fit in self._evidence())
+
+    def add(self, *sources: Samples) -> bool:
+        """Whether there is more to judge by now."""
+        more = False
+        for stretch in self._grid.add(*sources):
+            self._take(stretch)
+            more = True
+        return more
+
+    def finish(self) -> None:
+        self._take(self._grid.rest())
+
+    def verdicts(self) -> tuple[list[Verdict], list[str]]:
+        """Of every test, and the mends that would satisfy the relations."""
+        from driveload.vehicles.check.diagnosis import judge, mends
+
+        evidence = self._evidence()
+        if verdict := self._motion.of_time(self._grid.extents()):
+            return [verdict], []
+        verdicts = [*(judge(relation, fit) for relation, fit in evidence), *self._of_motion(evidence)]
+        return verdicts, [mend.advice for mend in mends(evidence, self._declared, self._motion.mean_speed)]
+
+    def contradiction(self) -> Contradiction:
+        evidence = self._evidence()
+        of_time = self._motion.of_time(self._grid.extents())
+        wrong = [of_time] if of_time else [each for each in self._of_motion(evidence) if each.outcome is Outcome.WRONG]
+        channels = {name for verdict in wrong for name in verdict.suspects}
+        causes = [f"{verdict.subject}: {verdict.text}" for verdict in wrong]
+        if not of_time and (failed := [(relation, fit) for relation, fit in evidence if relation.is_impossible(fit)]):
+            from driveload.vehicles.check.diagnosis import judge, mends  # which a sound drive never needs
+
+            sound = [(relation, fit) for relation, fit in evidence if relation.is_met(fit)]
+            found = list(mends([*failed, *sound], self._declared, self._motion.mean_speed))
+            channels.update(*(mend.channels for mend in found))
+            symptoms = (f"{relation.subject}: {judge(relation, fit).text}" for relation, fit in failed)
+            causes.insert(0, f"{'; '.join(symptoms)}. To mend it: {'. Also: '.join(mend.advice for mend in found)}")
+        return Contradiction(tuple(sorted(channels.intersection(self._grid.extents()))), tuple(causes))
+
+    def _channels(self) -> Collection[str]:
+        heard = {*self._declared.signals, *self._grid.extents()}
+        return heard | {POSITION} if {"latitude", "longitude"} <= heard else heard
+
+    def _take(self, stretch: Stretch) -> None:
+        self._motion.add(stretch)
+        for relation in relations_among(self._channels()):
+            pairs = self._pairs.setdefault(relation.key, Pairs(relation.centred))
+            pairs.add(relation.expected(stretch), stretch[relation.seen], relation.holds_in(stretch))
+
+    def _evidence(self) -> list[tuple[Relation, Fit]]:
+        relations = relations_among(self._channels())
+        return [(relation, self._pairs.get(relation.key, Pairs()).fit()) for relation in relations]
+
+    def _of_motion(self, evidence: list[tuple[Relation, Fit]]) -> Iterator[Verdict]:
+        extents = self._grid.extents()
+        yield from self._motion.verdicts(self._channels(), extents)
+        sized = [relation for relation, fit in evidence if fit.is_clear and not relation.sign_only]
+        tested = {name for relation in sized for name in relation.powers}
+        yield from (each for each in self._motion.suspicions(extents) if not tested.issuperset(each.suspects))
