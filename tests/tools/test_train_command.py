@@ -247,7 +247,7 @@ def test_export_keeps_a_role_from_the_bundle_that_it_replaces_or_from_the_starte
 
     save_run(tmp_path / "run", workload_of(plain))
     assert is_same("distraction", export(tmp_path / "run"), load_bundle().models)
-    assert "it has no forecast, since that of the starter was fitted to another" in caplog.text
+    assert "it has no forecast, since the starter's suits only" in caplog.text
     own = export(plain)
     assert not is_same("distraction", own, load_bundle().models)
     assert is_same("distraction", export(tmp_path / "run"), own)

@@ -28,12 +28,13 @@ FORMATS = {".csv": "csv", ".parquet": "parquet", ".log": "candump", ".candump": 
 TABLES = {"prompts": prompts_table, "events": events_table, "answers": answers_table}
 
 
-def _is_parquet_of_trips(path: Path) -> bool:
+def _is_our_parquet(path: Path) -> bool:
     try:
         schema = parquet.read_schema(path)
     except (pa.ArrowException, OSError):
         return False
-    return schema.names[:4] == ["trip", "driver", "condition", "phase"] and not schema.metadata  # pandas adds some
+    is_telling = schema.names[:4] == ["trip", "driver", "condition", "phase"] or "label_rating" in schema.names
+    return is_telling and not schema.metadata  # pandas and R add some
 
 
 # Only the plain samples of one recording have headings that a user's own table could have.
@@ -43,7 +44,7 @@ _OUR_HEADINGS = (
 )
 KINDS = {
     "csv": Kind("a table that `convert` wrote", begins(_OUR_HEADINGS), begins(rb'"t(rip)?"[,\n]')),
-    "parquet": Kind("a table that `convert` wrote", _is_parquet_of_trips, begins(b"PAR1")),
+    "parquet": Kind("a table that `convert` wrote", _is_our_parquet, begins(b"PAR1")),
     "candump": Kind("a log that `convert` wrote", may_be_ours=begins(rb"\(0{4}\d{6}\.\d+\) can\d")),
 }
 

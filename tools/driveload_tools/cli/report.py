@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from driveload.bundle.loading import load_bundle
@@ -9,16 +10,18 @@ from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.service.studies.mentions import is_report
 from driveload.storage.files import write_atomically
-from driveload.storage.outputs import Kind, check_output, check_place, write_output
+from driveload.storage.outputs import Kind, begins, check_output, check_place, write_output
 from driveload_tools.cli.study_options import add_study_options, study_from, with_map
 from driveload_tools.report.material import Material
 from driveload_tools.report.page import render
+from driveload_tools.report.sharing import for_sharing
 from driveload_tools.report.tags import as_csv, mismatches, read_tags
 from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)
 
-REPORT = Kind("a report", is_report)
+FOR_SHARING = Kind("a report", begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report"))
+WITH_NAMES = Kind("a report made without --share", is_report)  # one for sharing may be on its way to others
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,31 +32,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     whose("--model", type=Path, metavar="BUNDLE", help="show this model (default: a study's own, on held-out drivers)")
     whose("--full", action="store_true", help="train as `evaluate` does, which is slower: for the ROC that you publish")
     add("--tags", type=Path, metavar="FILE", help="the CSV of causes, made if it is missing (default: FILE.tags.csv)")
+    add("--share", action="store_true", help="leave out names, positions, reasons and all other text that users typed")
     add_study_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    tags_path = _check_paths(args.out, args.tags)
+    tags_path = _check_paths(args.out, FOR_SHARING if args.share else WITH_NAMES, args.tags)
     tags, model = read_tags(tags_path), load_bundle(args.model) if args.model else None
     study = study_from(args) if args.study.is_dir() else with_map(Study.of_trip(args.study), args)
+    if model and args.share:
+        model = replace(model, origin="that was given")
     material = Material.gather(args.study.resolve().name, study, model, args.full, tags)
-    write_output(args.out, REPORT, render(material))
+    if args.share:
+        write_output(args.out, FOR_SHARING, render(for_sharing(material)))
+    else:
+        write_output(args.out, WITH_NAMES, render(material))
     log.info("wrote %s", args.out)
     for problem in mismatches(material.moments, tags):
         log.warning("%s", for_terminal(problem))
-    if material.moments and not tags_path.exists():
+    if material.moments and not (args.share or tags_path.exists()):
         write_atomically(tags_path, as_csv(material.moments, tags), private=True)
         log.info("wrote %s; fill in its column 'cause' and run this again for a tally", tags_path)
 
 
-def _check_paths(out: Path, tags: Path | None) -> Path:
+def _check_paths(out: Path, kind: Kind, tags: Path | None) -> Path:
     """Before the work, and so that a slip cannot replace a trip or the tags. Returns the tags' path."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"{out}: --out must be a file that ends in .html")
     tags = tags or out.with_suffix(".tags.csv")
     if tags.resolve() == out.resolve():
         raise UserError(f"{tags}: is both --out and --tags; give the tags a .csv file of their own")
-    check_output(out, REPORT)
+    check_output(out, kind)
     if not tags.is_file():
         check_place(tags)
     return tags

@@ -55,11 +55,14 @@ def _staying(models: Sequence[Model], earlier: Sequence[Bundle], dropped: Collec
     for bundle in earlier:
         for role in dict.fromkeys(model.role for model in bundle.models if model.role not in settled):
             own, name = [model for model in bundle.models if model.role == role], _name_of(bundle)
-            if any(map(rests_on_workload, own)) and not is_same("workload", bundle.models, models):
-                log.warning("it has no %s, since that of %s was fitted to another workload model", role, name)
-            else:
-                log.info("%s: kept from %s, since the run has none; --drop %s leaves it out", role, name, role)
-                staying += own
+            is_stale = any(map(rests_on_workload, own)) and not is_same("workload", bundle.models, models)
+            if is_stale and bundle.origin == str(STARTER):
+                log.info("it has no %s, since the starter's suits only the starter's workload model", role)
+                continue
+            log.info("%s: kept from %s, since the run has none; --drop %s leaves it out", role, name, role)
+            if is_stale:
+                log.warning("'%s' was fitted to the workload model that has gone; train it again with --only", role)
+            staying += own
             settled.add(role)
     return staying
 

@@ -36,7 +36,7 @@ def _kind(event: Happening) -> str:
     return event["type"] or (event["source"] == "situation" and event["situation"]) or event["source"]
 
 
-def event_tables(asked: Mapping[str, Sequence[Asked]], folder: Path) -> list[Block]:
+def event_tables(asked: Mapping[str, Sequence[Asked]], folder: Path, listed: bool = True) -> list[Block]:
     groups: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
     rows = []
     for driver, own in asked.items():
@@ -63,7 +63,7 @@ def event_tables(asked: Mapping[str, Sequence[Asked]], folder: Path) -> list[Blo
         f"'Prefers' counts more defensive / the same / more aggressive. {INTERVALS}"
     )
     blocks: list[Block] = [note, summary] if groups else []
-    return [*blocks, listing("events and drives", each, rows, (2, 7, 9))] if rows else blocks
+    return [*blocks, listing("events and drives", each, rows, (2, 7, 9))] if rows and listed else blocks
 
 
 def _answer_cells(answers: Mapping[str, int]) -> tuple[str, str, str]:

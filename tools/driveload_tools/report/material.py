@@ -1,18 +1,20 @@
 """All that the sections are drawn from."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from driveload.bundle.loading import Bundle
 from driveload.core.driver import Answers
+from driveload.core.errors import UserError
 from driveload.storage.names import trip_name
 from driveload_tools.report.estimates import FULL, QUICK, estimate_study
 from driveload_tools.report.moments import Moment, moments_of
 from driveload_tools.report.survey import Drive, survey
 from driveload_tools.report.tags import Tags
+from driveload_tools.report.wording import reason
 from driveload_tools.study.study import Study
 
 FEWEST_PROMPTS = 10  # for a driver's ratio
@@ -26,6 +28,7 @@ class Material:
     full: bool  # whether to train as `evaluate` does
     why_not_held_out: str
     tags: Tags
+    aliases: Mapping[str, str] | None = None  # in a report for sharing: what each driver is called
 
     @classmethod
     def gather(cls, name: str, study: Study, model: Bundle | None, full: bool, tags: Tags) -> "Material":
@@ -36,6 +39,18 @@ class Material:
             for path in trips
         ]
         return cls(name, study, list(study.map("surveying", survey, tasks)), full, why_not_held_out, tags)
+
+    @property
+    def shared(self) -> bool:
+        return self.aliases is not None
+
+    def shown(self, driver: str) -> str:
+        """What the report calls one of `study.names`."""
+        return driver if self.aliases is None else self.aliases[driver]
+
+    def why(self, error: UserError) -> str:
+        """An error may name a trip or a person."""
+        return "the study lacks what it takes" if self.shared else reason(error, self.study)
 
     @cached_property
     def simulated(self) -> Literal["all", "some", "none"]:

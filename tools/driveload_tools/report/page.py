@@ -52,5 +52,6 @@ def render(material: Material) -> bytes:
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     # Each caption says so, since a figure gets copied without the page around it.
     simulated = {"all": "Simulated data.", "some": "Partly simulated data.", "none": ""}[material.simulated]
-    page = template.render(name=material.name, sections=sections, simulated=simulated, width=WIDTH)
+    title = "Workload report for sharing" if material.shared else f"Workload report: {material.name}"
+    page = template.render(title=title, sections=sections, simulated=simulated, width=WIDTH)
     return page.encode(errors="replace")

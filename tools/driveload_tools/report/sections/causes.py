@@ -32,6 +32,9 @@ def section(material: Material) -> Section:
     kinds = "; ".join(_KINDS.get(kind, kind) for kind in dict.fromkeys(moment.kind for moment in moments))
     synced = any(moment.sync is not None for moment in moments)
     causes = Counter(cause for moment in moments if (cause := tags.of(moment).cause))
+    tally = _tally(causes, len(moments)) if causes else absent("None is tagged yet, so there is no tally by cause.")
+    if material.shared:
+        return Section(TITLE, [Text(f"{count(len(moments), 'moment')} of high workload: {kinds}."), tally])
     blocks: list[Block] = [
         Text(
             f"{count(len(moments), 'moment')} of high workload: {kinds}. Watch from {LEAD_S} s before each. "
@@ -48,7 +51,7 @@ def section(material: Material) -> Section:
         ),
         Download("Download the list, with the tags so far", tags.path.name, as_csv(moments, tags)),
         *(Text(problem, "warning") for problem in mismatches(moments, tags)),
-        _tally(causes, len(moments)) if causes else absent("None is tagged yet, so there is no tally by cause."),
+        tally,
     ]
     rows = [[*cells_of(moment), spoken(tags.of(moment).cause)] for moment in moments]
     return Section(TITLE, [*blocks, listing("moments", HEADINGS, rows)])

@@ -15,7 +15,6 @@ from driveload_tools.evaluation.text import score_rows
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import HIGH, INK, WIDTH, label, picture
 from driveload_tools.report.material import Material
-from driveload_tools.report.wording import reason
 
 TITLE = "Distraction"
 FOLDS = 3
@@ -29,7 +28,7 @@ def section(material: Material) -> Section:
     try:
         parts = fold_bundles(study.for_holding_out(), min(FOLDS, len(tasked)), seed=0)
     except UserError as error:
-        return Section(TITLE, [absent(f"There is no model: {reason(error, study)}.")])
+        return Section(TITLE, [absent(f"There is no model: {material.why(error)}.")])
     sets = judge(parts, ["vehicle", ALL])
     results = score(sets, len(parts), material.simulated != "none", seed=0)
     headings, *rows = score_rows("", {TITLES[name]: scores for name, scores in results.sensors.items()})
@@ -38,17 +37,18 @@ def section(material: Material) -> Section:
         "95 % intervals over drivers. 'driveload evaluate --role distraction' has more sets of sensors, the gate and "
         "the paper's models."
     )
-    shown = _picture(max(chain(*sets[ALL]), key=lambda trip: int((trip.seconds.task == 1).sum())))
+    busiest = max(chain(*sets[ALL]), key=lambda trip: int((trip.seconds.task == 1).sum()))
+    shown = _picture(busiest, material.shown(busiest.driver))
     return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
 
 
-def _picture(trip: Judged) -> Picture:
+def _picture(trip: Judged, driver: str) -> Picture:
     minutes = trip.seconds.ticks / SECOND / 60
     figure = Figure((WIDTH, 2.2))
     axes = figure.subplots()
     axes.fill_between(minutes, trip.seconds.task == 1, step="post", color=HIGH, alpha=0.15, linewidth=0, label="Task")
     axes.plot(minutes, trip.p, color=INK, linewidth=0.7, label="Estimate")
     axes.plot(minutes, np.where(trip.level == DISTRACTED, trip.p, np.nan), color=HIGH, label="Says distracted")
-    axes.set(xlabel="Minutes", ylabel="Chance of distraction", ylim=(0, 1), title=label(trip.driver))
+    axes.set(xlabel="Minutes", ylabel="Chance of distraction", ylim=(0, 1), title=label(driver))
     figure.legend(loc="outside upper right", ncols=3)
     return picture(figure, "Distraction beside the tasks", "The trip with the most seconds of tasks.")

@@ -40,7 +40,8 @@ def section(material: Material) -> Section:
     if rows:
         blocks.append(listing("drivers", HEADINGS, rows, (1, 2, 3)))
     if few := [name for name in material.answers if name not in drivers]:
-        blocks.append(absent(f"Left out, with fewer than {FEWEST_PROMPTS} labelled prompts: {some(few)}."))
+        who = count(len(few), "driver") if material.shared else some(few)
+        blocks.append(absent(f"Left out, with fewer than {FEWEST_PROMPTS} labelled prompts: {who}."))
     if any(prompt.protocol == "iso" for drive in material.drives for prompt in drive.prompts):
         blocks.append(Text("Some prompts follow the ISO protocol. The profile bands were not set for it.", "warning"))
     return Section(TITLE, blocks)

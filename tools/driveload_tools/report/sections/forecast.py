@@ -12,7 +12,6 @@ from driveload_tools.evaluation.forecast.text import headline
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import HIGH, INK, P_HIGH, WIDTH, label, picture
 from driveload_tools.report.material import Material
-from driveload_tools.report.wording import reason
 from driveload_tools.roles.forecast.examples import RATING, Series, examples_of
 from driveload_tools.roles.forecast.series import STEP, as_series, gather, has_ratings
 from driveload_tools.study.dealing import in_turn
@@ -31,7 +30,7 @@ def section(material: Material) -> Section:
     try:
         study = study.for_holding_out()
     except UserError as error:
-        return Section(TITLE, [absent(f"There is none: {reason(error, study)}.")])
+        return Section(TITLE, [absent(f"There is none: {material.why(error)}.")])
     rated = has_ratings(study)
     examples = examples_of(gather(study, [RATING.name]) if rated else estimated_series(material))
     folds = in_turn(examples.driver, FOLDS)
@@ -42,7 +41,7 @@ def section(material: Material) -> Section:
     try:
         tried = try_out(study, splits, [RATING.name if rated else WORKLOAD], [max(LAGS_S)], net=False, seed=0)
     except UserError as error:
-        return Section(TITLE, [absent(f"There is none: {reason(error, study)}.")])
+        return Section(TITLE, [absent(f"There is none: {material.why(error)}.")])
     headings, *rows = headline(score(*tried, seed=0).cells)
     what = "The ratings are forecast" if rated else f"{material.sources} That estimate is forecast"
     text = (
@@ -50,7 +49,7 @@ def section(material: Material) -> Section:
         "intervals over drivers, and for Spearman's correlation the standard deviation between them. "
         "'driveload evaluate --role forecast' has the paper's net and the other lags."
     )
-    shown = _picture(tried, "Rating" if rated else P_HIGH)
+    shown = _picture(tried, "Rating" if rated else P_HIGH, material)
     return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
 
 
@@ -63,17 +62,18 @@ def estimated_series(material: Material) -> list[Series]:
     return found
 
 
-def _picture(tried: Tried, what: str) -> Picture:
+def _picture(tried: Tried, what: str, material: Material) -> Picture:
     examples, found = tried.examples, [*tried.forecasts.values()][-1]
     trips, counts = np.unique(examples.trip, return_counts=True)
     rows = examples.trip == trips[counts.argmax()]
     minutes = (examples.seconds[rows] + HORIZONS_S[SHOWN]) / 60
     value, low, high = found[rows, :, SHOWN].T
+    driver = material.shown(str(examples.driver[rows][0]))
     figure = Figure((WIDTH, 2.2))
     axes = figure.subplots()
     axes.fill_between(minutes, low, high, color=HIGH, alpha=0.15, linewidth=0, label="80 % interval")
     axes.plot(minutes, examples.later[rows, SHOWN], color=INK, linewidth=0.7, label="What came")
     axes.plot(minutes, value, color=HIGH, label=f"Forecast {HORIZONS_S[SHOWN]} s before")
-    axes.set(xlabel="Minutes", ylabel=what, ylim=(0, 1), title=label(str(examples.driver[rows][0])))
+    axes.set(xlabel="Minutes", ylabel=what, ylim=(0, 1), title=label(driver))
     figure.legend(loc="outside upper right", ncols=3)
     return picture(figure, "A forecast beside what came", "The trip with the most forecasts, whatever their quality.")

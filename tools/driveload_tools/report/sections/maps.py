@@ -39,6 +39,8 @@ class Plane(NamedTuple):
 
 
 def section(material: Material) -> Section:
+    if material.shared:
+        return Section("Maps", [absent("A report for sharing has no maps, since a route can tell who drove it.")])
     located = [drive for drive in material.drives if len(drive.fixes)]
     if not located:
         return Section("Maps", [absent("There are no GPS positions.")])

@@ -13,7 +13,6 @@ from driveload_tools.evaluation.text import cell
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import WIDTH, class_curve, picture, roc_frame
 from driveload_tools.report.material import Material
-from driveload_tools.report.wording import reason
 from driveload_tools.roles.profile.training import Recipe
 from driveload_tools.study.unfit import UnfitError
 
@@ -29,7 +28,7 @@ def section(material: Material) -> Section:
     try:
         results, _ = evaluate(material.study.for_holding_out(), [recipe], folds, seed=0, leaky=full)
     except UnfitError as error:
-        return Section(TITLE, [absent(f"Not scored: {reason(error, material.study)}.")])
+        return Section(TITLE, [absent(f"Not scored: {material.why(error)}.")])
     [row] = results.rows
     splits = {"Held-out drivers": row.held_out, "The paper's leaky split, not to be quoted": row.leaky}
     cells = [

@@ -42,16 +42,22 @@ def section(material: Material) -> Section:
     for exclusion in material.study.exclusions:
         span = f"from {clock(exclusion.start or 0)} to {clock(exclusion.end) if exclusion.end else 'the end'}"
         what, unit = (exclusion.reason, "") if exclusion.whole else (f"{exclusion.reason} ({span})", "span")
+        what = "left out of the study" if material.shared else what
         found[Finding("Exclusions", what, 0, unit)].append((exclusion.trip, 1))
     rows = [
         (kind, what, _amount(sum(amount for _, amount in where), unit), some(name for name, _ in where))
         for (kind, what, _, unit), where in sorted(found.items(), key=lambda item: [*KINDS].index(item[0].kind))
     ]
-    width = 4 if len(material.drives) > 1 else 3
+    width = 4 if len(material.drives) > 1 and not material.shared else 3
     headings = ("Check", "Found", "How much", "In trips")[:width]
     blocks: list[Block] = [Table(headings, [row[:width] for row in rows])] if rows else []
     if clean := [text for kind, text in KINDS.items() if all(finding.kind != kind for finding in found)]:
         blocks.append(Text(f"None found: {', '.join(clean)}."))
+    return Section("Data quality", blocks if material.shared else [*blocks, *_listings(material)])
+
+
+def _listings(material: Material) -> list[Block]:
+    blocks: list[Block] = []
     health = [
         (
             drive.name,
@@ -66,7 +72,7 @@ def section(material: Material) -> Section:
     if len(material.drives) > 1:
         headings = ("Trip", "Driver", "Condition", "Phase", "Length", "Prompts", "Labelled", "Workload unknown")
         blocks.append(listing("trips", headings, list(map(_trip_row, material.drives)), (4, 5, 6, 7)))
-    return Section("Data quality", blocks)
+    return blocks
 
 
 def _amount(amount: int, unit: str) -> str:

@@ -31,7 +31,7 @@ def section(material: Material) -> Section:
     study = material.study
     asked = dict(zip(study.names, study.for_each_driver("events", asked_in), strict=True))
     scores = scores_of(study)
-    blocks = event_tables(asked, study.folder) if any(asked.values()) else []
+    blocks = event_tables(asked, study.folder, listed=not material.shared) if any(asked.values()) else []
     if scores.by_driver:
         blocks += [*_against_trust(scores, asked), *_against_workload(scores, material)]
     else:
@@ -87,7 +87,8 @@ def _against_trust(scores: Scores, asked: Mapping[str, Sequence[Asked]]) -> list
 
 
 def _against_workload(scores: Scores, material: Material) -> list[Block]:
-    ratios = material.low_ratios
+    shown = {name: material.shown(name) for name in material.study.names}
+    ratios = {name: material.low_ratios[alias] for name, alias in shown.items() if alias in material.low_ratios}
     table = np.array([[scores.overall(driver, name) for name in SCALES] for driver in ratios], float)
     if not np.isfinite(table).any():
         return [absent(f"No driver has both a questionnaire and the {FEWEST_PROMPTS} prompts that a profile needs.")]

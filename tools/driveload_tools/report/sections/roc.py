@@ -46,7 +46,7 @@ def section(material: Material) -> Section:
         + material.sources
     )
     blocks: list[Block] = [standing, picture(figure, "Receiver operating characteristic", caption)]
-    if material.why_not_held_out and len(material.drives) > 1:
+    if material.why_not_held_out and len(material.drives) > 1 and not material.shared:
         blocks.append(absent(f"No drivers could be held out: {material.why_not_held_out}."))
     return Section(TITLE, blocks)
 

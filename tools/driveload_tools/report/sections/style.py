@@ -11,7 +11,6 @@ from driveload_tools.evaluation.text import cell
 from driveload_tools.report.blocks import MOST_LISTED, Block, Picture, Section, Text, absent, listing
 from driveload_tools.report.drawing import GREY, INK, PALE, WIDTH, class_curve, picture, roc_frame
 from driveload_tools.report.material import Material
-from driveload_tools.report.wording import reason
 from driveload_tools.roles.style.training import Recipe
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.wording import spoken
@@ -26,7 +25,7 @@ def section(material: Material) -> Section:
     try:
         results = evaluate(material.study.for_holding_out(), recipe, folds, seed=0)
     except UnfitError as error:
-        return Section(TITLE, [absent(f"Not scored: {reason(error, material.study)}.")])
+        return Section(TITLE, [absent(f"Not scored: {material.why(error)}.")])
     how = " For speed, the forests are small and have half of the drivers: publish 'driveload evaluate --role style'."
     blocks: list[Block] = [Text(verdict(results) + how * (not full)), _both(results)]
     for note, (headings, *rows) in analyses(results, MOST_LISTED):

@@ -36,7 +36,8 @@ def _warnings(material: Material) -> list[str]:
         warnings.append("These data are simulated. They show that the tools work, and say nothing about real drivers.")
     elif material.simulated == "some":
         names = some(drive.name for drive in material.drives if drive.header.origin == "simulated")
-        warnings.append(f"Some trips are simulated ({names}), and are pooled with the real ones in every figure.")
+        which = "" if material.shared else f" ({names})"
+        warnings.append(f"Some trips are simulated{which}, and are pooled with the real ones in every figure.")
     if any(drive.estimate.source.simulated for drive in material.drives):
         warnings.append("The model was trained only on simulated drivers. Its estimates are not validated on people.")
     return warnings
@@ -53,9 +54,11 @@ def _remarks(material: Material) -> list[str]:
         remarks.append("A rating counts as high from the middle of its scale.")
     if conditions := some(drive.header.condition for drive in material.drives if drive.header.condition):
         remarks.append(f"Conditions: {conditions}.")
-    if material.study.settings:
+    if material.shared:
+        remarks.append("This report is for sharing: it has no names, positions, or text that anyone typed.")
+    if material.study.settings and not material.shared:
         remarks.append(f"Setting: {some(material.study.settings)}.")
-    if material.study.credits:
+    if material.study.credits and not material.shared:
         remarks.append(f"Data: {some(material.study.credits)}.")
     return [
         *remarks,

@@ -36,7 +36,8 @@ def section(material: Material) -> Section:
 
 
 def _overview(material: Material) -> Picture:
-    drivers = list(material.by_driver.items())[:MOST_DRIVERS]
+    names = sorted(material.by_driver, key=lambda name: (len(name), name)) if material.shared else material.by_driver
+    drivers = [(name, material.by_driver[name]) for name in names][:MOST_DRIVERS]
     rows = [np.concatenate([drive.estimate.p_high for drive in drives]) for _, drives in drivers]
     longest = max(1, *map(len, rows))
     step = ceil(longest / OVERVIEW_COLUMNS)

@@ -11,7 +11,6 @@ from driveload_tools.evaluation.trust.text import ACCURACY, headline, ranking, v
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent, listing
 from driveload_tools.report.drawing import GREY, HIGH, INK, LOW, WIDTH, picture
 from driveload_tools.report.material import Material
-from driveload_tools.report.wording import reason
 from driveload_tools.roles.trust.examples import TARGETS, gather
 from driveload_tools.roles.trust.training import USUAL_COUNTS
 from driveload_tools.study.wording import spoken
@@ -28,7 +27,7 @@ def section(material: Material) -> Section:
         examples, target = gather(study, None, FEWEST_DRIVERS)
         results, said = evaluate(study, examples, target, USUAL_COUNTS, FOLDS, seed=0, sweeps=False)
     except UserError as error:
-        return Section(TITLE, [absent(f"Not scored: {reason(error, study)}.")])
+        return Section(TITLE, [absent(f"Not scored: {material.why(error)}.")])
     text = (
         f"{verdict(results)} Trust is {TARGETS[target]}, from 1 to 7, in {results.drives} drives of {results.drivers} "
         f"drivers. The guess is the mean of the training drives. {ACCURACY} Brackets hold 95 % intervals over drivers. "
