@@ -16,6 +16,7 @@ from driveload.bundle.loading import STARTER
 from driveload.storage.folder import DataFolder
 
 sys.path.append(str(Path(__file__).parents[1]))
+from driveload.storage.writer import change_header
 from support.sshd import sshd
 
 DRIVELOAD = Path(sys.executable).with_name("driveload")
@@ -53,7 +54,8 @@ def _transfers(ssh, folder, what, cars, trips):
     for host in hosts:
         DataFolder(folder / host).close()
         for number, trip in enumerate(trips):
-            shutil.copy(trip, folder / host / "trips" / f"{host}-{number:06}.trip")
+            copy = shutil.copy(trip, folder / host / "trips" / f"{host}-{number:06}.trip")
+            change_header(copy, {"drive_ids": [os.urandom(10).hex()]})  # or pull would take it for the same drive
     own_data = shlex.join(["sh", "-c", f'exec {ssh} "$0" "$1 --data={folder}/$0"'])
     reach = *hosts, "--ssh", own_data, "--remote", DRIVELOAD
 

@@ -117,9 +117,9 @@ def test_a_replayed_trip_shows_what_was_published_and_says_what_it_lacks(tmp_pat
     assert {row["kind"] for row in report.offered} == {"estimate"}
 
 
-def test_a_study_that_cannot_be_trained_on_says_why(trip, tmp_path):
+def test_a_study_that_cannot_be_trained_on_says_why(tmp_path):
     for name in "ab":
-        shutil.copy(trip, tmp_path / f"{name}.trip")
+        troubled_trip(tmp_path / f"{name}.trip")
     TripWriter(tmp_path / "c.trip", TripHeader(driver=Driver("P2"))).close()
     report = Report(tmp_path, out=tmp_path / "report.html")
     assert "No drivers could be held out: holding a driver out takes at least two drivers" in report.text

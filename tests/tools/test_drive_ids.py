@@ -266,6 +266,23 @@ def test_forget_takes_a_driver_out_of_every_file_of_the_study_and_lists_each(rel
     assert (beside.exists(), [each.reason for each in Study.open(study).exclusions]) == (False, ["sun on the light"])
 
 
+def test_forget_deletes_outputs_that_cannot_be_taken_apart_and_names_what_it_cannot_search(
+    released, study, in_process, caplog
+):
+    for source, name in (released[2], "theirs.csv"), (released[0], "another.csv"), (study, "all.parquet"):
+        in_process("convert", source, "--out", study / name)
+    (study / "notes.xlsx").write_bytes(b"PK")
+    in_process("forget", "P02", "--data", study, "--yes")
+    assert [(study / name).exists() for name in ("theirs.csv", "another.csv", "all.parquet")] == [False, True, False]
+    assert "notes.xlsx: it cannot be searched" in caplog.text
+    assert "removed, except as noted above" in caplog.text
+
+
+def test_the_ids_of_the_first_releases_trips_never_change(released):
+    """Studies keep them, in exclusions and in the list of forgotten drives."""
+    assert Copy.of(released[0]).ids == ("f10b4d971aa1d8dbd669", "b8f92b54b1f7d85c4932")
+
+
 def test_tags_and_scores_follow_a_renamed_trip(released, study, in_process, tmp_path, caplog):
     in_process("import", "questionnaires", study / "scores.csv", "--study", study)
     in_process("report", released[2], "--out", tmp_path / "r.html")

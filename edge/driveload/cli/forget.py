@@ -33,24 +33,29 @@ def run(args: Namespace) -> None:
             _confirm(found, args.yes)
             found.remove()
     except FolderInUseError:
-        if not _through_its_runtime(folder, args):
+        if (listed := _through_its_runtime(folder, args)) is None:
             raise
-    log.info("removed; copies elsewhere (on boards, in other studies, in backups) and trained models are not reached")
+        found = listed
+    log.info(
+        "removed%s; copies elsewhere (on boards, in other studies, in backups) and trained models are not reached",
+        ", except as noted above" if found.doubts else "",
+    )
 
 
-def _through_its_runtime(folder: Path, args: Namespace) -> bool:
-    """False if the runtime that answers, if any, is not this folder's."""
+def _through_its_runtime(folder: Path, args: Namespace) -> Belongings | None:
+    """None if the runtime that answers, if any, is not this folder's."""
     with Client(args.socket or configured_socket(args)) as car:
         try:
             storage = car.status()["storage"]
         except LostError:
-            return False
+            return None
         if not storage or folder.resolve() not in (held := Path(storage["folder"]).resolve(), held / "trips"):
-            return False
+            return None
         listed = car.forget(args.driver, remove=False)
-        _confirm(Belongings([*map(Path, listed["files"])], listed["doubts"]), args.yes)
+        found = Belongings([*map(Path, listed["files"])], listed["doubts"])
+        _confirm(found, args.yes)
         car.forget(args.driver)
-    return True
+    return found
 
 
 def _confirm(found: Belongings, yes: bool) -> None:

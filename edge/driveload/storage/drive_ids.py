@@ -39,7 +39,7 @@ def ids_of(trip: Trip) -> tuple[str, ...]:
     if first is None:
         return (content.id,)
     t, (frames, samples, _) = first
-    beginning = digest(to_json([header.started, as_recorded(header), t]).encode(), frames, samples)
+    beginning = digest(to_json([header.started, as_recorded(header), t]).encode(), frames.tobytes(), samples.tobytes())
     return (content.id, beginning) if content.by_opening or trip.complete else (beginning, content.id)
 
 
@@ -54,8 +54,9 @@ def content_of(header: TripHeader, spans: Iterable[Span]) -> Content:
 
     def take(span: Span) -> None:
         # Without the numbers of buses and channels, which depend on the profile. The rows' order is kept.
-        frames.update(np.column_stack([span.frames["t"], span.frames["id"], span.frames["data"].copy().view("<i8")]))
-        samples.update(np.column_stack([span.samples["t"], span.samples["value"]]))
+        data = span.frames["data"].copy().view("<i8")
+        frames.update(np.column_stack([span.frames["t"], span.frames["id"], data]).tobytes())
+        samples.update(np.column_stack([span.samples["t"], span.samples["value"]]).tobytes())
 
     spans, rest = iter(spans), []
     end, last = None, 0
@@ -77,8 +78,8 @@ def content_of(header: TripHeader, spans: Iterable[Span]) -> Content:
     return Content(digest(frames.digest(), samples.digest(), to_json(said).encode()), False)
 
 
-def digest(*parts: "bytes | np.ndarray[tuple[int], np.dtype[np.void]]") -> str:
-    return hashlib.sha256(b"".join(map(bytes, parts))).hexdigest()[:ID_LENGTH]
+def digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:ID_LENGTH]
 
 
 def as_recorded(header: TripHeader) -> list[object]:

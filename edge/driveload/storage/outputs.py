@@ -186,6 +186,12 @@ def _is_same(path: Path, source: Path | str) -> bool:
     return Path(source).exists() and path.samefile(source)
 
 
+def made_from(path: Path) -> Path | None:
+    """The source of an output that has not been changed since driveload wrote it."""
+    stamp = _read_stamp(path)
+    return Path(str(stamp[2])) if stamp and stamp[2] and stamp[:2] == _size_and_time(path) else None
+
+
 def _size_and_time(path: Path) -> list[object]:
     status = path.stat()
     return [status.st_size, status.st_mtime_ns]

@@ -15,7 +15,7 @@ from driveload.storage.drivers import identity
 from driveload.storage.files import partial_file
 from driveload.storage.forgetting import Belongings, Change, mention_of
 from driveload.storage.names import absolute, files_in, trip_name
-from driveload.storage.outputs import begins
+from driveload.storage.outputs import begins, made_from
 from driveload.storage.schema import SUFFIX
 
 is_report = begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report")
@@ -54,6 +54,8 @@ class _Person:
         # Trips that bore the name by mistake, until `trip set` gave them to someone else.
         wrongly = [copy for copy in found.others if self.key in map(identity, copy.former_drivers)]
         self._not_theirs = {each for copy in wrongly for each in (names[copy.path], *copy.ids)}
+        self.paths = {copy.path.resolve() for copy in found.trips}
+        self.folders = {above.resolve() for copy in found.trips for above in absolute(copy.path).parents}
         self.in_report = mention_of([name, *self._aliases, *self._trips])
 
     def has_row(self, driver: str, trip: str, drive_id: str) -> bool:
@@ -66,11 +68,10 @@ class _Person:
 
 
 def _look_into(file: Path, person: _Person, found: Belongings) -> None:
+    if _is_to_go_whole(file, person):
+        found.files += dict.fromkeys([file.resolve() if file.is_symlink() else file, file])
+        return
     if is_report(file):
-        # Its figures cannot be taken apart, and `report` makes it again.
-        text = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", file.read_text("utf-8", errors="replace"))
-        if person.in_report.search(identity(html.unescape(text))):
-            found.files += dict.fromkeys([file.resolve() if file.is_symlink() else file, file])
         return
     spans, rest_mentions = _rows_of(file, person) if file.suffix.lower() in _TABLES else (None, False)
     if spans:
@@ -80,6 +81,15 @@ def _look_into(file: Path, person: _Person, found: Belongings) -> None:
         found.doubts.append(f"{file}: it cannot be searched, so it is left, though it may hold their data")
     elif rest_mentions or person.mention.search(identity(f"{file.name} {_text_of(file) if spans is None else ''}")):
         found.doubts.append(f"{file}: it still mentions this name, in a way that only you can judge")
+
+
+def _is_to_go_whole(file: Path, person: _Person) -> bool:
+    """An output of their trip alone, or one that has them in it, cannot be taken apart, and can be made again."""
+    if is_report(file):
+        text = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", file.read_text("utf-8", errors="replace"))
+        return bool(person.in_report.search(identity(html.unescape(text))))
+    source = made_from(file)
+    return source in person.paths or (source in person.folders and file.suffix.lower() in _PACKED)
 
 
 def _rows_of(file: Path, person: _Person) -> tuple[list[range] | None, bool]:

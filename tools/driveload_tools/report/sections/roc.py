@@ -43,7 +43,7 @@ def section(material: Material) -> Section:
         f"{high:,} high and {low:,} low cases (a prompt, or a second of any other label) from "
         f"{count(len(drivers), 'driver')}. A circle is where a filter works with its own thresholds. "
         + "Brackets hold 95 % intervals from resampling drivers. " * (len(drivers) >= FEWEST_DRIVERS)
-        + material.sources
+        + (f"Workload is estimated by {drivers[0][0].source.text}." if material.held_out else material.sources)
     )
     blocks: list[Block] = [standing, picture(figure, "Receiver operating characteristic", caption)]
     if material.why_not_held_out and len(material.drives) > 1 and not material.shared:
