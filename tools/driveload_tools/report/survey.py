@@ -98,7 +98,7 @@ def spells(seconds: Floats, chosen: NDArray[np.bool_]) -> list[tuple[float, int]
 def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -> Drive:
     """`trips` is how many the report has, which share the sample between them."""
     [trace] = traces([path], [Feature(signal) for signal in SIGNALS])
-    with open_recording(path, None) as recording:
+    with open_recording(path, None, check=False) as recording:
         trip = recording.trip
         assert trip is not None
         places = _places(recording, trace)
