@@ -7,6 +7,7 @@ import pytest
 
 from driveload.bundle.loading import SHIPPED, STARTER
 from driveload.storage.files import partial_file, remove_leftovers, scratch_folder
+from driveload.storage.writer import change_header
 from support.recordings import PROFILE
 
 USERS_FILES = {
@@ -51,6 +52,7 @@ def here(tmp_path, monkeypatch):
     (tmp_path / "study").mkdir()
     for name in "a.trip", "b.trip", "study/c.trip":
         shutil.copy(SHIPPED / "demo.trip", name)
+    change_header(tmp_path / "study/c.trip", {"drive_ids": ["c" * 20]})  # another drive than the other two
     for name, speed in ("slow.csv", 10), ("fast.csv", 90):
         (tmp_path / name).write_text(f"t,speed\n0,{speed}\n1,{speed + 1}\n")
     return tmp_path
