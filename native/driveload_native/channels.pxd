@@ -23,6 +23,10 @@ cdef enum:
     LANE_KEEPING
 
 cdef enum:
+    GAZE_X = 15
+    GAZE_Y = 16
+    PUPIL_LEFT = 17
+    PUPIL_RIGHT = 18
     HEADING = 22
     TRACTION_CONTROL = 28
     ROAD = 48

@@ -63,6 +63,8 @@ cdef inline bint pair(Gaze* gaze, int axis, int64_t t, int32_t value) noexcept n
     if not gaze.waiting[1 - axis] or apart(t, gaze.stamps[1 - axis]) > SAME_STAMP_NS:
         return False
     gaze.waiting[0] = gaze.waiting[1] = False
+    if gaze.at[0] == gaze.at[1] == 0:  # how many trackers say that they see no eyes
+        gaze.at[0] = gaze.at[1] = MISSING
     return arrive(&gaze.stream, t, gaze.at[0] != MISSING and gaze.at[1] != MISSING)
 
 

@@ -14,6 +14,7 @@ from driveload_native.detectors cimport Detectors
 from driveload_native.features cimport Features
 from driveload_native.filter cimport Filter
 from driveload_native.frozen cimport FrozenWatch
+from driveload_native.frozen_eyes cimport EYES, EyeWatch, is_alive, withhold_eyes
 from driveload_native.history cimport MAX_POINTS
 from driveload_native.manoeuvres cimport Manoeuvres
 from driveload_native.path cimport Path
@@ -57,6 +58,7 @@ cdef class Pipeline:
     cdef Signals signals
     cdef readonly Copies copies
     cdef FrozenWatch watch
+    cdef EyeWatch eyes
     cdef Features features
     cdef public Filter filter  # None where only features are wanted
     cdef Detectors detectors
@@ -144,6 +146,8 @@ cdef class Pipeline:
         self.signals.expire(t)
         self.reading.frozen = self.watch.check(self.signals.current, self.signals.signals)
         self.signals.withhold(self.reading.frozen)
+        if self.signals.seen & EYES:
+            self.reading.frozen |= withhold_eyes(&self.eyes, self.signals)
         if self.signals.derive_steering_rate() and self.filter is not None:
             rate = Sample(self.signals.angle_t, STEERING_RATE, self.signals.derived_rate)
             self.filter.arrive(&rate)
@@ -201,7 +205,7 @@ cdef class Pipeline:
             self.copies.take(first, end, self.signals)
         if self.filter is not None and self.filter.per_arrival:
             self.arrive(first, end)
-        if self.detectors.watched & self.signals.seen:
+        if (self.detectors.watched | EYES) & self.signals.seen:
             self.detect(first, end)
 
     cdef void arrive(self, const Sample* sample, const Sample* end) noexcept nogil:
@@ -212,9 +216,14 @@ cdef class Pipeline:
             sample += 1
 
     cdef void detect(self, const Sample* sample, const Sample* end) noexcept nogil:
+        cdef ChannelSet watched = self.detectors.watched | EYES
+        cdef bint valid
         while sample != end:
-            if self.signals.has(sample.channel) and self.detectors.watched & bit(sample.channel):
-                self.detectors.take(sample, self.signals.is_valid(sample))
+            if self.signals.has(sample.channel) and watched & bit(sample.channel):
+                valid = self.signals.is_valid(sample)
+                if valid and EYES & bit(sample.channel):
+                    valid = is_alive(&self.eyes, sample, self.signals)
+                self.detectors.take(sample, valid)
             sample += 1
 
     cdef inline void learn_norm(self, int64_t t, Motion motion) noexcept nogil:

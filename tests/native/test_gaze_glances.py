@@ -75,3 +75,40 @@ def test_eyes_out_of_sight_are_lost_and_after_20_s_the_tracker_is(rate):
 def test_two_regions_looked_at_equally_are_one_bit(rate):
     _, gaze = looking(60, rate, lambda t: (t >= 30) & (t % 4 < 2))
     assert features_of([Feature("gaze_region", "entropy", 20, 10)], gaze, rate)[-1] == 2**16
+
+
+@pytest.mark.parametrize("rate", [1, 10, 60])
+@pytest.mark.parametrize("place", [(0, 0), (1.5, -2), (-20, 11.25)])
+def test_a_gaze_that_never_moves_is_never_on_the_road(rate, place):
+    t = np.arange(60 * rate + 1) / rate
+    found = derived(t, gaze_x=place[0], gaze_y=place[1])
+    assert np.isnan(found["off_road"]).all()
+    assert np.isnan(found["fixating"][40:]).all()
+
+
+@pytest.mark.parametrize(("rate", "within"), [(1, 4), (10, 1.8), (60, 1.1)])
+@pytest.mark.parametrize("place", [(0, 0), (1.5, -2)])
+def test_a_gaze_that_sticks_is_lost_until_it_moves(rate, within, place):
+    t, gaze = looking(90, rate, np.zeros_like)
+    stuck, since = (t >= 30) & (t < 70), 300 + round(10 * within)
+    gaze["gaze_x"][stuck], gaze["gaze_y"][stuck] = place
+    found = derived(t, **gaze)
+    assert np.isnan(found["off_road"][since:700]).all()
+    assert found["gaze_lost"][since:490] == pytest.approx(100)
+    assert not found["off_road"][np.r_[50:300, 700:900]].any()
+    assert np.isnan(features_of([Feature("gaze_x")], gaze, rate)[since:690]).all()
+
+
+def test_blinks_that_are_sent_as_the_origin_are_blinks_and_leave_the_mean_alone():
+    t, gaze = looking(30, 60, np.zeros_like, origin=(30, 10))
+    shut = (t % 3 > 2.43) & (t % 3 < 2.65)
+    zeros, gaps = ({name: np.where(shut, lost, own) for name, own in gaze.items()} for lost in (0, np.nan))
+    np.testing.assert_equal(derived(t, **zeros), derived(t, **gaps))
+    means = features_of([Feature("gaze_x", "mean", 20, 1)], zeros, 60)
+    assert (np.nanmin(means), np.nanmax(means)) == pytest.approx((30_000, 30_000), abs=200)
+
+
+def test_a_slow_tracker_whose_values_are_repeated_in_a_faster_table_is_believed():
+    _, gaze = looking(60, 1, np.zeros_like)
+    found = derived(np.arange(61 * 50) / 50, **{name: own.repeat(50) for name, own in gaze.items()})
+    assert not found["off_road"][50:].any()

@@ -110,7 +110,7 @@ def test_a_slow_tracker_gives_no_movements():
 def test_a_tracker_that_drops_out_gives_nothing_until_it_is_back(rate, within):
     t, x, y = reading(rate, seconds=40)
     sent = (t <= 20) | (t >= 30)
-    found = derived(t[sent], gaze_x=x[sent], gaze_y=y[sent], pupil_left=4)
+    found = derived(t[sent], gaze_x=x[sent], gaze_y=y[sent], pupil_left=4 + y[sent])
     for name, values in found.items():
         assert np.isnan(values[200 + round(within * 10) : 300]).all(), name
         assert np.isnan(values[-1]) == np.isnan(values[200]), name
@@ -136,7 +136,9 @@ def test_wild_stamps_and_values_are_survived(fault):
     measure(kernel, Span(ticks, quiet.frames, quiet.frame_ends, wild.ravel(), np.arange(1, 201) * (4 * count // 200)))
 
     t, x, y = reading(500, seconds=40)
-    sane = Span.by_stamp(np.arange(200, 601) * TICK, samples=samples_of(t + 20, gaze_x=x / 2, gaze_y=y, pupil_left=4))
+    sane = Span.by_stamp(
+        np.arange(200, 601) * TICK, samples=samples_of(t + 20, gaze_x=x / 2, gaze_y=y, pupil_left=4 + y)
+    )
     found = dict(zip(OUTPUTS, measure(kernel, sane)[-100:].mean(axis=0), strict=True))
     assert found["saccade_rate"] == 1200
     assert np.isfinite(list(found.values())).all()
