@@ -13,6 +13,7 @@ from driveload.core.labels import Label
 from driveload.core.records import ERROR_FRAME, EXTENDED_ID, FRAME, MISSING, REMOTE_FRAME, SAMPLE, SECOND, TICK, Event
 from driveload.core.span import Span
 from driveload.storage.trip import Trip, TripHeader, TripWriter
+from support.driving import cruising, span_of
 
 MS = SECOND // 1000
 
@@ -109,6 +110,19 @@ def test_a_steady_rate_holds_the_past_and_leaves_the_missing_empty(convert, tmp_
     assert [row["p_high"] for row in rows.values()] == [int(t * 10) / 1000 for t in rows]
     assert {row["reason"] for row in rows.values()} == {"long_wait"}
     assert [t for t, row in rows.items() if row["label_task"] == 1] == [58 + n / 4 for n in range(16)]
+
+
+def test_an_imported_study_gets_the_states_of_a_replay(convert, tmp_path, capfd):
+    with TripWriter(tmp_path / "a.trip", TripHeader(origin="imported")) as writer:
+        writer.write(span_of(cruising(70)))
+        writer.add_labels([Label(SECOND, 2 * SECOND, 1, "demand")])
+    rows = parquet.read_table(convert(tmp_path, "a.parquet", "--states")).to_pylist()
+    assert main(["replay", str(writer.path)]) == 0
+    states = map(json.loads, capfd.readouterr().out.splitlines())
+    expected = [(state["workload"]["p_high"], state["workload"]["level"], state["gate"]) for state in states]
+    assert [(row["p_high"], row["level"], row["gate"]) for row in rows] == expected
+    assert rows[-1]["level"] == "low"
+    assert [row["t"] for row in rows if row["label_demand"]] == [n / 10 for n in range(10, 20)]
 
 
 def test_a_study_gives_one_row_for_each_prompt(convert, tmp_path):

@@ -1,26 +1,32 @@
-"""The states that a trip published, and its labels, at the times of a table's rows."""
+"""A trip's states and labels, at the times of a table's rows."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, get_args
 
 import numpy as np
 
-from driveload.core.labels import Label
+from driveload.core.labels import Label, Source
 from driveload.core.records import SECOND, TICK, Int64s
+from driveload.core.state import State
+from driveload.service.config import Config
+from driveload.service.playback.opening import open_runtime, start_of
+from driveload.service.playback.steps import steps_of, without_replaced
+from driveload.sources.recording import open_recording
 from driveload.storage.trip import Trip
 
-_SOURCES = ("prompt", "task", "rating")
+_SOURCES = get_args(Source)
 _OF_STATE = {"p_high": float, "level": str, "gate": str, "reason": str, "motion": str}
 STATE_COLUMNS = _OF_STATE | {f"label_{source}": float for source in _SOURCES}
-STATE_COLUMNS["reason"] = STATE_COLUMNS.pop("reason")  # last, since scripts may take the others by position
+# Last, since scripts may take the others by position.
+STATE_COLUMNS |= {name: STATE_COLUMNS.pop(name) for name in ("reason", "label_demand")}
 
 
 class States:
     """Reads forward only, so ask for rising times."""
 
     def __init__(self, trip: Trip) -> None:
-        self._states = map(_state, trip.states())
+        self._states = map(_cells, _states_of(trip))
         self._near: dict[int, tuple[Any, ...]] = {}
         self._reached = -1
 
@@ -49,8 +55,20 @@ def labels_at(labels: Iterable[Label], times: Int64s) -> dict[str, Any]:
     return columns
 
 
-def _state(line: bytes) -> tuple[int, tuple[Any, ...]]:
-    state = json.loads(line)
+def _states_of(trip: Trip) -> Iterator[State]:
+    """Those that it published. An imported or a simulated trip has none, and gets those that `replay` would give."""
+    if next(trip.states(), None):
+        yield from map(json.loads, trip.states())
+        return
+    config = Config()
+    with open_recording(trip.path, vehicle=None) as recording:
+        start = start_of(recording, config)
+        with open_runtime(config, start) as runtime:
+            for t, inputs in without_replaced(steps_of(recording.spans), start, config, own_messages=False):
+                yield runtime.tick(t, inputs)
+
+
+def _cells(state: State) -> tuple[int, tuple[Any, ...]]:
     workload = state["workload"]
     cells = workload["p_high"], workload["level"], state["gate"], state["why"]["reason"], state["motion"]
     return round(state["t"] * SECOND / TICK), cells
