@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 
+from driveload.cli.main import main
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Event
 from driveload.core.span import Span
@@ -184,3 +185,29 @@ def test_a_paced_replay_that_is_killed_has_stored_what_it_played(tmp_path, endin
     [path] = trips_in(tmp_path / "data")
     with Trip(path) as trip:
         assert (list(trip.states())[:8], trip.labels()) == (printed[:8], [played])
+
+
+def test_the_work_of_planned_messages_is_about_linear(tmp_path, capfd):
+    drive = write_table(tmp_path / "drive.csv", cruising(20))
+
+    def lines_run(count):
+        rows = "".join(f"{number / count * 10:.4f},message {number},3600\n" for number in range(count))
+        (tmp_path / "messages.csv").write_text(f"t,text,deadline\n{rows}")
+        lines = 0
+
+        def trace(frame, event, _):
+            nonlocal lines
+            lines += 1
+            return trace if "messag" in frame.f_code.co_filename else None
+
+        usual = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            assert main(["replay", str(drive), "--messages", str(tmp_path / "messages.csv")]) == 0
+        finally:
+            sys.settrace(usual)
+        assert capfd.readouterr().out.count(",held,") > count - 10
+        return lines
+
+    _, few, some, many = map(lines_run, (100, 100, 1000, 10_000))  # the first also imports
+    assert (many - some) / 9000 < 1.2 * (some - few) / 900
