@@ -9,9 +9,10 @@ from driveload.core.records import TICK, Event, Inputs
 from driveload.engine.engine import Engine
 from driveload.estimators.pdt.scoring import prompts_of
 from driveload.storage import drivers
-from driveload.storage.trip import Trip
+from driveload.storage.trip import Trip, TripHeader, TripWriter
 from driveload.vehicles.catalog import load_vehicle
 from driveload_tools.simulator.study import simulate_study
+from driveload_tools.study.labels import answers_in
 from support.detection import event, light, ns, press, task
 from support.driving import STARTER, parked, span_of
 
@@ -103,3 +104,16 @@ def test_scoring_a_simulated_trip_gives_its_labels(tmp_path):
                 live += engine.new_labels
             assert len(live) > 20
             assert live == trip.labels() == [prompt.label for prompt in prompts_of(trip.events(), end=t)]
+
+
+def test_iso_prompts_give_labels_and_leave_the_drivers_ratio_alone(tmp_path):
+    events = task(0) + light(1) + press(2) + light(7) + task(13, protocol="iso") + light(15, 1) + press(15.5)
+    engine = Engine(STARTER, driver=Driver("P01"))
+    states, labels = play(engine, events, 20)
+    assert ([label.value for label in labels], engine.driver.answers) == ([0, 1, 0], (1, 1))
+    assert states[-1]["driver"]["low_ratio"] == 0.5
+    with TripWriter(tmp_path / "both.trip", TripHeader()) as writer:
+        writer.write(span_of(parked(20)))
+        writer.add_events(events)
+        writer.add_labels(labels)
+    assert list(answers_in([writer.path])) == labels[:2]

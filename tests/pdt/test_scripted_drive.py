@@ -131,3 +131,33 @@ def test_every_prompt_gets_the_label_that_the_script_meant(monkeypatch, tmp_path
         again = Engine(STARTER, driver=trip.header.driver)
         assert [again.step(*step) for span in trip.spans() for step in span] == states
     assert json.loads(json.dumps(states[-1])) == states[-1]
+
+
+@pytest.mark.parametrize("in_gear", [False, True])
+def test_without_a_gear_a_short_wait_gives_labels_and_a_long_stop_or_the_last_gives_none(
+    monkeypatch, tmp_path, in_gear
+):
+    fit_chips(monkeypatch, tmp_path, "pinctrl-bcm2711")
+    clock, engine, series = VirtualClock(monkeypatch), Engine(STARTER), cruising(300)
+    short, long, last = (20, 60), (100, 220), (270, 300)
+    for start, end in short, long, last:
+        series["speed"][start * 10 : end * 10] = 0
+        series["yaw_rate"][start * 10 : end * 10] = 0
+    events, labels = [], []
+    with virtual_pdt(clock, "seed = 1") as pdt:
+        pdt.start("paper")
+        for t, inputs in span_of(series):
+            clock.sleep_until(t)
+            events += (taken := pdt.poll(t).events)
+            pdt.observe(engine.step(t, inputs._replace(events=taken)), in_gear)
+            labels += engine.new_labels
+    prompts = prompts_of(events, end=t)
+    assert labels == [prompt.label for prompt in prompts if prompt.label]
+    assert sum(engine.driver.answers) == len(labels)
+
+    def voids(start, end):
+        return {prompt.void for prompt in prompts if ns(start) <= prompt.onset <= ns(end)}
+
+    assert voids(0, 97) == voids(223, 267) == {None}
+    assert voids(100, 160) == voids(270, 295) == {None if in_gear else "parked"}
+    assert voids(161, 220) == ({None} if in_gear else set())

@@ -43,7 +43,7 @@ def test_a_participants_day(folder, driveload):
 
     ann, bob = trips = trips_of(folder)
     assert [trip.study for trip in trips] == [("Ann", None, "practice"), ("Bob", "radio", "main")]
-    *missed, hit = bob.labels
+    hit = bob.labels[-1]
     assert (ann.labels, hit.value, hit.source) == ([], 0, "prompt")
     onsets = [event.data["at"] for event in bob.events if event.kind == "light" and event.data["on"]]
     assert 3e9 <= onsets[0] < 5e9
@@ -63,7 +63,8 @@ def test_a_participants_day(folder, driveload):
         assert trip.header.settings["pdt"]["protocol"] == "iso"
         assert TOKEN not in repr(trip.header)
     assert "Ann" not in repr(bob.header)
-    assert DataFolder(folder / "data", visitor=True).load_driver("Bob", "Subaru").answers == (1, len(missed))
+    kept = DataFolder(folder / "data", visitor=True)
+    assert ("Bob" in kept.driver_names(), kept.load_driver("Bob", "Subaru").answers) == (True, (0, 0))  # iso gives none
     assert {stat.S_IMODE(path.stat().st_mode) for path in (folder / "data").rglob("*")} == {0o600, 0o700}
 
     driveload("replay", bob.path, "--data", folder / "again")

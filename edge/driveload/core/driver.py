@@ -13,7 +13,7 @@ class Norm(NamedTuple):
 
 
 class Answers(NamedTuple):
-    """How many of a driver's prompts were labelled low and high, in all their trips and vehicles."""
+    """How many of a driver's `paper` prompts were labelled low and high, in all their trips and vehicles."""
 
     low: int = 0
     high: int = 0

@@ -226,7 +226,7 @@ class Engine:
     def _update_pdt(self, pdt: PdtEstimator, t: int, parked: bool) -> PdtSummary | None:
         self.new_labels = pdt.update(t, parked)
         if self.new_labels:
-            self._seat.count(self.new_labels)
+            self._seat.count(pdt.answers)
         return pdt.summary
 
     def _switch_driver(self, event: Event) -> None:

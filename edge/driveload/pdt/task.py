@@ -13,7 +13,7 @@ from driveload.core.errors import UserError, suggest
 from driveload.core.records import SECOND, Event, Inputs
 from driveload.core.state import Motion, State
 from driveload.estimators.pdt.button import Button
-from driveload.estimators.pdt.protocols import PHASES, PROTOCOLS, STATUSES, Scoring
+from driveload.estimators.pdt.protocols import LONG_STOP, PHASES, PROTOCOLS, STATUSES, Scoring
 from driveload.pdt.journal import Journal
 from driveload.pdt.rig import Clock, Rig
 from driveload.pdt.schedule import FLASHES, Block, Schedule
@@ -40,7 +40,8 @@ class Pdt:
         self._schedule = Schedule(rig, clock, self._journal, block, self._scoring(block))
         self._button = Button()
         self._conditions = {"button": "ok", "light": "ok"}
-        self._parked = self._closed = False
+        self._parked = self._long_stop = self._closed = False
+        self._standing_since: int | None = None  # and not known to be waiting in gear
         self._contacts: Mapping[str, Any] = {"pressed": False}  # as of the last poll
         self._trip_began = 0
         self._motion: Motion | None = None  # as last known
@@ -62,16 +63,22 @@ class Pdt:
         events += self._report(t, "light", "failed" if problem else "ok", problem or "it works again")
         return Inputs(events=events) if events else _NOTHING
 
-    def observe(self, state: State) -> None:
+    def observe(self, state: State, in_gear: bool = False) -> None:
         """Give it every state. Prompts come only while states do, and say that the car is not parked or off."""
         self._motion = state["motion"] or self._motion
         parked = self._motion == "parked"
         switched_off = state["motion"] is None and self._motion == "standing"
+        standing = parked or (self._motion == "standing" and not in_gear)
+        now = self._trip_began + round(state["t"] * SECOND)
         with self._lock:
             if parked != self._parked:
                 self._parked = parked
-                self._journal.add("parked", self._trip_began + round(state["t"] * SECOND), parked=parked)
-            if self._schedule.allow(not (parked or switched_off)):
+                self._journal.add("parked", now, parked=parked)
+            if standing != (self._standing_since is not None):
+                self._standing_since = now if standing else None
+                self._journal.add("standing", now, standing=standing)
+            self._long_stop = self._standing_since is not None and now - self._standing_since >= LONG_STOP
+            if self._schedule.allow(not (parked or switched_off or self._long_stop)):
                 self._lock.notify()
         alert = state["pdt"]["alert"] if state["pdt"] else None
         if alert == "many_misses" != self._alert:
@@ -93,7 +100,9 @@ class Pdt:
                 self._schedule.change(block, self._scoring(block))
             else:
                 self._announce(block)
+            since = self._standing_since
             return [
+                *([] if since is None else [("standing", {"at": since - began, "standing": True})]),
                 ("brightness", {"at": 0, "brightness": self._brightness}),
                 ("button", {**self._contacts, "at": 0, "found": True}),
                 ("parked", {"at": 0, "parked": self._parked}),
@@ -165,7 +174,7 @@ class Pdt:
             "problem": self._schedule.problem,
             "presses": self._button.count,
             "changeover": self._settings.changeover_pin is not None or self._settings.board.startswith("unix:"),
-            "parked": self._parked,
+            "parked": self._parked or self._long_stop,
         }
 
     def edge(self, at: int, contact: str, closed: bool) -> None:

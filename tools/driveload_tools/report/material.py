@@ -75,11 +75,18 @@ class Material:
         return dict(drives)
 
     @cached_property
+    def only_iso(self) -> bool:
+        return {prompt.protocol for drive in self.drives for prompt in drive.prompts if prompt.high is not None} == {
+            "iso"
+        }
+
+    @cached_property
     def answers(self) -> dict[str, Answers]:
-        """Of the drivers who have labelled prompts."""
+        """Of the drivers who have labelled prompts. Those of the ISO protocol count only in a study with no others."""
         answers = {}
         for name, drives in self.by_driver.items():
-            highs = [prompt.high for drive in drives for prompt in drive.prompts]
+            prompts = [prompt for drive in drives for prompt in drive.prompts]
+            highs = [prompt.high for prompt in prompts if self.only_iso or prompt.protocol != "iso"]
             answers[name] = Answers(highs.count(False), highs.count(True))
         return {name: own for name, own in answers.items() if any(own)}
 

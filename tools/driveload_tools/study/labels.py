@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.labels import Label
+from driveload.core.labels import Label, prompt_label
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, Int64s
+from driveload.estimators.pdt.protocols import RATIO_PROTOCOL
 from driveload.storage.exclusions import without_excluded
+from driveload.storage.prompts import prompts_in
 from driveload.storage.trip import Trip
 
 UNLABELLED = -1
@@ -28,6 +30,17 @@ def labels_in(trips: Sequence[Path], source: str | None = None) -> Iterator[Labe
         with Trip(path) as trip:
             labels = labels_of(trip)
         yield from (label for label in labels if source in (None, label.source))
+
+
+def answers_in(trips: Sequence[Path]) -> Iterator[Label]:
+    """The labels of the prompts that a driver's low-workload ratio is of."""
+    for path in trips:
+        with Trip(path) as trip:
+            labels = [label for label in labels_of(trip) if label.source == "prompt"]
+            mixed = any(event.data.get("protocol") != RATIO_PROTOCOL for event in trip.events("pdt"))
+            prompts = prompts_in(trip) if mixed else []
+        others = {prompt_label(prompt.onset, False).start for prompt in prompts if prompt.protocol != RATIO_PROTOCOL}
+        yield from (label for label in labels if label.start not in others)
 
 
 def kinds_of_label(trips: Sequence[Path], source: str | None = None) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Event
 from driveload.core.state import ButtonCondition, PdtSummary, PendingPrompt, PromptSummary
-from driveload.estimators.pdt.protocols import MS
+from driveload.estimators.pdt.protocols import MS, RATIO_PROTOCOL
 from driveload.estimators.pdt.scoring import Prompt, Scorer
 
 _COUNTS = ("prompts", "hits", "misses", "void", "premature", "repeated", "unrequested")
@@ -53,6 +53,7 @@ class Tally:
 class PdtEstimator:
     def __init__(self, driver: str | None, phase: str) -> None:
         self.summary: PdtSummary | None = None
+        self.answers: list[Label] = []  # those of the latest labels that count towards the driver's ratio
         self._scorer = Scorer(driver, phase)
         self._tally = Tally()
         self._block_from = 0
@@ -83,6 +84,7 @@ class PdtEstimator:
             if prompt.onset >= self._block_from:
                 self._tally.add(prompt)
         self.summary, self._changed = self._summarise(button), False
+        self.answers = [prompt.label for prompt in judged if prompt.label and prompt.protocol == RATIO_PROTOCOL]
         return tuple(prompt.label for prompt in judged if prompt.label)
 
     def _summarise(self, button: ButtonCondition) -> PdtSummary:

@@ -11,6 +11,10 @@ PHASES = ("main", "practice")
 STATUSES = ("running", "paused", "stopped")
 # A prompt is judged this long after its window, by when the last edge within it has arrived.
 GRACE = 300 * MS
+# A car that stands for this long, and is not known to be in gear, has been parked since it stopped.
+LONG_STOP = 60 * SECOND
+# The low-workload ratio is of this protocol alone. In the other, a press does not say that the workload is low.
+RATIO_PROTOCOL = "paper"
 
 SCORING_LIMITS = {
     "earliest_ms": (0, 1000),

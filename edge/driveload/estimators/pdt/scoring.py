@@ -11,9 +11,18 @@ from driveload.core.errors import UserError
 from driveload.core.labels import Label, Outcome, prompt_label
 from driveload.core.records import SECOND, TICK, Event
 from driveload.estimators.pdt.button import Button, Spells
-from driveload.estimators.pdt.protocols import GRACE, MS, PHASES, PROTOCOLS, SCORING_LIMITS, STATUSES, Scoring
+from driveload.estimators.pdt.protocols import (
+    GRACE,
+    LONG_STOP,
+    MS,
+    PHASES,
+    PROTOCOLS,
+    SCORING_LIMITS,
+    STATUSES,
+    Scoring,
+)
 
-KINDS = ("pdt", "light", "button", "pdt_fault")  # of the events that only the task makes
+KINDS = ("pdt", "light", "button", "pdt_fault", "standing")  # of the events that only the task makes
 
 
 class Prompt(NamedTuple):
@@ -65,6 +74,8 @@ class Scorer:
         self.parked = Spells()
         self._driver = driver
         self._open: deque[_Open] = deque()
+        self._standing_since: int | None = None  # while the car may prove to be parked
+        self._held: deque[Prompt] = deque()  # judged, and waiting for that to be known
         self._quiet_from = 0
         self._upsets: deque[tuple[int, int, str]] = deque(maxlen=64)  # from, to, and why it voids a prompt
         self._takers: dict[str, Callable[[Event], None]] = {
@@ -72,6 +83,7 @@ class Scorer:
             "light": self._take_light,
             "button": lambda event: self.button.take(event.data, self.task.scoring),
             "pdt_fault": lambda event: self._upset(event.data["at"], str(event.data["cause"])),
+            "standing": self._take_standing,
             "driver": self._take_driver,
             "recording_gap": lambda event: self._upsets.append((event.t, index(event.data["last_tick"]), event.kind)),
         }
@@ -82,18 +94,23 @@ class Scorer:
 
     def advance(self, t: int) -> list[Prompt]:
         """The prompts that can now be judged."""
-        judged = []
+        judged, held = [], self._held
         while self._open and self._open[0].end + GRACE <= t:
-            judged.append(self._judge(self._open.popleft()))
+            held.append(self._judge(self._open.popleft()))
+        if held and self._standing_since is not None and t - self._standing_since >= LONG_STOP:
+            self._void_held("parked")
+        while held and not self._is_in_doubt(held[0]):
+            judged.append(held.popleft())
         return judged
 
     def finish(self) -> list[Prompt]:
         self._void_open("trip_ended")
-        return self.advance(self._open[-1].end + GRACE) if self._open else []
+        self._void_held("parked")  # the drive has ended at this stop
+        return self.advance(self._open[-1].end + GRACE if self._open else 0)
 
     def pending(self) -> Prompt | None:
         """The latest prompt as it stands, until it is judged."""
-        return self._judge(self._open[-1]) if self._open else None
+        return self._judge(self._open[-1]) if self._open else self._held[-1] if self._held else None
 
     def _take_task(self, event: Event) -> None:
         at, data = index(event.data["at"]), event.data
@@ -128,7 +145,22 @@ class Scorer:
         self._open.append(_Open(onset, end, self._quiet_from, task, self._driver, void))
         self._quiet_from = end + 1
 
+    def _take_standing(self, event: Event) -> None:
+        at, since = index(event.data["at"]), self._standing_since
+        if since is not None and at - since >= LONG_STOP:
+            self._upsets.append((since, at, "parked"))
+        self._standing_since = at if event.data["standing"] else None
+
+    def _is_in_doubt(self, prompt: Prompt) -> bool:
+        return prompt.label is not None and self._standing_since is not None and prompt.label.end > self._standing_since
+
+    def _void_held(self, cause: str) -> None:
+        for position, prompt in enumerate(list(self._held)):
+            if self._is_in_doubt(prompt):
+                self._held[position] = prompt._replace(void=cause, label=None)
+
     def _take_driver(self, event: Event) -> None:
+        self._void_held("driver_changed")
         # Even one whose window has just ended: its answer would be counted for the next driver.
         self._void_open("driver_changed")
         self._upset(event.t, "driver_changed")

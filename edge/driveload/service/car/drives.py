@@ -64,7 +64,7 @@ class Drives(StudyControl):
         for observe in self._devices.observers:
             observe(now, state, speed)
         if self._pdt and not self._resting:
-            self._pdt.observe(state)
+            self._pdt.observe(state, in_gear=(runtime.engine.reading("gear") or 0) > 0)
         if stop.update(now, heard, state["motion"], speed) and self._resting:
             self.attend()
         elif now % SECOND == 0:

@@ -42,8 +42,10 @@ def section(material: Material) -> Section:
     if few := [name for name in material.answers if name not in drivers]:
         who = count(len(few), "driver") if material.shared else some(few)
         blocks.append(absent(f"Left out, with fewer than {FEWEST_PROMPTS} labelled prompts: {who}."))
-    if any(prompt.protocol == "iso" for drive in material.drives for prompt in drive.prompts):
-        blocks.append(Text("Some prompts follow the ISO protocol. The profile bands were not set for it.", "warning"))
+    if material.only_iso:
+        blocks.append(Text("The prompts follow the ISO protocol. The profile bands were not set for it.", "warning"))
+    elif any(prompt.protocol == "iso" for drive in material.drives for prompt in drive.prompts):
+        blocks.append(absent("Prompts of the ISO protocol are left out of these ratios."))
     return Section(TITLE, blocks)
 
 

@@ -17,7 +17,7 @@ from driveload.core.labels import PROFILES, Profile
 from driveload.estimators.profile.estimator import ENOUGH_PROMPTS, from_prompts
 from driveload.estimators.profile.filter import FORMS
 from driveload.estimators.profile.windows import USUAL_S, Windows, features_for
-from driveload_tools.study.labels import labels_in
+from driveload_tools.study.labels import answers_in
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.windows import Cuts, cuts_of, fast_signals, spread
@@ -62,7 +62,7 @@ def train(study: Study, seed: int = 0, recipe: Recipe = Recipe()) -> list[Model]
 
 def prompts_of(trips: Sequence[Path]) -> list[bool]:
     """Whether each was labelled high, in order."""
-    return [label.high for label in labels_in(trips, "prompt")]
+    return [label.high for label in answers_in(trips)]
 
 
 def profile_by(highs: Sequence[bool]) -> Profile | None:
