@@ -133,7 +133,7 @@ def test_few_drivers_short_trips_and_one_kind_of_label_are_explained(tmp_path, c
         ({}, ["--role", "distraction", "--model", STARTER, "--windows", 5], "--windows is for training"),
         ({}, ["--role", "forecast", "--model", STARTER, "--evidence", "trees"], "--evidence is for training"),
         ({}, ["--predictions", "no/such/p.csv"], "there is no folder"),
-        ({}, ["--predictions", "a.trip"], "such as predictions.csv"),
+        ({}, ["--predictions", "a.trip"], "is for a trip"),
     ],
 )
 def test_what_cannot_be_scored_is_refused_with_its_cause(tmp_path, capsys, drivers, words, message):

@@ -20,8 +20,9 @@ from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)
 
-FOR_SHARING = Kind("a report", begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report"))
-WITH_NAMES = Kind("a report made without --share", is_report)  # one for sharing may be on its way to others
+FOR_SHARING = Kind("a report", is_report)
+# One for sharing may be on its way to others, so one with names must not take its place.
+WITH_NAMES = Kind("a report made without --share", begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report:"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,7 @@ from driveload.core.errors import UserError
 from driveload.storage.copies import readable
 from driveload.storage.documents import MAX_BYTES
 from driveload.storage.drivers import file_of, identity
-from driveload.storage.files import write_atomically
+from driveload.storage.files import make_private, write_atomically
 from driveload.storage.forgetting import QUESTIONNAIRES
 from driveload.storage.header import ID_PATTERN
 from driveload.storage.names import trip_name
@@ -118,6 +118,7 @@ def load(folder: Path, driver: str, trips: Sequence[Path] = ()) -> Record:
 
 def save(folder: Path, driver: str, record: Record) -> None:
     (folder / QUESTIONNAIRES).mkdir(exist_ok=True)
+    make_private(folder / QUESTIONNAIRES)  # its files are named after people
     drives = {trip: each for trip in record if (each := _id_of(folder, trip))}
     content = json.dumps({"driver": driver, "scores": record, "drive_ids": drives}, indent=1).encode()
     write_atomically(file_of(folder / QUESTIONNAIRES, driver), content, private=True)
