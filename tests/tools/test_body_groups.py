@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
 
-from driveload.core.channels import Channels
+from driveload.core.channels import Channel, Channels
+from driveload.core.driver import Driver
+from driveload.core.errors import UserError
+from driveload.core.labels import Label
+from driveload.core.records import SECOND
+from driveload.storage.trip import TripHeader, TripWriter
 from driveload_tools.export.run import load_run
 from driveload_tools.roles.workload.features import of_any_channel, with_derived
+from driveload_tools.roles.workload.training import train_group
+from driveload_tools.study.study import Study
 from support.body import ecg_of
-from support.driving import p_highs, parse_states
+from support.driving import cruising, p_highs, parse_states, span_of
 from support.tables import command
 
 RATE, SECONDS = 125, 360
@@ -68,3 +75,12 @@ def test_which_measures_a_group_gets(named, used, unused):
     found = {feature.channel for channel in channels for feature in of_any_channel(channel)}
     assert found >= {*used.split()}
     assert found.isdisjoint(unused.split())
+
+
+def test_a_channel_too_large_for_its_decimals_is_refused(tmp_path):
+    channels = Channels([Channel("engine_speed", "rpm")])
+    with TripWriter(tmp_path / "a.trip", TripHeader(channels=channels, driver=Driver("P01"))) as writer:
+        writer.write(span_of(cruising(60) | {"engine_speed": np.linspace(800, 4000, 600)}, channels=channels))
+        writer.add_labels([Label(0, 30 * SECOND, 0, "task"), Label(30 * SECOND, 60 * SECOND, 1, "task")])
+    with pytest.raises(UserError, match=r"'engine_speed' has values of over .* fewer `decimals`"):
+        train_group(Study.open(tmp_path), [], "engine", [channels["engine_speed"]])

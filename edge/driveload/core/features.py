@@ -7,6 +7,7 @@ from driveload_native.features import SPEED_BANDS, STATISTICS
 
 RATES = (1, 2, 4, 5, 10, 20)
 MAX_POINTS = 2000
+MAX_STEPS = 2**21 - 1  # a window's points saturate here
 SIZES = ("magnitude", "spread", "activity", "reversals", "unrest", "roughness")
 LEAST_NORM_FLOOR = 2**16 // 4  # a quarter of a doubling
 _UNBOUNDED = 2**30

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.channels import Channel, Channels
-from driveload.core.features import Feature
+from driveload.core.features import MAX_STEPS, Feature
 from driveload.core.records import MISSING, TICKS_PER_SECOND, Floats
 from driveload.estimators.base import Senses
 from driveload.estimators.kept import are_numbers
@@ -35,7 +35,6 @@ HISTORIES = tuple(Feature(name, "entropy" if name in STATES else "mean", HISTORY
 
 NORM_MEMORY = 2 * 3600 * RATE
 LEAST_DEVIATION = 0.01  # of the mean, so that a steady signal's noise is not magnified
-_SATURATED = 2**21 - 1
 _MILLIMETRES = Channel("distance", "mm")
 
 
@@ -77,7 +76,7 @@ def _in_units(points: NDArray[np.int32], channels: Channels, name: str) -> Float
     scale = factor(channel.unit, _MILLIMETRES) if name in DISTANCES else 1
     if scale is None:
         why = f"its unit {channel.unit!r:.20} is not a length; declare it in mm, cm or m"
-    elif np.abs(points[there]).max() >= _SATURATED:
+    elif np.abs(points[there]).max() >= MAX_STEPS:
         why = f"its values are too large for {channel.decimals} decimals; declare fewer"
     else:
         return np.where(there, points * (channel.step * float(scale)), np.nan)

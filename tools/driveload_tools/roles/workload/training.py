@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from driveload.bundle.model import Model
 from driveload.core.channels import Channel, Channels
-from driveload.core.features import Feature
+from driveload.core.errors import UserError
+from driveload.core.features import MAX_STEPS, Feature
 from driveload.core.records import MISSING, TICKS_PER_SECOND, Floats
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_native.chain import CERTAIN
@@ -74,7 +75,8 @@ def train_group(
 ) -> list[Model]:
     """Evidence from more channels, scaled to what it adds to `others`: the default filter's models, which stay."""
     features = tuple(chain(*map(of_any_channel, channels)))
-    group, rows, trained_on = _gather(study, Group(f"default+{name}", features, (), features), (), seed)
+    levels = list(dict.fromkeys(Feature(feature.channel) for feature in features))
+    group, rows, trained_on = _gather(study, Group(f"default+{name}", features, (), features), (), seed, levels)
     chosen = choose(study, rows, group, "trees" if evidence == "path" else evidence, seed)
     seconds, _, _ = _drive_through(study, rows, chosen, settled=list(map(quantise, others)), beside=[])
     rise, fall = others[0].arrays["transitions"][0, 0].tolist()
@@ -88,10 +90,22 @@ def default_filter(models: Sequence[Model]) -> list[Model]:
     return [model for model in models if model.role == "workload" and model.name.partition("+")[0] == "default"]
 
 
-def _gather(study: Study, group: Group, more: Sequence[Feature], seed: int) -> tuple[Group, Rows, dict[str, Any]]:
-    """The group with the population's norms in its features, its rows, and what they came from."""
+def _gather(
+    study: Study, group: Group, more: Sequence[Feature], seed: int, levels: Sequence[Feature] = ()
+) -> tuple[Group, Rows, dict[str, Any]]:
+    """The group with the population's norms in its features, its rows, and what they came from.
+
+    `levels` are the latest values of channels that may be too large for a window to hold.
+    """
     normed = with_population_norms(study, [*group.for_trees, *more])
-    rows, trained_on = labelled_rows(study, list(normed.values()))
+    rows, trained_on = labelled_rows(study, [*normed.values(), *levels])
+    for level in levels:
+        values = rows.of([level])
+        if (abs(values[values != MISSING]) > MAX_STEPS).any():
+            raise UserError(
+                f"{study.folder}: '{level.channel}' has values of over {MAX_STEPS:,} of its steps, which a model "
+                "would take for equal; declare it with fewer `decimals`, and import or decode the trips again"
+            )
     high, low = round(rows.seconds[rows.high].sum()), round(rows.seconds[~rows.high].sum())
     if min(high, low) < FEWEST_SECONDS:
         raise UnfitError(
