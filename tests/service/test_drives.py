@@ -177,11 +177,11 @@ def test_a_restart_does_not_change_who_is_assumed_after_a_long_stop(tmp_path, mo
         assert car.study["driver"] == driver
 
 
-@pytest.mark.parametrize("driver", ["Ann", "Bob", None])
-def test_after_a_long_break_prompts_start_only_once_it_is_said_who_drives(tmp_path_factory, driver):
+@pytest.mark.parametrize(("driver", "usual"), [("Ann", None), ("Bob", None), (None, None), ("Ann", "Cy"), ("Cy", "Cy")])
+def test_after_a_long_break_prompts_start_only_once_it_is_said_who_drives(tmp_path_factory, driver, usual):
     folder = tmp_path_factory.mktemp("car")
     task = PdtSettings.from_section(Section.parse(f'board = "unix:{folder}/pdt"', "car.toml"))
-    with virtual_car(folder, long_stop_s=10, pdt=task) as car:
+    with virtual_car(folder, long_stop_s=10, pdt=task, driver=usual) as car:
         car("set_study", **ANN)
         car("pdt", action="start")
         car.go(2, **MOVING)

@@ -72,13 +72,13 @@ class Drives(StudyControl):
         elif inputs.events:
             self.save()
 
-    def change(self, study: Study, driver: Driver | None) -> None:
-        """Asking for the study that is on offer takes up its prompts too. One that names nobody leaves the offer."""
+    def change(self, study: Study, driver: Driver | None, named: bool) -> None:
+        """Asking for the study that is on offer takes up its prompts too. It stays on offer until one is `named`."""
         changes = driver is not None or study != self._runtime.study
         if changes:
             self._await_notes()
         offer = self._resumer.withdraw()
-        if driver is None and study.driver is None and offer and offer.study.driver is not None:
+        if not named and offer and offer.study.driver not in (None, study.driver):
             self._resumer.offer = offer
         self._stop.count_driving_from(False)
         if changes:
@@ -95,7 +95,7 @@ class Drives(StudyControl):
 
     def start_prompts(self, protocol: str | None) -> None:
         task, previous = self.task(), self.previous
-        if previous and previous.driver is not None and self._runtime.study.driver is None:
+        if previous and previous.driver not in (None, self._runtime.study.driver):
             raise RefusedError(
                 f"the driver was '{previous.driver}', who is not assumed after a stop; say who drives now, "
                 "with `driveload study set` and --previous, --driver NAME or, for nobody, --driver ''"

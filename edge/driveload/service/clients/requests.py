@@ -86,7 +86,7 @@ def set_study(
     if phase is not ...:
         study = study._replace(phase=phase)
     successor = None if driver is ... else backend.drivers.successor(driver)
-    backend.control.change(study._replace(driver=successor.name) if successor else study, successor)
+    backend.control.change(study._replace(driver=successor.name) if successor else study, successor, driver is not ...)
     return backend.runtime.study._asdict()
 
 

@@ -20,8 +20,11 @@ class StudyControl:
         """The study before a stop, where it has not been assumed to go on."""
         return None
 
-    def change(self, study: Study, driver: Driver | None) -> None:
-        """`driver` is given when another takes over. A recording is one drive, so they do so in the midst of it."""
+    def change(self, study: Study, driver: Driver | None, named: bool) -> None:
+        """`driver` is given when another takes over. A recording is one drive, so they do so in the midst of it.
+
+        `named` is whether the request said who drives, even if that is no change.
+        """
         if study[1:] != self._runtime.study[1:]:
             raise RefusedError("a replay keeps its condition and phase; `driveload trip set` changes a trip's")
         if driver:
