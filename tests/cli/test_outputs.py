@@ -7,7 +7,10 @@ import pytest
 
 from driveload.bundle.loading import SHIPPED, STARTER
 from driveload.storage.files import partial_file, remove_leftovers, scratch_folder
+from driveload.storage.outputs import check_output
 from driveload.storage.writer import change_header
+from driveload_tools.cli.hil import JUNIT
+from driveload_tools.hil.results import Result, junit
 from support.recordings import PROFILE
 
 USERS_FILES = {
@@ -131,6 +134,11 @@ def test_an_output_is_replaced_until_it_is_edited_or_its_source_goes(in_process,
     out.write_text(edited := out.read_text().replace("11", "11.5"))
     assert "has been changed" in in_process(command, "slow.csv", "--out", out, fails=True).stderr
     assert out.read_text() == edited
+
+
+def test_hil_knows_its_own_report(here):
+    (here / "hil.xml").write_bytes(junit("local", [Result("drive", "passed", 1.0)]))
+    assert check_output(here / "hil.xml", JUNIT) is None
 
 
 def test_an_empty_file_is_replaced_and_a_link_is_followed(in_process, here):

@@ -40,12 +40,13 @@ def on_cores(jobs: int) -> Iterator[Callable[[Iterable[Any]], Iterator[Any]]]:
 
         def run(tasks: Iterable[Any]) -> Iterator[Any]:
             if jobs == 1 or sys.platform == "win32":
-                return iter(Parallel(jobs, return_as="generator")(tasks))
+                results: Iterator[Any] = Parallel(jobs, return_as="generator")(tasks)
+                return results
             with _starting_processes():
                 resource_tracker.ensure_running()  # by itself, since it unblocks SIGINT
             with _starting_processes():
                 pool = Parallel(jobs, return_as="generator", initializer=_end_with, initargs=(os.getpid(),))
-                results: Iterator[Any] = pool(tasks)
+                results = pool(tasks)
                 stack.callback(_cancel, results)
             return results
 
