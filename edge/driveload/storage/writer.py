@@ -39,6 +39,7 @@ class TripWriter:
         self._channel_count = len(header.channels)
         self._last_tick = -1
         self._closed = False
+        self._inodes: dict[Path, tuple[int, int] | None] = {}  # of the files that are open
         _create(self.path, header, whole=False)
         try:
             with ExitStack() as stack:
