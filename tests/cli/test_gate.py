@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from driveload.core.gate_summary import summarise, tally
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, TICK
 from driveload.storage.trip import TripHeader, TripWriter
-from support.driving import cruising, parked, parse_states, span_of, write_table
+from support.driving import SIMULATED, cruising, parked, parse_states, span_of, write_table
 
 OPEN, BUSY, GAP = "low_workload", "high_workload", None
 
@@ -167,3 +168,14 @@ def test_bad_input_is_named(in_process, tmp_path):
     assert "none of the files could be read" in complaint(tmp_path)
     assert "did you mean 'subaru'" in complaint(tmp_path, "--vehicle", "subaro")
     assert "did you mean 'relaxed'" in complaint(tmp_path, "--gate", "relax")
+
+
+def test_it_says_when_a_trips_model_does_not_hold_the_gate(gate, tmp_path, caplog):
+    simulated = Path(__file__).parents[1] / "fixtures" / "format1" / "models.dlm"
+    with TripWriter(tmp_path / "a.trip", TripHeader()) as trip:
+        trip.add_bundle(SIMULATED.checksum, simulated.read_bytes())
+        trip.write(span_of(cruising(5)))
+    gate(tmp_path, "--gate", "balanced", "--model", simulated)
+    assert "does not hold the gate" not in caplog.text
+    gate(tmp_path, "--gate", "balanced")
+    assert "does not hold the gate" in caplog.text

@@ -110,7 +110,7 @@ class Engine:
             self._steer()
         if t >= self._timers.due:
             self._run_timers(t, motion, workload)
-        odds = self._workload.odds if self._heeds_workload else self._workload.odds and (0.0, 0.0, 0)
+        odds = self._workload.odds if self.heeds_workload else self._workload.odds and (0.0, 0.0, 0)
         reason = self._gate.update(t, odds, motion, self._timers.objection, self._route.junction_s, context.summary)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
         if t % SECOND == 0:
@@ -166,7 +166,7 @@ class Engine:
 
     def _build(self, bundle: Bundle, vehicle: Vehicle | None, given: Channels) -> tuple[Kernel, WorkloadEstimator]:
         parts = bundle.parts("workload", self._filter_name)
-        self._heeds_workload = (
+        self.heeds_workload = (
             self._options.workload_chosen or self._options.trust_simulated or not parts[0].only_simulated
         )
         try:

@@ -54,6 +54,8 @@ def try_gates(
     heard: list[bool] = []
     with ExitStack() as stack:
         trials = [_Trial(stack.enter_context(open_runtime(config, each)), priorities) for each in starts]
+        if not trials[0].runtime.engine.heeds_workload:
+            log.warning("%s: its workload model has seen only simulated drivers, so it does not hold the gate", name)
         for span in recording.spans:
             steps = list(without_replaced(iter(span), start, config, own_messages=True))
             ticks += span.ticks.tolist()
