@@ -56,7 +56,7 @@ def test_a_swap_loses_no_frame_prompt_or_message_and_the_trip_replays_exactly(fo
     states = [json.loads(line) for line in ann.states.splitlines()]
     assert [round(state["t"] * 10) for state in states] == list(range(len(states)))
     for trip in trips:
-        assert driveload("replay", trip.path).stdout == trip.states
+        assert driveload("replay", trip.path, fails=trip is bob).stdout == trip.states  # his bus was silent
     with Trip(bob.path) as trip:
         assert list(trip.bundles()) == [new.checksum]
     fixed = driveload("replay", ann.path, "--model", STARTER.origin)

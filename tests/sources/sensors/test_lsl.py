@@ -218,7 +218,8 @@ def test_the_listed_table_runs_and_its_trip_replays_to_the_same_states(tmp_path,
     assert np.diff(gaze["t"]) == pytest.approx(SECOND / 500, abs=60_000)
     assert [event.data["text"] for event in trip.events if event.kind == "marker"] == ["overtake"]
     assert '"moving"' in trip.states
-    assert driveload("replay", trip.path).stdout == trip.states
+    is_too_short = not re.search('"level": "(low|high)"', trip.states)
+    assert driveload("replay", trip.path, fails=is_too_short).stdout == trip.states
     assert len(re.findall(r",gaze_y,1\b", driveload("decode", trip.path).stdout)) == 500
 
 

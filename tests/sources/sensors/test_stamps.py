@@ -111,4 +111,4 @@ def test_the_client_sends_arrays_and_the_trip_replays(tmp_path, driveload):
     ecg, trip = recorded(tmp_path, "ecg"), trips_of(tmp_path)[-1]
     assert ecg["value"].tolist() == [5000, MISSING, 10000]
     assert np.diff(ecg["t"]) == pytest.approx(4 * MS, abs=2)
-    assert driveload("replay", trip.path).stdout == trip.states
+    assert driveload("replay", trip.path, fails=True).stdout == trip.states

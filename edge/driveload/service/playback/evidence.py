@@ -17,9 +17,9 @@ class Evidence:
 
     def __call__(self, t: int, state: State, line: bytes) -> None:
         distraction = state["distraction"]
-        # A recording of the eyes or the body alone is made for the distraction.
-        by_sensors = distraction and distraction["level"] != "unknown" and not self._heard()
-        if state["workload"]["level"] != "unknown" or by_sensors:
+        others = (distraction and distraction["level"] != "unknown") or state["forecast"] or state["trust"]
+        # A recording of the eyes, the body or ratings alone is made for those other estimates.
+        if state["workload"]["level"] != "unknown" or ((others or state["style"]) and not self._heard()):
             self._found = True
             self._runtime.sinks = [sink for sink in self._runtime.sinks if sink is not self]
 
