@@ -20,6 +20,7 @@ from driveload.vehicles.check.watch import LIVE_SECONDS, Watch
 from driveload_tools.export.candump import candump_lines
 from driveload_tools.study.walk import walks
 from support.driven_tables import RADIAN, USUAL, drive, saved, scaled, states
+from support.study_car import trips_of, virtual_car
 from support.vehicles import LOGS, model_car, model_drive
 
 PHONE = "speed yaw_rate heading latitude longitude"
@@ -141,6 +142,19 @@ def test_a_car_stops_believing_a_channel_within_half_a_minute_and_in_its_next_dr
     state = runtime.tick(runtime.now + TICK, Inputs(model_drive(1, start=40)[:1]))
     health = {each["channel"]: each["state"] for each in runtime.engine.signal_health(state)}
     assert (health["steering_angle"], health["speed"]) == ("contradicted", "ok")
+
+
+def test_a_live_trip_with_a_contradiction_replays_exactly(in_process, caplog, tmp_path):
+    columns = scaled(drive(35, only="speed steering_angle yaw_rate lateral_accel"), yaw_rate=1 / RADIAN)
+    del columns["t"]
+    with virtual_car(tmp_path) as car:
+        for row in zip(*(values.tolist() for values in columns.values()), strict=True):
+            car.go(0.1, **dict(zip(columns, row, strict=True)))
+    assert "'yaw_rate' looks like rad/s" in caplog.text
+    [trip] = trips_of(tmp_path)
+    replayed = in_process("replay", trip.path)
+    assert replayed.stdout == trip.states
+    assert [states(replayed)[tick]["stale"] for tick in (50, -1)] == [[], ["yaw_rate"]]
 
 
 def test_an_import_names_the_mend_and_a_study_does_without_the_channel(in_process, caplog, tmp_path):
