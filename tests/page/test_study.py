@@ -70,7 +70,7 @@ def test_the_task_is_run_and_watched_from_the_page(page):
         paused = until(lambda: (state := driven.api.state) and state["pdt"]["status"] == "paused" and state)
         hits, misses = (paused["pdt"]["counts"][name] for name in ("hits", "misses"))
         expect(page.locator("#study .figures")).to_contain_text(f"hits, {hits} of {hits + misses}")
-        figures = [re.compile(form) for form in (r"^[1-9]\d %", r"^\d+ ms", r"^0\.[1-9]\d")]
+        figures = [re.compile(form) for form in (r"^[1-9]\d %", r"^\d+ ms", r"^\D$")]  # iso gives no low ratio
         expect(page.locator("#study .figures strong")).to_have_text(figures)
         tap(page, "Stop")
         expect(doing).to_have_text("Stopped")

@@ -172,6 +172,8 @@ def test_the_legend_of_a_few_drivers_clusters_is_within_the_figure(monkeypatch):
     ratios = {name: own.low / 100 for name, own in answers.items()}
     monkeypatch.setattr(drivers, "picture", lambda figure, *_: figure)
     with house_style():
-        figure = drivers.section(SimpleNamespace(answers=answers, low_ratios=ratios, drives=[])).blocks[0]
+        figure = drivers.section(SimpleNamespace(answers=answers, low_ratios=ratios, drives=[], only_iso=False)).blocks[
+            0
+        ]
         figure.draw_without_rendering()
         assert figure.legends[0].get_window_extent().width < figure.bbox.width

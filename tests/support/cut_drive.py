@@ -33,14 +33,13 @@ def driver_at(count):
 
 
 def weaken(synchronous):
-    real = writer._open_for_appending
+    real = writer.TripWriter._begin_log
 
-    def weakened(path):
-        database = real(path)
-        database.execute(f"PRAGMA synchronous = {synchronous}")
-        return database
+    def weakened(self):
+        real(self)
+        self._database.execute(f"PRAGMA synchronous = {synchronous}")
 
-    writer._open_for_appending = weakened
+    writer.TripWriter._begin_log = weakened
 
 
 def drive(path):
