@@ -39,12 +39,14 @@ cdef class Manoeuvres:
     cdef int64_t until[KINDS]
     cdef Sideways sideways[SOURCES]
     cdef int64_t indicating_since, indicated_at
-    cdef int32_t last_accel
+    cdef int32_t last_accel, last_indicator
+    cdef bint reports_off  # the indicator
     cdef public int32_t shortest_headway
     cdef readonly int current
 
     cdef void tick(self, Signals signals) noexcept nogil
     cdef void found(self, int kind, int ticks) noexcept nogil
+    cdef bint is_parking(self, int32_t wheel) noexcept nogil
     cdef void watch_speed(self) noexcept nogil
     cdef void watch_turns(self, int source) noexcept nogil
     cdef void watch_indicator(self, int32_t state) noexcept nogil

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdlib cimport abs
 
 from driveload_native.channels cimport (
-    ABS, GEAR, HEADWAY, REVERSE, SPEED, TICKS_PER_SECOND, TRACTION_CONTROL, TURN_SIGNAL, UNIT,
+    ABS, GEAR, HEADWAY, REVERSE, SPEED, STEERING_ANGLE, TICKS_PER_SECOND, TRACTION_CONTROL, TURN_SIGNAL, UNIT,
 )
 from driveload_native.fixed cimport clamp
 from driveload_native.path cimport WHEEL
@@ -34,6 +34,7 @@ cdef enum:
     OPEN_ROAD = 40 * UNIT
     FAST = 80 * UNIT
     TURNING = 15 * UNIT  # deg/s
+    HAND_OVER_HAND = 90 * UNIT  # degrees of the wheel
     STAMPED = 35 * UNIT  # of a pedal's travel
     KICKED_DOWN = 25 * UNIT
     TOUCHED = 5 * UNIT
@@ -86,7 +87,7 @@ cdef class Manoeuvres:
         self.watch_speed()
         for i in range(SOURCES):
             self.watch_turns(i)
-        if self.path.turn_rate >= TURNING:
+        if self.path.turn_rate >= TURNING or self.is_parking(current[STEERING_ANGLE]):
             self.found(CORNERING, BRIEFLY)
         self.watch_indicator(current[TURN_SIGNAL])
         if MISSING < current[HEADWAY] < self.shortest_headway and self.path.turning_speed >= BRISK:
@@ -98,6 +99,10 @@ cdef class Manoeuvres:
 
     cdef void found(self, int kind, int ticks) noexcept nogil:
         self.until[kind] = self.ticks + ticks
+
+    cdef bint is_parking(self, int32_t wheel) noexcept nogil:
+        """At a walking pace even a full lock turns the car only slowly."""
+        return wheel != MISSING and abs(wheel) >= HAND_OVER_HAND and not self.path.standing_ticks
 
     cdef void watch_speed(self) noexcept nogil:
         cdef int32_t speed = self.path.turning_speed, slope = self.path.prompt_slope, felt = self.path.measured_accel
@@ -146,6 +151,11 @@ cdef class Manoeuvres:
                 self.found(LANE_CHANGE, ACROSS_A_LANE)
 
     cdef void watch_indicator(self, int32_t state) noexcept nogil:
+        """Some cars tell only of changes. If they tell of "off" too, their last word stands."""
+        if state == MISSING and self.reports_off:
+            state = self.last_indicator
+        self.last_indicator = state
+        self.reports_off |= state == 0
         if state > 0 and not (state == HAZARD and self.path.standing_ticks):
             if self.ticks - self.indicated_at > 2 * BETWEEN_PULSES:
                 self.indicating_since = self.ticks

@@ -53,6 +53,6 @@ cdef class Path:
     cdef void follow_speed(self, Signals signals) noexcept nogil
     cdef void follow_stops(self, Signals signals) noexcept nogil
     cdef void follow_turns(self, Signals signals) noexcept nogil
-    cdef int32_t turn_by_wheel(self, int32_t angle) noexcept nogil
+    cdef int32_t turn_by_wheel(self, int32_t angle, int32_t yaw) noexcept nogil
     cdef int32_t turn_by_course(self, Signals signals) noexcept nogil
     cdef void publish(self, Signals signals) noexcept nogil

@@ -38,6 +38,7 @@ cdef enum:  # of turning
     RATIO_TIMES_WHEELBASE = 46
     CHARACTERISTIC_KMH = 110
     NEARLY_CENTRED = 15 * UNIT
+    NEARLY_STRAIGHT = UNIT  # deg/s
     CENTRE_MEMORY = 60 * TICKS_PER_SECOND
     CLEAR_COURSE_CHANGE = 2 * UNIT
     FULL_TURN = 360 * UNIT
@@ -149,7 +150,7 @@ cdef class Path:
         cdef int source
         rates[GYROSCOPE] = signals.current[YAW_RATE]
         rates[ACCELEROMETER] = MISSING
-        rates[WHEEL] = self.turn_by_wheel(signals.current[STEERING_ANGLE])
+        rates[WHEEL] = self.turn_by_wheel(signals.current[STEERING_ANGLE], rates[GYROSCOPE])
         rates[COURSE] = self.turn_by_course(signals)
         self.best = SOURCES
         for source in range(SOURCES - 1, -1, -1):
@@ -163,12 +164,12 @@ cdef class Path:
         source = WHEEL if self.best == ACCELEROMETER and rates[WHEEL] != MISSING and speed < TOWN_SPEED else self.best
         self.turn_rate = MISSING if source == SOURCES else 0 if self.standing_ticks else abs(rates[source])
 
-    cdef int32_t turn_by_wheel(self, int32_t angle) noexcept nogil:
+    cdef int32_t turn_by_wheel(self, int32_t angle, int32_t yaw) noexcept nogil:
         """By the single-track model. Where the wheel rests on the open road is taken for its centre."""
         cdef int64_t speed = self.turning_speed, kmh = speed // UNIT, squared = CHARACTERISTIC_KMH * CHARACTERISTIC_KMH
         if angle == MISSING:
             return MISSING
-        if self.speed >= TOWN_SPEED and abs(angle) < NEARLY_CENTRED:
+        if self.speed >= TOWN_SPEED and (abs(angle) < NEARLY_CENTRED or -NEARLY_STRAIGHT < yaw < NEARLY_STRAIGHT):
             self.wheel_centre += clamp(angle - self.wheel_centre, -3 * UNIT, 3 * UNIT) * 2 // CENTRE_MEMORY
         return (angle - self.wheel_centre) * speed * squared // (
             (squared + kmh * kmh) * KMH_IN_A_METRE_A_SECOND * RATIO_TIMES_WHEELBASE

@@ -172,3 +172,31 @@ def test_the_norm_does_not_drift_until_calm_driving_looks_busy():
         np.mean([state["workload"]["p_high"] for state in part]) for part in (states[300:900], states[-600:])
     )
     assert late < early + 0.05
+
+
+def test_a_long_wait_with_the_indicator_on_does_not_open_the_gate_in_the_junction():
+    t = clock(100)
+    series = sensed(t, 40 * (1 - ramp(t, 10, 8) + ramp(t, 75, 25)))
+    ticks = reasons(series | {"turn_signal": 2.0 * between(t, 12, 76)}, (*SEVEN, "turn_signal"))
+    assert "long_wait" not in during(ticks, 12, 90)
+
+
+@pytest.mark.parametrize("tells_of_off", [True, False])
+def test_an_indicator_that_is_told_only_of_changes_stays_on_until_it_is_off(tells_of_off):
+    t = clock(90)
+    told = np.select([t == 20, (t == 60) | (t == 0)], [2, 0 if tells_of_off else np.nan], np.nan)
+    ticks = reasons(sensed(t, 90) | {"turn_signal": told}, (*SEVEN, "turn_signal"))
+    assert during(ticks, 40, 60) == {"indicator" if tells_of_off else "low_workload"}
+    assert during(ticks, 65, 90) == {"low_workload"}
+
+
+def test_parking_holds_though_the_car_turns_only_slowly():
+    t = clock(90)
+    ticks = reasons(sensed(t, 4) | {"steering_angle": 200 + 50 * np.sin(t)}, ("speed", "steering_angle"))
+    assert during(ticks, 2, 90) == {"cornering"}
+
+
+def test_a_wheel_that_reads_far_off_centre_is_put_right_by_the_yaw_rate():
+    series = sensed(clock(300), 130)
+    ticks = reasons(series | {"steering_angle": series["steering_angle"] + 25})
+    assert is_open(ticks)[-1000:].all()

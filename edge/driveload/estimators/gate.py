@@ -146,9 +146,17 @@ class Gate:
         return room if reason in OPEN_REASONS else None
 
     def _reason_at_rest(self, stood: int, route: RouteSummary | None) -> str | None:
-        if stood:
-            return "waiting_for_gap" if self._waits_for_gap(stood, route) else None
-        return "standing" if self._t < self._standing_until else None  # the speed is lost: it may have pulled away
+        if not stood:  # the speed is lost, and the car may have pulled away
+            return "standing" if self._t < self._standing_until else None
+        metres, give_way = (route["junction_m"], route["give_way"]) if route else (None, None)
+        gives_way = give_way and metres is not None and metres <= QUEUE_M and stood < LONGEST_WAIT
+        if gives_way or self.manoeuvre == "indicator":
+            self._waited, self._tolerance = 0, 1.0  # or a long wait would open the gate in the middle of the junction
+            return "waiting_for_gap"
+        # A driver who is first at a junction may have to give way, unless the route says that they need not.
+        first = give_way is None and metres is not None and metres <= AT_THE_LINE_M
+        creeping = self._manoeuvres.creeping and self._waited <= self._patience
+        return "waiting_for_gap" if stood < USUAL_WAIT and (first or creeping) else None
 
     def _negotiable_reason(self, parked: bool, stood: int, busy: bool, overdue: bool) -> str:
         if stood and stood < self._standing + (0 if self._manoeuvres.sees_controls else self._blind):
@@ -160,11 +168,3 @@ class Gate:
         if parked or stood:
             return "parked" if parked else "stopped"
         return "long_wait" if overdue else "low_workload"
-
-    def _waits_for_gap(self, stood: int, route: RouteSummary | None) -> bool:
-        """A driver who is first at a junction may have to give way, unless the route says that they need not."""
-        metres, give_way = (route["junction_m"], route["give_way"]) if route else (None, None)
-        if give_way and metres is not None and metres <= QUEUE_M:
-            return stood < LONGEST_WAIT
-        first = give_way is None and metres is not None and metres <= AT_THE_LINE_M
-        return stood < USUAL_WAIT and (first or (self._manoeuvres.creeping and self._waited <= self._patience))
