@@ -116,7 +116,8 @@ class Study:
         """Without the trips that could put one person on both sides: those of nobody, and those of two drivers."""
         named = {identity(entry.driver) for entry in self._all() if entry.driver}
         each = (tuple(entry for entry in entries if _is_one_drivers(entry, named)) for entries in self.entries)
-        if not (entries := tuple(filter(None, each))):
+        entries = tuple(filter(None, each))
+        if self.entries and not entries:
             raise UnfitError(
                 f"{self.folder}: its trips do not say who drove, so no driver can be held out; "
                 f"name them, as in: driveload trip set {self.entries[0][0].path} --driver NAME"
