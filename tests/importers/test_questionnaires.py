@@ -125,7 +125,7 @@ def test_the_report_finds_what_is_planted(tmp_path, related):
         lines.append(",".join([f"P{at}", *(f"{value:.4f}" for value in (*ratings[at], *styles))]))
     imported(tmp_path, "\n".join([",".join(["driver,mdmt_reliable,mdmt_sincere", *DSQ]), *lines]))
     ratios = {f"P{at}": (0.2, 0.7, 0.95)[at % 3] for at in range(18)}
-    blocks = section(SimpleNamespace(study=Study.open(tmp_path), low_ratios=ratios, shared=False)).blocks
+    blocks = section(SimpleNamespace(study=Study.open(tmp_path), low_ratios=ratios, shared=False, shown=str)).blocks
     [table] = [block for block in blocks if isinstance(block, Table) and "Correlation with trust" in block.headings]
     for row, column in zip(table.rows, ratings.T, strict=False):
         assert row[1:3] == ("18", "18")
