@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from driveload.api.protocol import HELD_IN_ALL, HELD_PER_CLIENT, RefusedError
-from driveload.service.clients.requests import answer
+from driveload.service.requests import answer
 from support.api import Line, until
 from support.study_car import virtual_car
 
@@ -130,10 +130,10 @@ def test_too_many_requests_are_refused_by_id(line):
 
 
 def test_a_fault_in_a_handler_is_a_refusal_and_is_logged_once(caplog):
-    backend = SimpleNamespace(status={"broken": lambda: 1 / 0})
+    session = SimpleNamespace(status={"broken": lambda: 1 / 0})
     for _ in range(2):
         with pytest.raises(RefusedError, match="failed inside"):
-            answer(backend, {"request": "status"}, None)
+            answer(session, {"request": "status"}, None)
     assert len(caplog.records) == 1
 
 
@@ -159,6 +159,6 @@ def test_asking_about_a_particular_message(tmp_path, junction_m, fields, expecte
             car.go(1, speed=90 + second % 2 / 10, gear="drive")
         car("set_context", junction_m=junction_m)
         car.go(0.1, speed=90)
-        car.backend.due = time.monotonic() + 60  # it has no clock, and so is never late
+        car.session.due = time.monotonic() + 60  # it has no clock, and so is never late
         reply = car("ask", **fields)
     assert (reply["gate"], reply["why"]["reason"]) == expected

@@ -7,11 +7,11 @@ import time
 
 import pytest
 
-from driveload.api import Client, RefusedError, addresses
+from driveload.api import Client, RefusedError, protocol
 from driveload.bundle.loading import SHIPPED
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
-from driveload.estimators.base import ASIDE
+from driveload.estimators.base import JOB_ANSWER
 from driveload.service.config import load_config
 from driveload.storage.folder import DataFolder
 from driveload.storage.trip import Trip
@@ -43,7 +43,7 @@ def test_a_drive_with_every_request_replays_to_the_same_states(tmp_path, drivelo
     _, path = sorted(tmp_path.glob("data/trips/*"))  # naming the driver began the second
     with Trip(path) as trip:
         live = b"".join(trip.states()).decode()
-        assert {event.kind for event in trip.events()} - {ASIDE, "speaking"} == {"context", "submit", "cancel"}
+        assert {event.kind for event in trip.events()} - {JOB_ANSWER, "speaking"} == {"context", "submit", "cancel"}
         assert "never stored" not in repr(trip.events())
     assert '"deliver": [2]' in live
     assert driveload("replay", path).stdout == live
@@ -148,17 +148,17 @@ def test_the_default_path(tmp_path, monkeypatch, api_socket):
     folder = api_socket.parent
     monkeypatch.delenv("DRIVELOAD_SOCKET")
     monkeypatch.delenv("XDG_RUNTIME_DIR", raising=False)
-    monkeypatch.setattr(addresses, "SYSTEM_FOLDER", folder / "system")
+    monkeypatch.setattr(protocol, "SYSTEM_FOLDER", folder / "system")
     monkeypatch.setattr("tempfile.tempdir", str(folder))
     private = folder / f"driveload-{os.getuid()}"
-    assert addresses.socket_path() == private / "api.sock"
+    assert protocol.socket_path() == private / "api.sock"
     private.chmod(0o777)
     with pytest.raises(UserError, match="not a private folder"):
-        addresses.socket_path()
+        protocol.socket_path()
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
-    assert addresses.socket_path() == folder / "driveload" / "api.sock"
+    assert protocol.socket_path() == folder / "driveload" / "api.sock"
     (folder / "system").mkdir()
-    assert addresses.socket_path() == folder / "system" / "api.sock"
+    assert protocol.socket_path() == folder / "system" / "api.sock"
 
 
 @pytest.mark.parametrize(

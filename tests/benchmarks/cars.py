@@ -7,8 +7,8 @@ from pathlib import Path
 
 import cantools
 
-from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.model import Bits
+from driveload.vehicles.profile import load_vehicle
 
 CARS = {"subaru": "cars/subaru", "rav4": "cars/rav4", "vw-mqb": "cars/vw"}
 

@@ -17,7 +17,7 @@ from replay import CAR, MOST_MEMORY, PEER, metered, write_log
 from driveload.core.records import SECOND, TICKS_PER_SECOND
 from driveload.sources.formats import can_log_in
 from driveload.sources.stream import open_stream
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 
 TARGET = 8  # for a candump
 START_TARGET = 1.2  # of the time for a candump

@@ -14,7 +14,7 @@ from driveload.engine.engine import Engine
 from driveload.estimators.base import OFF, Options
 from driveload.estimators.table import ROLES
 from driveload.sources.recording import open_recording
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 
 TARGET = 25
 ROUNDS = 15

@@ -18,7 +18,7 @@ from measure import Figure, require
 
 from driveload.core.records import FD_BITRATE_SWITCH, TICKS_PER_SECOND
 from driveload.storage.trip import Trip
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 
 TARGET = 3
 MOST_BYTES_AN_HOUR = 25e6

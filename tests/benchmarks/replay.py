@@ -11,7 +11,7 @@ from cars import file_of, replay_command, write_wanted_dbc
 from measure import Figure, best_of, require
 
 from driveload.core.records import TICKS_PER_SECOND
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 
 TARGET = 10
 MOST_MEMORY = 60e6

@@ -11,15 +11,13 @@ from pathlib import Path
 import numpy as np
 from measure import Figure, require
 
-from driveload.api.addresses import Page
+from driveload.api.protocol import Page
 from driveload.bundle.loading import SHIPPED
 from driveload.core.records import SECOND, TICK
-from driveload.service.clients.backend import Backend
-from driveload.service.clients.serving import open_doors, serving
 from driveload.service.config import Config
-from driveload.service.playback.loop import play
-from driveload.service.playback.opening import open_runtime, start_of
-from driveload.service.playback.steps import steps_of
+from driveload.service.replay import open_runtime, play, start_of, steps_of
+from driveload.service.serving import open_listeners, serving
+from driveload.service.session import Session
 from driveload.sources.recording import open_recording
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -50,12 +48,12 @@ def _play(clients):
     with (
         tempfile.TemporaryDirectory() as folder,
         multiprocessing.Pool(1) if clients else nullcontext() as pool,
-        open_doors(Path(folder) / "api.sock", Page(port=0)) as doors,
+        open_listeners(Path(folder) / "api.sock", Page(port=0)) as listeners,
         open_recording(SHIPPED / "demo.trip", None) as recording,
         open_runtime(Config(), start_of(recording, Config())) as runtime,
-        serving(backend := Backend(runtime, "demo", ""), doors),
+        serving(session := Session(runtime, "demo", ""), listeners),
     ):
-        runtime.sinks.insert(0, lambda *_: late.append(time.monotonic() - backend.due))
+        runtime.sinks.insert(0, lambda *_: late.append(time.monotonic() - session.due))
         arrivals = clients and pool.apply_async(_arrivals, [Path(folder) / "api.sock"])
         cpu = time.process_time()
         play(runtime, islice(steps_of(recording.spans), TICKS + SPARE_TICKS), speed=1)

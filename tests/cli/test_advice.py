@@ -6,7 +6,7 @@ import pytest
 
 from driveload.cli.demo import TRIP
 from driveload.core.records import Event
-from driveload.estimators.advisor.scores import CASE_ROWS, learnt_groups
+from driveload.estimators.advisor.rules import CASE_ROWS, learnt_groups
 from driveload_tools.evaluation.advisor.results import TRIVIAL, Trial, score
 from driveload_tools.families.quantising import check_parity, quantise
 from driveload_tools.families.regressors import KINDS

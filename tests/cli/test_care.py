@@ -6,10 +6,9 @@ from copy import deepcopy
 
 import pytest
 
-from driveload.cli.care.checks import CHECKS
-from driveload.cli.care.findings import Evidence
-from driveload.cli.care.listen_only import listen_only
-from driveload.cli.care.summary import summary
+from driveload.cli.checks import CHECKS, listen_only
+from driveload.cli.findings import Evidence
+from driveload.cli.status import summary
 from support.api import TOKEN, until
 from support.care import car
 

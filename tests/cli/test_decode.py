@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from driveload.core.channels import Channel
 from driveload.core.records import MISSING, SAMPLE
 from driveload.core.span import Span
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_native.sample_text import rows
 from support.recordings import CAR, PROFILE, candump, saved, spans_in
 

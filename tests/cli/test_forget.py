@@ -9,7 +9,9 @@ from driveload.core.driver import Driver, Norm
 from driveload.core.records import Event
 from driveload.storage.folder import DataFolder
 from driveload.storage.resume import Moment, Resume
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from support.trips import cut_trip, live_spans, read_steps, steps
 
 

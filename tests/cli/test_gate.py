@@ -11,7 +11,8 @@ import pytest
 from driveload.core.gate_summary import summarise, tally
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, TICK
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from support.driving import SIMULATED, cruising, parked, parse_states, span_of, write_table
 
 OPEN, BUSY, GAP = "low_workload", "high_workload", None

@@ -7,12 +7,14 @@ from importlib.resources import files
 
 import pytest
 
-from driveload.cli.care.summary import summary
-from driveload.cli.gate_option import gate_settings
+from driveload.cli.engine_options import gate_settings
+from driveload.cli.status import summary
 from driveload.core.errors import UserError
 from driveload.core.gate import GateSettings, gate_in_words
 from driveload.service.config import load_config
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from support.api import runtime
 from support.driving import cruising, parse_states, span_of, write_table
 from support.manual import text_of

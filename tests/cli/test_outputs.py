@@ -10,7 +10,7 @@ from driveload.storage.files import partial_file, remove_leftovers, scratch_fold
 from driveload.storage.outputs import check_output
 from driveload.storage.writer import change_header
 from driveload_tools.cli.hil import JUNIT
-from driveload_tools.hil.results import Result, junit
+from driveload_tools.hil.runner import Result, junit
 from support.recordings import PROFILE
 
 USERS_FILES = {

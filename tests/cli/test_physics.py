@@ -9,14 +9,13 @@ from driveload.core.channels import Channels
 from driveload.core.features import Feature
 from driveload.core.records import CONTRADICTION, MISSING, NO_FRAMES, SAMPLE, SECOND, TICK, Inputs
 from driveload.core.span import Span
-from driveload.service.car.main import start_in_car
 from driveload.service.config import Config
-from driveload.service.runtime.runtime import Runtime
-from driveload.sources.checking import MOST_HELD, checked
-from driveload.sources.recording import open_recording
+from driveload.service.live import start_in_car
+from driveload.service.runtime import Runtime
+from driveload.sources.recording import MOST_HELD, checked, open_recording
 from driveload.storage.trip import Trip
 from driveload.vehicles.check.declarations import Declarations
-from driveload.vehicles.check.watch import LIVE_SECONDS, Watch
+from driveload.vehicles.check.physics import LIVE_SECONDS, Watch
 from driveload_tools.export.candump import candump_lines
 from driveload_tools.study.walk import walks
 from support.driven_tables import RADIAN, USUAL, drive, saved, scaled, states

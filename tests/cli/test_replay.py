@@ -14,7 +14,9 @@ from driveload.cli.main import main
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Event
 from driveload.core.span import Span
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from support.driving import cruising, p_highs, parse_states, span_of, write_table
 
 COMMAND = [sys.executable, "-m", "driveload"]

@@ -9,8 +9,10 @@ from driveload.core.records import TICK, Event, Inputs
 from driveload.engine.engine import Engine
 from driveload.estimators.pdt.scoring import prompts_of
 from driveload.storage import drivers
-from driveload.storage.trip import Trip, TripHeader, TripWriter
-from driveload.vehicles.catalog import load_vehicle
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
+from driveload.vehicles.profile import load_vehicle
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.labels import answers_in
 from support.detection import event, light, ns, press, task

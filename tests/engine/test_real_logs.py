@@ -11,8 +11,8 @@ from driveload.core.records import SECOND, TICK
 from driveload.core.span import Span
 from driveload.engine.engine import Engine
 from driveload.sources.recording import open_recording
-from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.decoding import decoder_for
+from driveload.vehicles.profile import load_vehicle
 from support.driving import STARTER, levels, p_highs
 
 LOGS = {"subaru": "cars/subaru/drive.log", "rav4": "cars/rav4/drive.log", "vw-mqb": "cars/vw/parked.log"}

@@ -9,9 +9,9 @@ from driveload.core.records import SECOND, Event
 from driveload.engine.engine import Engine
 from driveload.estimators.base import Options
 from driveload.estimators.distraction.estimator import DistractionEstimator
-from driveload.service.playback.steps import steps_of
+from driveload.service.replay import steps_of
 from driveload.sources.recording import open_recording
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from support.advisor import FINE_DAY, MOTORWAY, Journey, answering, given
 from support.bundles import write_bundle
 from support.driving import FAULT, STARTER

@@ -5,8 +5,7 @@ import pytest
 
 from driveload.core.advice import GROUPS, LEVELS, Levels
 from driveload.estimators.advisor.levels import Surface, speed_level
-from driveload.estimators.advisor.rules import permitted
-from driveload.estimators.advisor.scores import CASE_ROWS, SCORES, proposals_of
+from driveload.estimators.advisor.rules import CASE_ROWS, SCORES, permitted, proposals_of
 
 PATTERNS = [Levels(*levels) for levels in product((None, *LEVELS), repeat=4)]
 MODELS = {

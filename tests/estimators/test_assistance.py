@@ -8,7 +8,7 @@ import pytest
 from driveload.core.records import SECOND, Event
 from driveload.engine.engine import Engine
 from driveload.sources.recording import open_recording
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from support.driving import STARTER, span_of
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from driveload.core.route import Route
 from driveload.core.state import ROADS
-from driveload.estimators.forecast.inputs import Past, arranged, road_inputs, width
+from driveload.estimators.forecast import Past, arranged, road_inputs, width
 
 
 def shares(route):

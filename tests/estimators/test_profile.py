@@ -11,15 +11,12 @@ from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import PROFILES
 from driveload.core.records import TICK
-from driveload.estimators.base import Options
-from driveload.estimators.notices import notice_once
-from driveload.estimators.profile import classifier as profile_classifier
+from driveload.estimators.base import Options, notice_once
+from driveload.estimators.profile import estimator as profile_classifier
 from driveload.estimators.profile.estimator import from_prompts
 from driveload.estimators.profile.filter import SequenceFilter
 from driveload.estimators.profile.windows import features_for
-from driveload.service.runtime.jobs import Jobs, JobsOnThreads
-from driveload.service.runtime.runtime import Runtime
-from driveload.service.runtime.start import Start
+from driveload.service.runtime import Jobs, JobsOnThreads, Runtime, Start
 from driveload.storage import drivers
 from driveload_tools.roles.workload.driving import Setup, drives
 from support.driving import CHANNELS, FAULT, cruising, only, parked, span_of, write_table
@@ -57,8 +54,8 @@ class Car:
         return self.states(series)[-1]["profile"]
 
     @property
-    def kept(self):
-        return self.runtime.engine.driver.kept.get("profile")
+    def saved(self):
+        return self.runtime.engine.driver.saved.get("profile")
 
 
 def test_a_window_has_the_signals_in_their_units_and_the_rates_of_five():
@@ -110,7 +107,7 @@ def test_the_class_is_published_after_a_window_and_steers_after_three_minutes(pr
 def kept_of(scores):
     car = Car()
     car.play(driving("low", 6))
-    return Driver("P01", kept={"profile": {**car.kept, "scores": scores}})
+    return Driver("P01", saved={"profile": {**car.saved, "scores": scores}})
 
 
 def test_a_model_of_simulated_people_moves_the_filter_only_where_trusted():
@@ -152,9 +149,9 @@ def test_scores_follow_their_driver_and_are_not_mixed_with_another_models(tmp_pa
     assert Car(driver=back).play(parked(0.1))["class"] == "high"
 
     other = Car(bundle_with(small_model(seed=1)), driver=back)
-    assert (other.play(parked(10)), other.kept) == (None, car.kept)
+    assert (other.play(parked(10)), other.saved) == (None, car.saved)
     assert other.play(driving("low", 7))["class"] == "low"
-    assert len(other.kept["scores"]) == 1
+    assert len(other.saved["scores"]) == 1
 
 
 @pytest.mark.parametrize("scores", [None, "x", [[1, 2]], [[0, 0, 0]], [[1, 2, "3"]], [[-1, 1, 1000]], [{}]])
@@ -207,7 +204,7 @@ def test_a_slow_network_holds_up_no_tick_and_skips_to_the_newest_window(monkeypa
     for thread in {*threading.enumerate()} - others:
         thread.join()
     assert car.play(driving("high", 2))["class"] == "high"
-    assert len(car.kept["scores"]) == len(windows) == 2
+    assert len(car.saved["scores"]) == len(windows) == 2
 
 
 def test_without_an_interpreter_there_is_one_notice_and_the_rest_runs(monkeypatch, caplog):

@@ -3,7 +3,7 @@ import pytest
 
 from driveload.core.records import TICK
 from driveload.engine.kernel import Kernel
-from driveload.estimators.workload import PROFILE_COLUMNS, WorkloadEstimator, steering_of
+from driveload.estimators.workload import PROFILE_COLUMNS, WorkloadEstimator, profile_and_weight
 from driveload_native.chain import CERTAIN
 from support.driving import CHANNELS, SIMULATED, STARTER, cruising, span_of
 
@@ -80,4 +80,6 @@ def test_an_estimated_profile_moves_the_chain_and_the_thresholds_by_its_weight(s
     ],
 )
 def test_a_classifier_counts_only_by_its_confidence_beyond_chance(source, confidence, steers, expected):
-    assert steering_of({"class": "high", "source": source, "confidence": confidence, "steers": steers}) == expected
+    assert (
+        profile_and_weight({"class": "high", "source": source, "confidence": confidence, "steers": steers}) == expected
+    )

@@ -8,9 +8,10 @@ from driveload.core.channels import MAX_CHANNELS, Channel, Channels
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.records import MISSING
+from driveload.estimators.style.estimator import TwoSteps
 from driveload.estimators.style.features import MODALITIES, STEPS, WHOLE
-from driveload.estimators.style.model import TwoSteps
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.roles.style.events import gather
 from driveload_tools.study.study import Study
 from support.driving import cruising
@@ -67,9 +68,9 @@ def test_it_is_kept_for_the_driver_and_not_for_the_next():
     assert recommended(said, 2, 4) == [LA, LD]
 
 
-@pytest.mark.parametrize("kept", [3, {"style": "fast"}, {"style": LA, "simulated": False, "norms": {"grip:N": [1]}}])
-def test_what_was_kept_may_be_damaged(kept):
-    said, _ = drive(sensors(5), event(1, 3), models=small_models(), driver=Driver("a", kept={"style": kept}))
+@pytest.mark.parametrize("saved", [3, {"style": "fast"}, {"style": LA, "simulated": False, "norms": {"grip:N": [1]}}])
+def test_what_was_kept_may_be_damaged(saved):
+    said, _ = drive(sensors(5), event(1, 3), models=small_models(), driver=Driver("a", saved={"style": saved}))
     assert recommended(said, 1) == [LD]
 
 

@@ -7,9 +7,8 @@ from driveload.bundle.interpreter import NoInterpreter
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.records import MISSING
-from driveload.estimators.trust import estimator as trust
-from driveload.estimators.trust.measures import MEASURES, STEPS, Measures
-from driveload.estimators.trust.model import level_of
+from driveload.estimators import trust
+from driveload.estimators.trust import MEASURES, STEPS, Measures, level_of
 from support.driving import cruising, only
 from support.trust import Car, assisted, bundle_with
 
@@ -17,7 +16,7 @@ from support.trust import Car, assisted, bundle_with
 def measured(series, driver=None):
     car = Car(driver=driver)
     car.play(series)
-    values = Measures(car.engine.driver.kept["trust"]["tallies"]).values
+    values = Measures(car.engine.driver.saved["trust"]["tallies"]).values
     return {name: value / STEPS for name, value in zip(MEASURES, values, strict=True) if value != MISSING}
 
 
@@ -69,14 +68,14 @@ def test_one_situation_is_not_enough_nor_are_others_than_the_models():
 def test_an_ordinary_car_keeps_nothing_and_loads_no_net():
     car = Car(use="net")
     assert not any(car.play(cruising(100)))
-    assert (car.jobs, car.engine.driver.kept.get("trust")) == (0, None)
+    assert (car.jobs, car.engine.driver.saved.get("trust")) == (0, None)
 
 
 def test_without_an_interpreter_the_drive_goes_on(monkeypatch, caplog):
     def lacking(model):
         raise NoInterpreter
 
-    monkeypatch.setattr("driveload.bundle.regressor.network", lacking)
+    monkeypatch.setattr("driveload.bundle.families.network", lacking)
     car = Car(use="net")
     assert not any(car.play(assisted()))
     assert caplog.text.count("--use trust=forest") == 1
@@ -129,12 +128,12 @@ def test_mending_an_older_answer_leaves_the_latest_and_a_skip_takes_one_back():
 
 
 @pytest.mark.parametrize(
-    "kept",
+    "saved",
     [7, [], {"tallies": 3}, {"tallies": [["x"] * 10] * 4}, {"tallies": [[float("nan")] * 10] * 4}]
     + [{"answer": answer} for answer in ("a", {"value": 9, "age_s": 0}, {"value": 3, "age_s": None})],
 )
-def test_damaged_memories_count_as_none(kept):
-    assert not any(Car(driver=Driver("p", kept={"trust": kept})).play(assisted(seconds=3)))
+def test_damaged_memories_count_as_none(saved):
+    assert not any(Car(driver=Driver("p", saved={"trust": saved})).play(assisted(seconds=3)))
 
 
 def test_a_model_of_unknown_measures_is_refused():

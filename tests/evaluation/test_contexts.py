@@ -6,7 +6,8 @@ import pytest
 
 from driveload.cli.main import main
 from driveload.core.records import Event
-from driveload.storage.trip import Trip, TripWriter
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from driveload_tools.evaluation.workload.contexts import CONTEXTS, ORACLES, setups_of
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.families.quantising import quantise
@@ -14,7 +15,7 @@ from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import Guide
+from driveload_tools.study.guides import RoadContext
 from driveload_tools.study.study import Study
 from support.driving import parse_states
 
@@ -56,7 +57,7 @@ def test_the_road_steers_and_holds_as_in_a_replay(study, bundle, tmp_path, name)
     assert list(drive.level) == [state["workload"]["level"] for state in states]
     assert list(drive.reason) == [state["why"]["reason"] for state in states]
     assert name == "default" or "junction_ahead" in {state["why"]["reason"] for state in states}
-    assert Guide.of(trips[0], None).roads(drive.ticks) == [state["road"] for state in states]
+    assert RoadContext.of(trips[0], None).roads(drive.ticks) == [state["road"] for state in states]
 
 
 def test_a_held_out_drivers_presses_move_only_the_oracles(study, models, bundle, tmp_path):

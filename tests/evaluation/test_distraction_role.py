@@ -16,7 +16,7 @@ from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND, Inputs
 from driveload.engine.engine import Engine
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from support.distraction import SECONDS, TASK, drive, field, planted_study, replayed
 from support.forecasts import command
 from support.forecasts import planted_study as study_of_ratings
@@ -143,12 +143,12 @@ def test_the_comparison_and_the_report_have_the_default_model(study, tmp_path, c
 
 
 def test_a_norm_belongs_to_its_vehicle_and_outlives_a_swap(bundle):
-    kept = {"distraction": {"another car": {"a key": [1, 2, 4]}, "damaged": 3}}
-    engine = Engine(load_bundle(bundle), load_vehicle("rav4"), driver=Driver("Ann", kept=kept))
+    saved = {"distraction": {"another car": {"a key": [1, 2, 4]}, "damaged": 3}}
+    engine = Engine(load_bundle(bundle), load_vehicle("rav4"), driver=Driver("Ann", saved=saved))
     engine.step(0, Inputs())
     engine.swap(load_bundle(bundle))
     assert engine.step(SECOND, Inputs())["distraction"] is None
-    assert engine.driver.kept["distraction"] == {"another car": {"a key": [1, 2, 4]}}
+    assert engine.driver.saved["distraction"] == {"another car": {"a key": [1, 2, 4]}}
 
 
 @pytest.mark.parametrize("settings", [{}, {"kind": "visual", "threshold_bits": "1"}, {"kind": [], "threshold_bits": 1}])

@@ -11,7 +11,8 @@ from driveload.cli.main import main
 from driveload.core.driver import Driver
 from driveload.core.labels import Label
 from driveload.core.records import SECOND
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.predictions import held_out, predict
 from driveload_tools.evaluation.workload.learners import fit_lstm, stratified

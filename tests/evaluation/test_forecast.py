@@ -13,11 +13,11 @@ from driveload.cli.main import main
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.engine.engine import Engine
-from driveload.estimators.notices import notice_once
+from driveload.estimators.base import notice_once
 from driveload_tools.evaluation.forecast.folds import GAP_S, blocked
 from driveload_tools.evaluation.forecast.scores import compare_lags
 from driveload_tools.report.blocks import Picture, Table
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.report.sections.forecast import estimated_series, section
 from driveload_tools.roles.forecast import training as forecast
 from driveload_tools.roles.forecast.examples import examples_of
@@ -182,7 +182,7 @@ def test_a_large_study_is_thinned_evenly(study, monkeypatch):
 
 
 def test_the_report_has_a_picture_and_the_scores(study):
-    blocks = section(Material.gather("ratings", Study.open(study), load_bundle(), False, {})).blocks
+    blocks = section(ReportData.gather("ratings", Study.open(study), load_bundle(), False, {})).blocks
     assert any(isinstance(block, Picture) for block in blocks)
     (table,) = (block for block in blocks if isinstance(block, Table))
     assert [row[0] for row in table.rows[:3]] == ["last value", "training mean", "linear, one series"]
@@ -191,7 +191,7 @@ def test_the_report_has_a_picture_and_the_scores(study):
 def test_an_excluded_span_is_a_gap_in_what_the_report_forecasts(tmp_path):
     [trip] = simulate_study(tmp_path, drivers=1, minutes=2)
     command("exclude", tmp_path, trip.stem, "--from", 38, "--to", 62, "--reason", "a passenger drove")
-    [series] = estimated_series(Material.gather("one", Study.open(tmp_path), load_bundle(), False, {}))
+    [series] = estimated_series(ReportData.gather("one", Study.open(tmp_path), load_bundle(), False, {}))
     assert (series.ticks[np.isnan(series.values[:, 0])] // SECOND).tolist() == [0, 40, 45, 50, 55, 60]
 
 

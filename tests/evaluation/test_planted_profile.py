@@ -11,7 +11,9 @@ from driveload.core.driver import Driver
 from driveload.core.features import Feature
 from driveload.core.labels import PROFILES
 from driveload.engine.kernel import Kernel
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from driveload_tools.roles.profile.training import profile_from
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.walk import vehicle_of

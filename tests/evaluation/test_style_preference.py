@@ -8,15 +8,15 @@ from scipy.stats import ttest_ind
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from driveload.core.records import MISSING
+from driveload.estimators.style.estimator import PREFERENCES, TRUST_STEPS
 from driveload.estimators.style.features import MODALITIES, STEPS, WHOLE
-from driveload.estimators.style.model import PREFERENCES, TRUST_STEPS
 from driveload_tools.evaluation.style.scores import Scorer
 from driveload_tools.evaluation.style.welch import differences
 from driveload_tools.families.trees import with_nan
 from driveload_tools.report.blocks import Picture, Table
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
+from driveload_tools.report.moments import read_tags
 from driveload_tools.report.sections.style import section
-from driveload_tools.report.tags import read_tags
 from driveload_tools.roles.style.events import without
 from driveload_tools.roles.style.search import best_features
 from driveload_tools.roles.style.training import Recipe, beats_staying, fit, upsampled
@@ -160,13 +160,13 @@ def test_a_full_report_has_full_forests_though_no_filter_was_held_out(tmp_path, 
         raise UnfitError(f"{recipe.trees} trees in {folds} folds")
 
     monkeypatch.setattr("driveload_tools.report.sections.style.evaluate", refuse)
-    material = Material("study", Study(tmp_path, ()), [], True, "it has no labels", read_tags(tmp_path / "none.csv"))
+    material = ReportData("study", Study(tmp_path, ()), [], True, "it has no labels", read_tags(tmp_path / "none.csv"))
     assert f"{Recipe().trees} trees in 5 folds" in section(material).blocks[0].text
 
 
 @pytest.mark.slow
 def test_the_report_has_the_analyses(study, tmp_path):
     few = Study.open(study).only(range(3))
-    blocks = section(Material.gather("study", few, STARTER, False, read_tags(tmp_path / "none.csv"))).blocks
+    blocks = section(ReportData.gather("study", few, STARTER, False, read_tags(tmp_path / "none.csv"))).blocks
     assert b"more defensive, AUC" in next(block.svg for block in blocks if isinstance(block, Picture))
     assert {"Left out", "Modality", "Feature"} <= {block.headings[0] for block in blocks if isinstance(block, Table)}

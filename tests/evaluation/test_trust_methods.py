@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from driveload.core.records import MISSING
-from driveload.estimators.trust.measures import MEASURES
+from driveload.estimators.trust import MEASURES
 from driveload_tools.evaluation.trust.sampling import FAMILIES, Sampler, fitted, lilliefors
 from driveload_tools.evaluation.trust.scores import GUESS, score
 from driveload_tools.roles.trust import training as trust

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from driveload.cli.main import main
-from driveload.estimators.trust.measures import MEASURES
+from driveload.estimators.trust import MEASURES
 from driveload_tools.evaluation.trust.results import evaluate
 from driveload_tools.evaluation.trust.text import as_text
 from driveload_tools.report.drawing import house_style
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.report.sections.trust import section
 from driveload_tools.roles.trust.examples import gather, measures_of
 from driveload_tools.study import questionnaires
@@ -141,11 +141,11 @@ def test_the_report_scores_the_simulators_drives_or_says_why_not(tmp_path):
     tiny_study(tmp_path, drivers=4, effects=2)
     study = Study.open(tmp_path)
     with house_style():
-        text, scores, picture, _ = section(Material("s", study, [], False, "", None)).blocks
+        text, scores, picture, _ = section(ReportData("s", study, [], False, "", None)).blocks
     assert "in 4 drives of 4 drivers" in text.text
     assert [row[0] for row in scores.rows] == ["default", "net", "svr", "forest", "guess"]
     assert b"Correlation with trust" in picture.svg
-    assert "it has 1" in section(Material("s", study.only([0]), [], False, "", None)).blocks[0].text
+    assert "it has 1" in section(ReportData("s", study.only([0]), [], False, "", None)).blocks[0].text
 
 
 def test_an_independent_drive_leaves_no_mark_on_the_next_one(tmp_path):

@@ -12,14 +12,15 @@ from types import SimpleNamespace
 import pytest
 
 from driveload.cli.main import main
+from driveload.cli.trip import amend
 from driveload.core.records import Event
-from driveload.storage.amending import amend
-from driveload.storage.editions import Edition
+from driveload.storage.copies import Edition
 from driveload.storage.folder import DataFolder
 from driveload.storage.installed import Installed
+from driveload.storage.schema import TripHeader
 from driveload.storage.sending import BLOCK, GREETING, Sender
-from driveload.storage.trip import Trip, TripHeader, TripWriter
-from driveload.storage.writer import append_events
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter, append_events
 from driveload_tools.export.fleet.ssh import ssh_command
 from support.bundles import STARTER, WORKLOAD, write_bundle
 from support.sshd import sshd

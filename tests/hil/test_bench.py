@@ -15,9 +15,9 @@ from gpiozero.pins.mock import MockFactory
 
 from driveload.core.errors import UserError
 from driveload.core.settings import Section
-from driveload_tools.hil import adapter
+from driveload_tools.hil import bench as adapter
 from driveload_tools.hil.bench import GpioDriver, bench_rig
-from driveload_tools.hil.remote import RigError
+from driveload_tools.hil.rigs import RigError
 from driveload_tools.hil.scenario import BUILT_IN
 from support.sshd import sshd
 

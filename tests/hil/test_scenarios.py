@@ -3,10 +3,9 @@ import pytest
 from driveload.cli.main import main
 from driveload.core.errors import UserError
 from driveload.core.settings import Section
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from driveload_tools.hil import traffic
-from driveload_tools.hil.expectations import expectations_in
-from driveload_tools.hil.scenario import BUILT_IN, find_scenarios, load_scenario
+from driveload_tools.hil.scenario import BUILT_IN, expectations_in, find_scenarios, load_scenario
 
 START = '[[step]]\ndo = "start"\n'
 

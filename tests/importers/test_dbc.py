@@ -6,10 +6,9 @@ import pytest
 from driveload.core.channels import TURN_SIGNAL
 from driveload.core.errors import UserError
 from driveload.core.records import EXTENDED_ID, MISSING
-from driveload.sources.messages import to_frames
-from driveload.vehicles.catalog import load_vehicle
+from driveload.sources.can.adapter import to_frames
 from driveload.vehicles.decoding import decoder_for
-from driveload.vehicles.profile import parse_vehicle
+from driveload.vehicles.profile import load_vehicle, parse_vehicle
 from driveload_tools.importers.dbc import reading as dbc_module
 from driveload_tools.importers.dbc.profile import choose, profile_text
 from driveload_tools.importers.dbc.reading import read_dbc

@@ -9,8 +9,9 @@ from driveload.cli.main import main
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.records import Event
-from driveload.storage.trip import TripHeader, TripWriter
-from driveload_tools.importers.questionnaires.importer import add_questionnaires
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
+from driveload_tools.importers.questionnaires import add_questionnaires
 from driveload_tools.report.blocks import Table, Text
 from driveload_tools.report.sections.questionnaires import DSQ, section
 from driveload_tools.study.questionnaires import scores_of

@@ -18,7 +18,7 @@ def reversing(t):
 
 
 def weaving(t):
-    return f"{25 + 15 * math.sin(t):.2f},{200 * math.sin(1.5 * t):.1f},{30 + 30 * math.sin(2 * t):.1f},drive"
+    return f"{18 + 3 * math.sin(t):.2f},{80 * math.sin(t / 2):.1f},{12 + 3 * math.sin(2 * t):.1f},drive"
 
 
 def interrupted(t):

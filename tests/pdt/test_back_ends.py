@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from driveload.core.errors import UserError
-from driveload.pdt.boards import PI_LINES
+from driveload.pdt.settings import PI_LINES
 from driveload.pdt.task import open_pdt
 from driveload.sources.clock import Clock
 from support import fake_lgpio

@@ -12,7 +12,7 @@ from driveload.core.records import SECOND, Event
 from driveload.core.span import Span
 from driveload.engine.engine import Engine
 from driveload.estimators.pdt.scoring import prompts_of
-from driveload.storage.header import TripHeader
+from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
 from support.detection import BOOT, BUTTON, MS, REST, VirtualClock, fit_chips, ns, virtual_pdt

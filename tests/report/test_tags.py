@@ -1,8 +1,7 @@
 import pytest
 
 from driveload.core.errors import UserError
-from driveload_tools.report.moments import Moment
-from driveload_tools.report.tags import MAX_ROWS, Tag, Tags, as_csv, read_tags
+from driveload_tools.report.moments import MAX_ROWS, Moment, Tag, Tags, as_csv, read_tags
 
 CLEAN = "trip,cause,note,moment\nP1,vehicle ahead,a van,P1@50s\nP1,,,P1@56s\n"
 

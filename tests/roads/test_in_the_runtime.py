@@ -21,13 +21,14 @@ from driveload.core.state import ROADS
 from driveload.engine.context import Context
 from driveload.engine.engine import Engine
 from driveload.engine.kernel import Kernel
-from driveload.storage.trip import Trip, TripHeader
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
 from driveload.storage.writer import write_whole_trip
-from driveload_tools.cli.study_options import with_map
+from driveload_tools.cli.options import with_map
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import Guide
+from driveload_tools.study.guides import RoadContext
+from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import traces
 from driveload_tools.study.walk import Walk
 from support.api import runtime, until
 from support.driving import cruising, span_of
@@ -69,7 +70,7 @@ def test_training_sees_the_route_that_the_engine_does(tmp_path, roads, in_the_ca
     _, path = recorded(tmp_path, *(["--map", roads] if in_the_car else []))
     states = replay(path, "--map", roads)
     told = [(state["road"], *map((state["route"] or {}).get, ("speed_limit", "junction_m"))) for state in states]
-    guide = Guide.of(path, None if in_the_car else roads)
+    guide = RoadContext.of(path, None if in_the_car else roads)
     for every in 1, 7:
         assert [route[:3] for route in guide.routes(every)] == told[:: 10 * every]
     [trace] = traces([path], [Feature("junction_m")], road_table=None if in_the_car else roads)
@@ -82,7 +83,7 @@ def test_a_supplied_road_steers_until_it_runs_out_and_a_damaged_command_is_named
     def steering(lasts):
         told = {SECOND: (Event(SECOND, "context", {"road": "urban", "lasts": lasts}),)}
         write_whole_trip(tmp_path / f"{lasts}.trip", TripHeader(), [replace(span_of(cruising(5)), events=told)], [])
-        return Guide.of(tmp_path / f"{lasts}.trip", None).steering
+        return RoadContext.of(tmp_path / f"{lasts}.trip", None).steering
 
     assert steering(2) == {SECOND: "urban", 3 * SECOND: None}
     with pytest.raises(UserError, match=r"'context' command at 1\.0 s is damaged"):
@@ -95,7 +96,7 @@ def test_a_simulated_trip_is_told_its_true_road(tmp_path):
         features = Walk(trip, [Feature("road"), Feature("speed_limit")]).measure().features
     told = [[ROADS.index(event.data["road"]), 1000 * event.data["speed_limit"]] for event in truths]
     assert features[[event.t // TICK for event in truths]].tolist() == told
-    found = Guide.of(trip.path, None).routes(1)
+    found = RoadContext.of(trip.path, None).routes(1)
     assert found[0].junction_m > found[0].ahead[0][0] > 0
 
 

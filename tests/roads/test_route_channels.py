@@ -13,10 +13,11 @@ from driveload.core.features import Feature
 from driveload.core.records import MISSING, SECOND, TICK, Event
 from driveload.engine.engine import Engine
 from driveload.sources.recording import open_recording
-from driveload.storage.trip import Trip, TripHeader
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
 from driveload.storage.writer import write_whole_trip
 from driveload_native.chain import CERTAIN
-from driveload_tools.study.guides import Guide
+from driveload_tools.study.guides import RoadContext
 from driveload_tools.study.walk import Walk
 
 
@@ -70,7 +71,7 @@ def test_training_and_the_engine_agree_at_each_tick_as_the_sources_take_turns(ta
         metres.append(engine.reading("junction_m"))
     assert [metres[tick] for tick in (49, 50, 75, 76, 250, 300)] == pytest.approx([401, 39, 14, 374, 649, 150])
 
-    guide = Guide.of(path, None)
+    guide = RoadContext.of(path, None)
     roads = {t // TICK: road for t, road in guide.steering.items()}
     assert roads == {0: "motorway", 1: "urban", 50: "junction", 76: "urban", 121: "country"}
     with Trip(path, kinds=()) as trip:

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from driveload.api import RefusedError
-from driveload.cli.care import checks
-from driveload.cli.care.findings import Evidence
-from driveload.cli.care.summary import summary
+from driveload.cli import checks
+from driveload.cli.findings import Evidence
+from driveload.cli.status import summary
+from driveload.core.driver import Assignment
 from driveload.core.errors import UserError
 from driveload.core.records import SAMPLE, SECOND, Event, Inputs
 from driveload.core.settings import Section
-from driveload.core.study import Study
 from driveload.pdt.settings import PdtSettings
-from driveload.service.car import power, resuming
+from driveload.service import devices, resuming
 from driveload.service.config import load_config
-from driveload.service.playback.steps import looped
+from driveload.service.replay import looped
 from driveload.sources.sensors.hub import Hub
 from driveload.storage.resume import Moment
 from support.api import until
@@ -38,9 +38,9 @@ def test_messages_and_the_road_last_into_the_next_trip(tmp_path, driveload):
         car("marker", text="last of Ann's")
         car("set_study", driver="Bob")
         assert [second[0] for second in car("history")["seconds"]] == [0]
-        assert (car.backend.state["road"], car.backend.state["profile"]) == ("urban", None)
+        assert (car.session.state["road"], car.session.state["profile"]) == ("urban", None)
         car.go(30, **PARKED)
-        assert car.backend.state["road"] is None
+        assert car.session.state["road"] is None
     told = [(news["outcome"], news["waited"]) for news in map(json.loads, car.told)]
     assert told == [("deliver", 0), ("expired", 8), ("deliver", 22)]
     ann, bob = trips_of(tmp_path)
@@ -77,7 +77,7 @@ def test_a_pausable_message_goes_on_in_the_next_trip_unless_another_driver_misse
 
 @pytest.mark.parametrize(("stop", "lasts"), [({}, 10), (PARKED, 10), (WAITING, 60)], ids=["off", "parked", "standing"])
 def test_a_long_stop_ends_the_trip_and_offers_the_study(tmp_path, stop, lasts):
-    with virtual_car(tmp_path, long_stop_s=10, usual=Study(), **ANN) as car:
+    with virtual_car(tmp_path, long_stop_s=10, usual=Assignment(), **ANN) as car:
         car.go(3, **MOVING)
         car.go(lasts - 1, **stop)
         car.go(3, **MOVING)
@@ -89,7 +89,7 @@ def test_a_long_stop_ends_the_trip_and_offers_the_study(tmp_path, stop, lasts):
         car("set_study", **ANN)
         assert car.study["previous"] is None
     first, unnamed, last = trips = trips_of(tmp_path)
-    assert (first.study, unnamed.study, last.study) == (Study(**ANN), Study(), Study(**ANN))
+    assert (first.study, unnamed.study, last.study) == (Assignment(**ANN), Assignment(), Assignment(**ANN))
     assert 0 <= first.duration - (5 + 2 * lasts) <= 2  # the last speed counts until it is stale
     assert unnamed.duration == pytest.approx(3, abs=0.11)
     assert all(trip.complete for trip in trips)
@@ -115,7 +115,7 @@ def test_the_configurations_driver_comes_back_with_their_norm(tmp_path):
         car.go(1, **MOVING)
     trips = trips_of(tmp_path)
     assert [trip.study[0] for trip in trips] == ["Owner", "Guest", "Owner"]
-    assert trips[-1].header.driver.kept["distraction"]
+    assert trips[-1].header.driver.saved["distraction"]
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_a_resume_file_with_no_study_is_passed_over(tmp_path, caplog):
 def test_a_refused_request_changes_nothing(tmp_path, name, fields, words):
     with virtual_car(tmp_path, **ANN) as car, pytest.raises(RefusedError, match=words):
         car(name, **fields)
-    assert [trip.study for trip in trips_of(tmp_path)] == [Study(**ANN)]
+    assert [trip.study for trip in trips_of(tmp_path)] == [Assignment(**ANN)]
 
 
 @pytest.mark.parametrize("text", ["quota_mb = 0", "long_stop_s = -5", 'phase = "pratice"', 'condition = "a\\tb"'])
@@ -269,12 +269,12 @@ def test_a_marker_is_acknowledged_only_while_the_disk_takes_the_trip(tmp_path):
 
 
 def test_undervoltage_is_shown_and_told_once_for_each_spell(tmp_path, monkeypatch):
-    monkeypatch.setattr(power, "READ_EVERY_S", 0.001)
-    assert power.Power.of_this_board(tmp_path) is None
+    monkeypatch.setattr(devices, "READ_EVERY_S", 0.001)
+    assert devices.Power.of_this_board(tmp_path) is None
     for number, name in enumerate(("cpu_thermal", "rpi_volt")):
         (tmp_path / f"hwmon{number}").mkdir()
         (tmp_path / f"hwmon{number}/name").write_text(f"{name}\n")
-    supply = power.Power.of_this_board(tmp_path)
+    supply = devices.Power.of_this_board(tmp_path)
     for alarm, ever in (0, False), (1, True), (0, True):
         (tmp_path / "hwmon1/in0_lcrit_alarm").write_text(f"{alarm}\n")
         until(lambda: supply.health() == {"undervoltage": bool(alarm), "since_boot": ever})  # noqa: B023

@@ -10,7 +10,7 @@ def test_an_ended_drive_gives_its_memory_back_without_the_collector(tmp_path):
         gc.disable()
         try:
             car.go(1, speed=50)
-            ended = weakref.ref(car.backend.runtime.engine)
+            ended = weakref.ref(car.session.runtime.engine)
             car("set_driver", driver="Bob")
             assert ended() is None
         finally:

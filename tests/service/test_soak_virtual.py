@@ -17,13 +17,13 @@ from driveload.api.protocol import NotYetError
 from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND, Inputs
 from driveload.pdt.settings import PdtSettings
 from driveload.pdt.task import Pdt
-from driveload.service.car.main import drive, open_car, start_in_car
-from driveload.service.clients.requests import answer
 from driveload.service.config import Config
-from driveload.service.runtime.shifting import shifted
+from driveload.service.live import drive, open_car, start_in_car
+from driveload.service.requests import answer
+from driveload.service.runtime import shifted
 from driveload.storage.installed import Installed
 from driveload.storage.trip import Trip
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from support.api import until
 from support.bundles import write_bundle
 from support.soak import DRIVERS, Vitals, assert_no_growth, demo_ticks
@@ -81,9 +81,9 @@ class World:
 class Day:
     """What people do. `script` yields after each tick's share of it."""
 
-    def __init__(self, backend, world, folder):
+    def __init__(self, session, world, folder):
         self.vitals, self.submitted, self.outcomes, self.cpu = [], 0, Counter(), []
-        self._backend, self._world, self._folder = backend, world, folder
+        self._session, self._world, self._folder = session, world, folder
         self._client = SimpleNamespace(
             owed=set(), send=lambda line: self.outcomes.update([json.loads(line)["outcome"]])
         )
@@ -99,11 +99,11 @@ class Day:
             pushed = write_bundle(self._folder / f"push{period}.dlm")
             Installed(self._folder / "data", lambda bundle: None).install(pushed)
             yield from self._ask("reload_model")
-            while self._backend.runtime.start.bundle.checksum != pushed.checksum:
+            while self._session.runtime.start.bundle.checksum != pushed.checksum:
                 yield time.sleep(0.01)
             yield from self._drive(DRIVING_S // 2)
             self.cpu.append(time.process_time() - began)
-            self._backend.runtime.keeper.recorder.run(lambda: None).result()  # all that was saved is on the disk
+            self._session.runtime.keeper.recorder.run(lambda: None).result()  # all that was saved is on the disk
             # The allocator keeps a few freed bundles' worth, as the threads happen to run. The live soak counts that.
             ctypes.CDLL(None).malloc_trim(0)
             self.vitals.append(Vitals.of(os.getpid()))
@@ -116,19 +116,19 @@ class Day:
                 yield from self._ask("submit", text="news", duration=2, deadline=LONG_STOP_S)
                 yield from self._ask("marker", text="news was due")
                 # A disk keeps up with real time, but not with this clock.
-                until(lambda: self._backend.runtime.keeper.recorder.health()["waiting_ticks"] < 10)
+                until(lambda: self._session.runtime.keeper.recorder.health()["waiting_ticks"] < 10)
             yield
 
     def _stop(self):
         self._world.switched_on = False
         yield from range((LONG_STOP_S + 5) * TICKS_PER_SECOND)
-        until(lambda: self._backend.status["recording"]() is None)
+        until(lambda: self._session.status["recording"]() is None)
         self._world.switched_on = True
 
     def _ask(self, request, **fields):
         while True:
             try:
-                return answer(self._backend, {"request": request, **fields}, self._client)
+                return answer(self._session, {"request": request, **fields}, self._client)
             except NotYetError:
                 yield time.sleep(0.01)
 
@@ -136,24 +136,24 @@ class Day:
 @pytest.mark.slow
 def test_a_day_of_driving(tmp_path, monkeypatch):
     world = World()
-    monkeypatch.setattr("driveload.service.car.main.Clock", lambda: world)
-    monkeypatch.setattr("driveload.service.car.devices.open_buses", lambda *_: nullcontext(world))
+    monkeypatch.setattr("driveload.service.live.Clock", lambda: world)
+    monkeypatch.setattr("driveload.service.devices.open_buses", lambda *_: nullcontext(world))
     monkeypatch.setattr("driveload.pdt.task.open_pdt", world.open_pdt)
     config = Config(data=tmp_path / "data", long_stop_s=LONG_STOP_S, pdt=PdtSettings(seed=1))
     answered = set()
 
     def publish(t, state, line):
-        backend.update(t, state)
+        session.update(t, state)
         answered.update(field for field, value in state.items() if value is not None)
 
     with ExitStack() as stack:
         start = start_in_car(config, load_vehicle("simulator"))
-        backend, drives, clock = open_car(config, start, config.study, stack)
-        backend.runtime.sinks.append(publish)
-        day = Day(backend, world, tmp_path)
+        session, drives, clock = open_car(config, start, config.study, stack)
+        session.runtime.sinks.append(publish)
+        day = Day(session, world, tmp_path)
         script = day.script()
-        drive(backend.runtime, drives.tick, clock, lambda: next(script, "ended") == "ended")
-    assert backend.runtime.keeper.recorder.health()["lost_ticks"] == 0
+        drive(session.runtime, drives.tick, clock, lambda: next(script, "ended") == "ended")
+    assert session.runtime.keeper.recorder.health()["lost_ticks"] == 0
 
     frames, labels, durations = 0, 0, []
     for path in sorted(tmp_path.rglob("*.trip")):

@@ -2,10 +2,8 @@ import json
 
 from driveload.bundle.loading import SHIPPED
 from driveload.service.config import Config
-from driveload.service.playback.loop import play
-from driveload.service.playback.opening import open_runtime, start_of
-from driveload.service.playback.steps import steps_of
-from driveload.service.runtime.state_lines import StateLines
+from driveload.service.replay import open_runtime, play, start_of, steps_of
+from driveload.sinks.lines import StateLines
 from driveload.sources.recording import open_recording
 from support.driving import Drive, cruising
 

@@ -68,7 +68,7 @@ def test_a_swap_loses_no_frame_prompt_or_message_and_the_trip_replays_exactly(fo
 def test_the_norm_outlasts_a_swap(folder):
     Installed(folder, bool).install(SIMULATED)
     with virtual_car(folder, driver="Ann") as car:
-        runtime = car.backend.runtime
+        runtime = car.session.runtime
         car.go(60, speed=80)
         learnt = runtime.engine.driver
         assert learnt.norms

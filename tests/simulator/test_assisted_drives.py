@@ -3,15 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from driveload.core.assisted import ANSWER, QUESTIONS, SITUATIONS, STYLE, STYLES, answers_in
+from driveload.core.assisted import ANSWER, CONTROLLERS, QUESTIONS, SITUATIONS, STYLE, STYLES, Adapter, answers_in
 from driveload.core.errors import UserError
-from driveload.core.styles import CONTROLLERS, Adapter
-from driveload_tools.importers.questionnaires.importer import add_questionnaires
-from driveload_tools.importers.questionnaires.reading import read_table
-from driveload_tools.simulator.assisted.automation import Automation, Obstacle
+from driveload_tools.importers.questionnaires import add_questionnaires, read_table
+from driveload_tools.simulator.assisted.drive import Automation, Obstacle
 from driveload_tools.simulator.assisted.mind import PLANTED, Mind, natures
-from driveload_tools.simulator.assisted.questionnaires import TABLE, fill_in, write_table
-from driveload_tools.simulator.assisted.study import simulate_assisted
+from driveload_tools.simulator.assisted.study import TABLE, fill_in, simulate_assisted, write_table
 from driveload_tools.simulator.assisted.town import plan_town
 from driveload_tools.simulator.people import LEANING, recruit
 from driveload_tools.study.episodes import drives

@@ -1,7 +1,6 @@
 import pytest
 
-from driveload.core.assisted import STYLES
-from driveload.core.styles import ADAPTATIONS, Adapter
+from driveload.core.assisted import ADAPTATIONS, STYLES, Adapter
 
 
 def visited(adaptation, question, values):

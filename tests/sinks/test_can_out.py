@@ -19,10 +19,9 @@ from driveload.core.settings import Section
 from driveload.core.state import Level
 from driveload.engine.engine import Engine
 from driveload.sinks import can_guard, can_sender
-from driveload.sinks.can_frame import checksum, encode
 from driveload.sinks.can_out import CanOutSettings, open_can_out
-from driveload.vehicles.catalog import load_vehicle
-from driveload.vehicles.profile import parse_vehicle
+from driveload.sinks.can_sender import checksum, encode
+from driveload.vehicles.profile import load_vehicle, parse_vehicle
 from support.buses import hurry_slcan
 from support.manual import text_of
 

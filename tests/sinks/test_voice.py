@@ -14,8 +14,7 @@ from driveload.core.records import SECOND
 from driveload.core.settings import Section
 from driveload.estimators.advisor.announcer import HEARD_S
 from driveload.sinks import voice
-from driveload.sinks.voice import Voice, speak
-from driveload.sinks.voice_settings import SENTENCES, SLOWEST, VoiceSettings
+from driveload.sinks.voice import SENTENCES, SLOWEST, Voice, VoiceSettings, speak
 from support.advisor import MOTORWAY, Journey, hung_speaker
 from support.api import until
 from support.care import car

@@ -6,10 +6,10 @@ import can
 import pytest
 
 from driveload.core.records import ERROR_FRAME, EXTENDED_ID, FD_BITRATE_SWITCH, FD_FRAME, REMOTE_FRAME, SECOND
-from driveload.sources import adapter
+from driveload.sources.can import adapter
+from driveload.sources.can.adapter import to_frames
+from driveload.sources.can.live import open_buses
 from driveload.sources.clock import Clock
-from driveload.sources.live import open_buses
-from driveload.sources.messages import to_frames
 from support.buses import Poller, hurry_slcan, vehicle_wanting
 
 MS = SECOND // 1000

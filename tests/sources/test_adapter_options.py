@@ -18,8 +18,8 @@ from can.interfaces.systec import UcanBus
 from driveload.core.adapters import DATA_KILOBITS, KILOBITS, LISTEN_ONLY, listening_options, open_adapter
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
+from driveload.sources.can.live import open_buses
 from driveload.sources.clock import Clock
-from driveload.sources.live import open_buses
 from support.buses import Poller, hurry_slcan, vehicle_wanting
 
 

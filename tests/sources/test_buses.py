@@ -1,8 +1,7 @@
 import pytest
 
 from driveload.core.errors import UserError
-from driveload.vehicles.catalog import load_vehicle
-from driveload.vehicles.profile import parse_vehicle
+from driveload.vehicles.profile import load_vehicle, parse_vehicle
 from support.recordings import PROFILE, candump, frames_in, saved
 
 OTHER_IDS = list(range(0x200, 0x220))

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from driveload.core.errors import UserError
 from driveload.core.records import ERROR_FRAME, EXTENDED_ID, FRAME, REMOTE_FRAME
+from driveload.sources.logs.text_logs import Candump
 from driveload.sources.stream import Stream
-from driveload.sources.text_logs import Candump
 from driveload_native.can_logs import CandumpParser
 from support.recordings import candump, frames_in, saved
 

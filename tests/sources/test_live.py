@@ -9,8 +9,8 @@ import pytest
 
 from driveload.core.errors import UserError
 from driveload.core.records import ERROR_FRAME, EXTENDED_ID, REMOTE_FRAME, SECOND, TICK
+from driveload.sources.can.live import open_buses
 from driveload.sources.clock import Clock
-from driveload.sources.live import open_buses
 from support.buses import Poller, can_frame, connect, vehicle_wanting
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="SocketCAN needs Linux")

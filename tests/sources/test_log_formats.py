@@ -6,8 +6,8 @@ import can
 import pytest
 
 from driveload.core.errors import UserError
-from driveload.sources import mf4
 from driveload.sources.formats import can_log_in
+from driveload.sources.logs import mf4
 from driveload.sources.stream import open_stream
 from support.can_logs import from_the_first, notices, read, read_by_python_can
 from support.recordings import frames_in, saved

@@ -10,7 +10,7 @@ from asammdf import MDF, Signal
 
 from driveload.core.errors import UserError
 from driveload.core.records import EXTENDED_ID
-from driveload.sources import mf4
+from driveload.sources.logs import mf4
 from support.blf import blf_file, blf_object
 from support.can_logs import SAVVYCAN_HEADER, Heard, from_the_first, notices, read, read_by_python_can, savvycan_row
 from support.recordings import candump, frames_in, saved

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from driveload.core.channels import Channel
 from driveload.core.errors import UserError
-from driveload.sources.cells import Numbers
+from driveload.sources.tables.cells import Numbers
 from support.driving import parse_states
 from support.recordings import samples_in, saved, spans_in
 

@@ -6,7 +6,8 @@ from driveload.core.driver import Driver, Norm
 from driveload.core.errors import UserError
 from driveload.storage.files import write_atomically
 from driveload.storage.folder import DataFolder
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from support.trips import cut_trip, live_spans, read_steps, steps
 
 NORMS = {"speed": Norm(-70_000, 120)}

@@ -97,7 +97,7 @@ def test_the_driver_is_found_by_name_with_all_that_was_learnt(files):
             sum(norm.mean for norm in driver.norms.values()),
             sum(norm.seconds for norm in driver.norms.values()),
         ],
-        "kept": sorted(driver.kept),
+        "kept": sorted(driver.saved),
     }
     assert found == RESULTS["driver"]
 

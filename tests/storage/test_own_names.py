@@ -22,8 +22,8 @@ from driveload.sources.recording import open_recording
 from driveload.sources.sensors.hub import open_sensors
 from driveload.storage.trip import Trip
 from driveload.vehicles.profile import parse_vehicle
+from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import traces
 from support.api import runtime, until
 
 KEPT = Path(__file__).parents[1] / "fixtures/own_names"

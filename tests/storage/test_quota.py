@@ -2,14 +2,16 @@ import shutil
 
 import pytest
 
+from driveload.cli.trip import amend
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import Event
-from driveload.storage.amending import amend
 from driveload.storage.folder import DataFolder
 from driveload.storage.quota import MB, Quota
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from support.trips import cut_trip, live_spans, random_span
 
 LABEL = Label(0, 5, 1.0, "task")

@@ -15,7 +15,8 @@ from driveload.storage.folder import DataFolder, FolderInUseError
 from driveload.storage.quota import Quota
 from driveload.storage.recorder import Recorder
 from driveload.storage.resume import Moment
-from driveload.storage.trip import Trip, TripHeader
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
 from support.trips import line, lines, random_span, read_steps, steps, write_trip
 
 BUNDLE = ("abc", b"model")

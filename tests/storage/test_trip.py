@@ -13,7 +13,9 @@ from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import TICK, Event
 from driveload.core.span import Span
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from driveload_native.chunks import pack, unpack
 from support.trips import (
     cut_trip,

@@ -8,9 +8,9 @@ import numpy as np
 from driveload.bundle.model import Model
 from driveload.core.records import TICK, Event
 from driveload.engine.engine import Engine
-from driveload.estimators.advisor.scores import CASES
+from driveload.estimators.advisor.rules import CASES
 from driveload.estimators.distraction.estimator import DistractionEstimator
-from driveload.estimators.trust.estimator import TrustEstimator
+from driveload.estimators.trust import TrustEstimator
 from driveload.estimators.workload import WorkloadEstimator
 from driveload_tools.families import linear
 from driveload_tools.families.quantising import quantise
@@ -37,7 +37,7 @@ class Journey:
         self.engine, self._events, self.states = Engine(bundle, **options), [], []
 
     def _judge_distraction(self):
-        def update(estimator, scene):
+        def update(estimator, snapshot):
             estimator.objection = "distracted" if self.distraction == "distracted" else None
             return self.distraction and {"p": 0.5, "level": self.distraction}
 

@@ -9,9 +9,9 @@ import sys
 from driveload.core.driver import Driver, Norm
 from driveload.storage import writer
 from driveload.storage.folder import DataFolder
-from driveload.storage.header import TripHeader
 from driveload.storage.recorder import Recorder
 from driveload.storage.resume import Moment
+from driveload.storage.schema import TripHeader
 from support.trips import line, random_span
 
 TRIPS = 3

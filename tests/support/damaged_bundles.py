@@ -25,7 +25,7 @@ from driveload.core.errors import UserError
 from driveload.core.span import Span
 from driveload.engine.engine import FILTERS, Engine
 from driveload.sources.recording import open_recording
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from support.bundles import STARTER, of_every_family
 
 MANIFEST, ARRAYS = flatten(of_every_family())

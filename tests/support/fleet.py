@@ -10,8 +10,8 @@ from driveload.core.driver import Driver
 from driveload.core.labels import prompt_label
 from driveload.core.records import SECOND
 from driveload.storage.folder import DataFolder
+from driveload.storage.schema import TripHeader
 from driveload.storage.sending import Sender
-from driveload.storage.trip import TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload_tools.export.fleet.pull import Puller
 from support.driving import cruising, span_of

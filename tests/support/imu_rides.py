@@ -13,8 +13,8 @@ from driveload.core.records import SECOND
 from driveload.sources.sensors.device import Stamped, Surroundings
 from driveload.sources.sensors.imu import Imu
 from driveload.sources.sensors.settings import ImuSettings
-from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.decoding import decoder_for
+from driveload.vehicles.profile import load_vehicle
 from support.chips import FakeBus, G, Mpu6050
 from support.vehicles import logged_frames
 

@@ -14,7 +14,8 @@ from driveload.core.labels import PROFILES, prompt_label
 from driveload.core.records import SECOND
 from driveload.engine.kernel import Kernel
 from driveload.estimators.profile.windows import Windows, features_for
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.families import rocket_classifier
 from driveload_tools.families.quantising import quantise
 from support.driving import CHANNELS, STARTER, cruising, span_of

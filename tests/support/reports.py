@@ -15,7 +15,8 @@ from driveload.core.driver import Driver
 from driveload.core.records import SAMPLE, SECOND, TICK, Event
 from driveload.core.span import Span
 from driveload.estimators.pdt.scoring import prompts_of
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 
 HOSTILE = '=<script>alert("$x^$")</script>\x07运'
 ONSETS = range(20, 200, 6)

@@ -11,7 +11,7 @@ from driveload.core.channels import Channel, Channels
 from driveload.core.records import MISSING, SECOND
 from driveload.core.settings import Section
 from driveload.sources.clock import Clock
-from driveload.sources.sensors import reader
+from driveload.sources.sensors import hub as reader
 from driveload.sources.sensors.hub import open_sensors
 from driveload.sources.sensors.settings import read_sensors
 

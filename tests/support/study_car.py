@@ -9,9 +9,9 @@ from types import SimpleNamespace
 from driveload.api import Client
 from driveload.api.protocol import NotYetError
 from driveload.core.records import TICK
-from driveload.service.car.main import open_car, start_in_car
-from driveload.service.clients.requests import answer
 from driveload.service.config import Config
+from driveload.service.live import open_car, start_in_car
+from driveload.service.requests import answer
 from driveload.storage.trip import Trip
 from support.api import runtime, until
 from support.buses import can_frame, connect
@@ -114,8 +114,8 @@ class VirtualCar:
 
     def __init__(self, stack, folder, usual=None, **settings):
         config = Config(data=folder, **settings)
-        self.backend, self._drives, _ = open_car(config, start_in_car(config, None), usual or config.study, stack)
-        self.backend.runtime.sinks.append(lambda t, state, line: self.backend.update(t, state))
+        self.session, self._drives, _ = open_car(config, start_in_car(config, None), usual or config.study, stack)
+        self.session.runtime.sinks.append(lambda t, state, line: self.session.update(t, state))
         self.told = []
         self._client = SimpleNamespace(owed=set(), send=self.told.append)
         self._now = -TICK
@@ -124,7 +124,7 @@ class VirtualCar:
     def __call__(self, request, **fields):
         def reply():
             try:
-                return [answer(self.backend, {"request": request, **fields}, self._client)]
+                return [answer(self.session, {"request": request, **fields}, self._client)]
             except NotYetError:
                 self.go(0.1)
 

@@ -8,7 +8,9 @@ import numpy as np
 
 from driveload.core.records import FRAME, MISSING, SAMPLE, TICK, Event
 from driveload.core.span import Span
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 
 
 def random_span(ticks, first=0, frames_per_tick=20, seed=0):

@@ -12,9 +12,10 @@ from driveload.core.assisted import ANSWER
 from driveload.core.driver import Driver
 from driveload.core.records import MISSING, SECOND, TICK, Event
 from driveload.engine.engine import Engine
-from driveload.estimators.base import ASIDE, Options
-from driveload.estimators.trust.measures import MEASURES
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.estimators.base import JOB_ANSWER, Options
+from driveload.estimators.trust import MEASURES
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.trust import training as trust
 from driveload_tools.roles.trust.examples import Examples
@@ -97,7 +98,7 @@ class Car:
             while self.engine.new_jobs:
                 self.jobs += 1
                 if found := self.engine.new_jobs.pop()():
-                    self.tell(ASIDE, found)
+                    self.tell(JOB_ANSWER, found)
         return said
 
     def answers(self, value, event=None):

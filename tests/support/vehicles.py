@@ -6,8 +6,7 @@ import can
 import numpy as np
 
 from driveload.core.records import EXTENDED_ID, FRAME, SECOND
-from driveload.vehicles.catalog import load_vehicle
-from driveload.vehicles.profile import parse_vehicle
+from driveload.vehicles.profile import load_vehicle, parse_vehicle
 
 LOGS = {"subaru": "cars/subaru/drive.log", "rav4": "cars/rav4/drive.log", "vw-mqb": "cars/vw/parked.log"}
 

@@ -13,7 +13,7 @@ from random import Random
 
 import numpy as np
 
-from driveload.bundle.linear import Linear
+from driveload.bundle.families import Linear
 from driveload.bundle.model import Model
 from driveload.core.channels import Channels
 from driveload.core.errors import UserError

@@ -8,7 +8,7 @@ from driveload.service.config import load_config
 from driveload.system.boot_partition import HOSTNAME, HOTSPOT, apply_settings
 from driveload.system.buses import link_options
 from driveload.system.service import KEYS, SETTINGS, first_settings
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 
 TEMPLATES = Path(__file__).parents[2] / "board" / "boot"
 BODY = b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes(range(32))).decode()

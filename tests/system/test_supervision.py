@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from driveload.core.records import SECOND, TICK
-from driveload.service.car.systemd import supervised
+from driveload.service.live import supervised
 
 
 def test_ready_at_the_first_state_and_then_alive_each_second(monkeypatch, api_socket):

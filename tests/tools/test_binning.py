@@ -2,7 +2,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from driveload.core.records import MISSING
-from driveload_tools.families import binning, trees
+from driveload_tools.families import trees
+from driveload_tools.families import trees as binning
 
 
 def test_trees_over_bins_say_the_same_of_the_values():

@@ -6,7 +6,8 @@ from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import SECOND
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.export.run import load_run
 from driveload_tools.roles.workload.features import of_any_channel, with_derived
 from driveload_tools.roles.workload.training import train_group

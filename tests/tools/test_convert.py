@@ -12,7 +12,9 @@ from driveload.core.driver import Driver
 from driveload.core.labels import Label
 from driveload.core.records import ERROR_FRAME, EXTENDED_ID, FRAME, MISSING, REMOTE_FRAME, SAMPLE, SECOND, TICK, Event
 from driveload.core.span import Span
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from support.driving import cruising, span_of
 
 MS = SECOND // 1000

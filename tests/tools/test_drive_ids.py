@@ -16,10 +16,11 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.storage.copies import Copy
 from driveload.storage.folder import DataFolder
+from driveload.storage.schema import TripHeader
 from driveload.storage.sending import Sender
-from driveload.storage.trip import Trip, TripHeader, TripWriter
-from driveload.storage.writer import change_header
-from driveload.vehicles.catalog import load_vehicle
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter, change_header
+from driveload.vehicles.profile import load_vehicle
 from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.predictions import workload_folds
 from driveload_tools.study.questionnaires import scores_of
@@ -127,7 +128,7 @@ def test_a_recording_counts_once_in_a_norm_and_a_study_however_it_is_replayed(in
     table = write_table(tmp_path / "a.csv", cruising(30))
     once = replay(table)
     [trip] = (tmp_path / "data/trips").iterdir()
-    assert once.norms or once.kept
+    assert once.norms or once.saved
     assert replay(shutil.copy(table, tmp_path / "b.csv")) == replay(trip) == once
     assert counted(tmp_path / "data") == {"P01": [trip.stem]}
     shutil.rmtree(tmp_path / "data/trips")
@@ -190,14 +191,14 @@ def test_a_trip_without_a_name_is_on_neither_side_of_a_fold(study, in_process):
 def test_convert_and_gate_count_what_the_study_counts(released, study, in_process):
     shutil.copy(released[1], study / "excluded copy.trip")
     shutil.copy(released[2], study / "z copy.trip")
-    kept = [released[0].stem, released[2].stem, released[3].stem]
+    saved = [released[0].stem, released[2].stem, released[3].stem]
     prompts = rows(in_process("convert", study, "--table", "prompts", "--out", "-").stdout)
-    expected = [(trip, onset) for trip in kept for onset in (5, 15, 25) if (trip, onset) != (kept[0], 15)]
+    expected = [(trip, onset) for trip in saved for onset in (5, 15, 25) if (trip, onset) != (saved[0], 15)]
     assert [(row["trip"], float(row["onset"])) for row in prompts] == expected
     samples = rows(in_process("convert", study, "--rate", 1, "--states", "--out", "-").stdout)
     assert [row["label_prompt"] for row in samples if row["t"] == "15"] == ["", "1", "1"]
     recordings = json.loads(in_process("gate", study, "--gate", "balanced", "--json").stdout)["recordings"]
-    assert [Path(path).stem for path in recordings] == kept
+    assert [Path(path).stem for path in recordings] == saved
 
 
 @SENDERS

@@ -11,7 +11,8 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND
 from driveload.engine.engine import Engine
 from driveload.estimators.workload import TREES_EVERY
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.export.run import load_run
 from driveload_tools.roles.workload.evidence import BOOSTING
 from support.driving import only, p_highs, span_of

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from driveload_tools.families.graph import Graph
-from driveload_tools.families.tflite_writer import write
+from driveload_tools.families.graph import Graph, write
 
 schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
 

@@ -15,7 +15,7 @@ from driveload.cli.main import main
 from driveload.core.errors import UserError
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.export.run import save_run
-from driveload_tools.families import dense, inception, own_tflite, rocket_classifier
+from driveload_tools.families import dense, inception, networks, rocket_classifier
 from driveload_tools.families.deep import require_keras
 from driveload_tools.families.networks import in_floats
 from driveload_tools.families.quantising import quantise
@@ -146,7 +146,7 @@ def test_a_users_file_runs_in_any_type_and_either_way_round(tmp_path, kind, tran
     random, path = np.random.default_rng(0), tmp_path / "own.tflite"
     weights, windows = random.integers(-32, 32, (3, 2, 10)) / 64, random.normal(size=(20, 2, 10))
     path.write_bytes(linear_file(weights.swapaxes(1, 2) if transposed else weights, kind))
-    content = make_bundle([as_model("own", "tflite", own_tflite.arrays_of(path, (2, 10), 3))], "run")
+    content = make_bundle([as_model("own", "tflite", networks.arrays_of(path, (2, 10), 3))], "run")
     classify = network(read_bundle(memoryview(content), "own").model("trial", "own"))
     expected = softmax(np.einsum("wcs,kcs->wk", windows, weights), axis=1)
     np.testing.assert_allclose(list(map(classify, windows)), expected, atol=0.03)
@@ -154,7 +154,7 @@ def test_a_users_file_runs_in_any_type_and_either_way_round(tmp_path, kind, tran
 
 def test_a_users_probabilities_stay_as_they_are(tmp_path):
     (path := tmp_path / "own.tflite").write_bytes(quantise(rocket_model()).arrays["tflite"].tobytes())
-    assert own_tflite.arrays_of(path, (1, 840), 3)["gives_logits"].tolist() == [0]
+    assert networks.arrays_of(path, (1, 840), 3)["gives_logits"].tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_a_users_probabilities_stay_as_they_are(tmp_path):
 def test_an_unusable_file_is_refused_with_the_cause(tmp_path, content, cause):
     (path := tmp_path / "own.tflite").write_bytes(content())
     with pytest.raises(UserError, match=rf"own\.tflite: .*{cause}"):
-        own_tflite.arrays_of(path, (1, 840), 3)
+        networks.arrays_of(path, (1, 840), 3)
 
 
 @pytest.mark.slow

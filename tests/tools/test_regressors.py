@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+from driveload.bundle.families import Regressor
 from driveload.bundle.model import Model
-from driveload.bundle.regressor import Regressor
 from driveload.core.records import MISSING
-from driveload_tools.families import forests, regressors
+from driveload_tools.families import regressors
+from driveload_tools.families import trees as forests
 from driveload_tools.families.quantising import check_parity, quantise
 from driveload_tools.families.trees import with_nan
 

@@ -9,10 +9,12 @@ from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.labels import Label, prompt_label
 from driveload.core.records import SECOND, Event
-from driveload.storage.trip import Trip, TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
+from driveload.storage.writer import TripWriter
 from driveload_tools.study.labels import labels_of
+from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import traces
 from driveload_tools.study.walk import walks
 from support.driving import cruising, span_of
 from support.tables import command

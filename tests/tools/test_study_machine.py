@@ -10,7 +10,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from driveload.storage.amending import amend
+from driveload.cli.trip import amend
 from driveload.storage.counting import counted_in
 from driveload.storage.names import visible_trips
 from driveload.storage.trip import Trip

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from driveload.bundle import container
-from driveload.bundle.changes import is_same
-from driveload.bundle.loading import load_bundle, read_bundle
+from driveload.bundle.loading import is_same, load_bundle, read_bundle
 from driveload.bundle.model import flatten
 from driveload.core.channels import Channel
 from driveload.core.errors import UserError

@@ -12,11 +12,12 @@ from driveload.bundle.loading import load_bundle
 from driveload.cli.main import main
 from driveload.core.labels import Label
 from driveload.core.records import SECOND
-from driveload.storage.trip import TripHeader, TripWriter
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload_tools.export.run import load_run, save_run
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.labels import UNLABELLED
-from driveload_tools.study.traces import traces
+from driveload_tools.study.rows import traces
 from support.driving import cruising, only, span_of
 
 

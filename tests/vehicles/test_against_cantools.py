@@ -8,8 +8,8 @@ import cantools
 import pytest
 
 from driveload.core.records import MISSING
-from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.decoding import decoder_for
+from driveload.vehicles.profile import load_vehicle
 from support.vehicles import LOGS, frames_of, logged_frames, profile
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from driveload.core.records import NO_SAMPLES, SECOND
-from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.check import survey as surveying
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.verdict import Outcome
+from driveload.vehicles.profile import load_vehicle
 from support.vehicles import LOGS, edited, frames_of, logged_frames, model_car, model_drive, profile
 
 

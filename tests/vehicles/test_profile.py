@@ -7,10 +7,9 @@ import pytest
 from driveload.core.channels import BUILT_IN, MAX_CHANNELS, Channels
 from driveload.core.errors import UserError
 from driveload.core.records import EXTENDED_ID
-from driveload.vehicles.catalog import built_in_names, load_vehicle
 from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.model import Bus
-from driveload.vehicles.profile import parse_vehicle
+from driveload.vehicles.profile import built_in_names, load_vehicle, parse_vehicle
 from driveload.vehicles.units import factor
 from support.vehicles import profile
 

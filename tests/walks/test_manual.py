@@ -14,7 +14,7 @@ from driveload.cli.main import COMMANDS, main
 from driveload.core.settings import Section
 from driveload.service.config import load_config
 from driveload.storage.exclusions import FILE, exclusions_of
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from driveload_tools.hil import bench
 from driveload_tools.hil.scenario import load_scenario
 from driveload_tools.importers.tables.mapping import parse_mapping
@@ -36,8 +36,9 @@ def test_commands_parse(page, monkeypatch, capsys):
         said = capsys.readouterr()
         return said.err if status else ""
 
-    for module, _ in COMMANDS.values():
-        monkeypatch.setattr(import_module(module), "run", lambda args: 0)
+    for place, _ in COMMANDS.values():
+        module, _, function = place.partition(":")
+        monkeypatch.setattr(import_module(module), function or "run", lambda args: 0)
     for shown in commands(page):
         for arguments in shown.arguments():
             words = ["1" if word in ("N", "S", "X") else word for word in shlex.split(re.sub(r"[][]", "", arguments))]

@@ -7,10 +7,9 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from driveload.api.exchange import LostError, Remote, exchange
+from driveload.api.exchange import LostError, Remote, Watch, exchange
 from driveload.api.protocol import HELD_PER_CLIENT, LOST_S, MAX_TEXT, PATIENCE_S, Json, RefusedError, checked_message
 from driveload.api.ticket import Callback, Callbacks, Ticket
-from driveload.api.watch import Watch
 from driveload.core.messages import Message
 
 if TYPE_CHECKING:  # these would bring numpy in

@@ -1,20 +1,31 @@
-"""The client's side of one request and all that answers it, on a connection of its own."""
+"""The client's connections: one for each request with its answers, and a subscription that reconnects."""
+
+from __future__ import annotations
 
 import json
+import logging
 import socket
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 from urllib.parse import urlsplit
 
-from driveload.api.addresses import DEFAULT_PORT, socket_path
-from driveload.api.protocol import Json, RefusedError, encode
+from driveload.api.protocol import DEFAULT_PORT, LATE_S, LOST_S, Json, RefusedError, encode, socket_path
 from driveload.core.errors import UserError
 
+if TYPE_CHECKING:
+    from driveload.core.state import State
+
 _LONGEST_LINE = 8 << 20
+
+log = logging.getLogger(__name__)
+
+RETRY_S = 0.2
 
 
 class LostError(UserError):
@@ -29,7 +40,7 @@ class Remote:
     token: str | None = field(repr=False)
 
     @classmethod
-    def at(cls, address: Path | str | None, token: str | None) -> "Remote":
+    def at(cls, address: Path | str | None, token: str | None) -> Remote:
         if "://" not in str(address):
             return cls(socket_path(address), None)
         if token and not (token.isascii() and token.isprintable()):
@@ -113,3 +124,67 @@ def _post(sock: socket.socket, place: tuple[str, int], token: str | None, body: 
             yield response
     except HTTPException:
         raise ValueError("what answered is not a driveload") from None
+
+
+class Watch:
+    def __init__(self, remote: Remote) -> None:
+        self.remote = remote
+        self.changed = threading.Condition()  # guards this and the tickets
+        self.closed = False
+        self.problem: str | None = None
+        self._latest: tuple[State, float] | None = None
+        self._open: set[Exchange] = set()
+        threading.Thread(target=self._run, name="driveload states", daemon=True).start()
+        with self.changed:
+            self.changed.wait_for(lambda: self._latest or self.problem, LOST_S)
+
+    @property
+    def state(self) -> State | None:
+        """Judged by its age when asked for, so it does not depend on any thread having noticed."""
+        latest = self._latest
+        return latest[0] if latest and not self.closed and time.monotonic() - latest[1] < LOST_S else None
+
+    @contextmanager
+    def lasting(self, request: Json) -> Iterator[Exchange]:
+        """An exchange that ends when the runtime is lost or the client is closed."""
+        with exchange(self.remote, request, LOST_S) as talk:
+            with self.changed:
+                self._open.add(talk)
+                if self.closed:
+                    talk.abort()
+            try:
+                yield talk
+            finally:
+                with self.changed:
+                    self._open.remove(talk)
+
+    def close(self) -> None:
+        self.closed = True
+        self._lose("the client is closed")
+
+    def _run(self) -> None:
+        while not self.closed:
+            try:
+                self._follow()
+            except UserError as error:
+                if isinstance(error, RefusedError) and str(error) != self.problem:
+                    log.warning("driveload at %s: %s", self.remote, error)
+                self._lose(str(error))
+                time.sleep(RETRY_S)
+
+    def _follow(self) -> None:
+        with self.lasting({"request": "subscribe"}) as talk:
+            while True:
+                state, true_at = talk.read()
+                if time.monotonic() - true_at > LATE_S:
+                    raise TimeoutError("its states arrive late")
+                with self.changed:
+                    self._latest, self.problem = (cast("State", state), true_at), None
+                    self.changed.notify_all()
+
+    def _lose(self, problem: str) -> None:
+        with self.changed:
+            self._latest, self.problem = None, problem
+            for talk in self._open:
+                talk.abort()
+            self.changed.notify_all()

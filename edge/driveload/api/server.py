@@ -3,25 +3,33 @@
 Clients take turns, a request at a time, and the clock is read after each turn: so none can make a tick late.
 """
 
+import errno
+import os
 import socket
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from http import HTTPStatus
+from pathlib import Path
 from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 
-from driveload.api.connection import Connection
-from driveload.api.doors import Door
+from driveload.api.connection import Connection, LineConnection
 from driveload.api.protocol import (
     MAX_CLIENTS,
     PATIENCE_S,
     REQUESTS_PER_SECOND,
     Json,
     NotYetError,
+    Page,
     RefusedError,
     parse_request,
 )
+from driveload.core.errors import UserError
+
+_BACKLOG = 512
 
 ANSWERS_PER_TICK = 300  # bounds what the engine and the trip must take at once; the rest wait a tick
 _WHEN_LATE_S = 0.002
@@ -29,19 +37,82 @@ _ACCEPTS_AT_ONCE = 8
 _REFUSALS_BEFORE_REST = 3
 
 
+@dataclass(frozen=True, slots=True)
+class Listener:
+    server: socket.socket
+    admit: Callable[[socket.socket], Connection]
+    notice: str  # tells the user where it is
+
+
+@contextmanager
+def socket_listener(path: Path) -> Iterator[Listener]:
+    with socket.socket(socket.AF_UNIX) as server:
+        try:
+            if not path.parent.exists():
+                path.parent.mkdir(0o750, parents=True)
+            _clear(path)
+            server.bind(str(path))
+            path.chmod(0o660)  # nobody can connect before it listens
+            server.listen(_BACKLOG)
+        except OSError as error:
+            raise UserError(f"{path}: cannot be the API's socket ({error.strerror}); give another --socket") from None
+        ours = path.stat()
+        try:
+            yield Listener(server, LineConnection, f"the API's socket is {path}")
+        finally:
+            with suppress(OSError):
+                if os.path.samestat(ours, path.stat()):
+                    path.unlink()
+
+
+def _clear(path: Path) -> None:
+    """Removes a socket that a killed runtime left behind."""
+    if not path.exists():
+        return
+    if not path.is_socket():
+        raise UserError(f"{path}: it is there already and is not a socket; give another --socket")
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.setblocking(False)
+        result = probe.connect_ex(str(path))
+    if result in (0, errno.EAGAIN):
+        raise UserError(f"{path}: another driveload is serving here; stop it, or give another --socket")
+    if result != errno.ECONNREFUSED:
+        raise OSError(result, os.strerror(result))
+    path.unlink()
+
+
+@contextmanager
+def page_listener(page: Page, show_token: bool = False) -> Iterator[Listener]:
+    from driveload.api.web import Site, WebConnection
+
+    family = socket.AF_INET6 if ":" in page.host else socket.AF_INET
+    try:
+        server = socket.create_server((page.host, page.port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise UserError(
+            f"cannot serve {page.url()} ({os.strerror(error.errno or 0)}); choose another address or port"
+        ) from None
+    with server:
+        page = replace(page, port=server.getsockname()[1])
+        yield Listener(server, partial(WebConnection, site=Site(page)), f"the page is at {page.url(show_token)}")
+
+
 class Server:
     def __init__(
-        self, doors: Iterable[Door], answer: Callable[[Json, Connection], Json], left: Callable[[Connection], None]
+        self,
+        listeners: Iterable[Listener],
+        answer: Callable[[Json, Connection], Json],
+        left: Callable[[Connection], None],
     ) -> None:
         self._answer, self._left = answer, left
         self._selector = DefaultSelector()
-        self.connections: dict[Connection, Door] = {}
+        self.connections: dict[Connection, Listener] = {}
         self._watched: dict[Connection, int] = {}
         self._turns: dict[Connection, None] = {}  # an ordered set
         self._answers = 0
-        for door in doors:
-            door.listener.setblocking(False)
-            self._selector.register(door.listener, EVENT_READ, door)
+        for listener in listeners:
+            listener.server.setblocking(False)
+            self._selector.register(listener.server, EVENT_READ, listener)
 
     def serve_until(self, due: float) -> None:
         """`due` is on the monotonic clock. If it has passed, clients still get a moment."""
@@ -51,7 +122,7 @@ class Server:
         self._turns.update(dict.fromkeys(self.connections))
         while True:
             for key, _ in self._selector.select(0 if self._turns else due - time.monotonic()):
-                if isinstance(key.data, Door):
+                if isinstance(key.data, Listener):
                     self._accept(key.data)
                 elif key.data in self.connections:
                     self._turns[key.data] = None
@@ -68,19 +139,19 @@ class Server:
             connection.socket.close()
         self._selector.close()
 
-    def _accept(self, door: Door) -> None:
+    def _accept(self, listener: Listener) -> None:
         for _ in range(_ACCEPTS_AT_ONCE):
             try:
-                connection = door.admit(door.listener.accept()[0])
+                connection = listener.admit(listener.server.accept()[0])
             except OSError:
                 return
-            others = [other for other, its_door in self.connections.items() if its_door is door]
+            others = [other for other, its_listener in self.connections.items() if its_listener is listener]
             if len(others) >= MAX_CLIENTS:
                 leaver = _least_missed(others)
                 why = f"there is room for {MAX_CLIENTS} clients, and this one's place went to a newcomer"
                 _refuse(leaver, RefusedError(why, HTTPStatus.TOO_MANY_REQUESTS))
                 self._drop(leaver)
-            self.connections[connection] = door
+            self.connections[connection] = listener
             self._turns[connection] = None
 
     def _attend(self, connection: Connection) -> None:

@@ -8,9 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from driveload.api.exchange import Exchange, LostError, exchange
+from driveload.api.exchange import RETRY_S, Exchange, LostError, Watch, exchange
 from driveload.api.protocol import LATE_S, LOST_S, Json, RefusedError
-from driveload.api.watch import RETRY_S, Watch
 from driveload.core.messages import LAST_WORD_S, LONGEST_PAUSE_S, RESUMES_AS, Message, SpeechStatus
 
 Outcome = Literal["deliver", "expired", "cancelled"]

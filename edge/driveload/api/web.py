@@ -10,9 +10,8 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from driveload.api.addresses import Page
 from driveload.api.connection import Connection
-from driveload.api.protocol import MAX_LINE, Json, RefusedError, encode
+from driveload.api.protocol import MAX_LINE, Json, Page, RefusedError, encode
 
 REQUEST_WITHIN_S = 5.0
 PAGE_FOLDER = Path(__file__).with_name("page")

@@ -1,6 +1,7 @@
 """Opening a bundle, with every model in it checked before any is used."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, BinaryIO
 
 from driveload.bundle import container
 from driveload.bundle.families import validate
-from driveload.bundle.model import Model, gather
+from driveload.bundle.model import Model, flatten, gather
 from driveload.bundle.networks import vouch_for_networks
 from driveload.core.errors import UserError, suggest
 from driveload.core.text import for_terminal
@@ -18,6 +19,8 @@ STARTER = SHIPPED / "starter.dlm"
 MAX_BYTES = 256 << 20
 MAX_MODELS = 256
 MAX_NAME = 64
+
+CHANGES = "changes: "  # `push` looks for this in what a board prints
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,3 +86,19 @@ def _models(manifest: Any, arrays: container.Arrays) -> tuple[Model, ...]:
                 raise ValueError(f"{name!r:.40} is not a name")
         validate(model)
     return models
+
+
+def changes(old: Sequence[Model], new: Sequence[Model]) -> str:
+    """Such as "changes: TURNS OFF distraction, replaces workload, adds trust, keeps profile"."""
+    before, after = ({model.role for model in models} for models in (old, new))
+    same = {role for role in before & after if is_same(role, old, new)}
+    roles = {"TURNS OFF": before - after, "replaces": before & after - same, "adds": after - before, "keeps": same}
+    names = {(model.role, model.name) for model in new}
+    gone = [f"{each.role} '{each.name}'" for each in old if each.role in after and (each.role, each.name) not in names]
+    said = [f"{verb} {' and '.join(sorted(own))}" for verb, own in roles.items() if own]
+    return CHANGES + ", ".join([*said, f"removes {' and '.join(gone)}"] if gone else said)
+
+
+def is_same(role: str, old: Sequence[Model], new: Sequence[Model]) -> bool:
+    first, second = (container.pack(*flatten(each for each in models if each.role == role)) for models in (old, new))
+    return first == second

@@ -1,87 +1,84 @@
-"""What `install`, `rollback` and `trip send` share: finding the board's folder, and telling its runtime."""
+"""The commands that set a board's system up."""
 
-import os
-import time
+import socket
+import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
-from driveload.api.exchange import LostError, Remote, exchange
-from driveload.api.protocol import Json
-from driveload.bundle.loading import Bundle
-from driveload.cli.config_option import add_config_option, config_of
 from driveload.core.errors import UserError
-from driveload.engine.engine import FILTERS, Engine
-from driveload.estimators.base import Options
-from driveload.storage.folder import FolderInUseError, default_data_folder, lock_folder
-from driveload.storage.installed import Installed, overridden_by
-
-PATIENCE_S = 30.0
-_POLL_S = 0.05
+from driveload.service.config import SYSTEM_FILE
+from driveload.system.boot_partition import HOSTNAME, apply_settings
+from driveload.system.buses import bring_up, link_options
+from driveload.system.keys import read_keys
+from driveload.system.service import KEYS, ROOT, call, first_settings, put, require_root, service_files
 
 
-def add_board_options(parser: ArgumentParser, socket: bool = True) -> None:
-    add_config_option(parser)
-    parser.add_argument("--data", type=Path, metavar="DIR", help="the data folder (default: that of `run`)")
-    if socket:
-        parser.add_argument("--socket", type=Path, metavar="PATH", help="the runtime's socket (default: that of `run`)")
+def add_setup_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--vehicle", metavar="V", help=f"a built-in name or a profile's file, for a new {SYSTEM_FILE}")
+    parser.add_argument("--ssh-key", type=Path, metavar="FILE", help="a public key that may log in as driveload")
 
 
-class Board:
-    def __init__(self, args: Namespace) -> None:
-        config = config_of(args)
-        self._config = replace(config, socket=getattr(args, "socket", None) or config.socket)
-        self._data_was_given = args.data is not None
-        self.data: Path = (args.data or config.data or default_data_folder()).expanduser()
-        self.installed = Installed(self.data, self._check)
+def setup(args: Namespace) -> None:
+    """Makes driveload a service of this system, as it is on the card image. Settings and data that are there are
+    kept.
+    """
+    require_root()
+    if not Path("/run/systemd/system").is_dir():
+        raise UserError("this system is not run by systemd, so start `driveload run` in its own way")
+    if Path(sys.prefix).is_relative_to("/home") or Path(sys.prefix).is_relative_to("/root"):
+        raise UserError(f"{sys.prefix}: the service may not read home folders; install driveload in /opt/driveload")
+    if SYSTEM_FILE.exists() and args.vehicle:
+        raise UserError(f"{SYSTEM_FILE} is there already; drop --vehicle, and change it in that file")
+    if not (SYSTEM_FILE.exists() or args.vehicle):
+        raise UserError("say which car this is, with --vehicle; `driveload vehicle list` has the built-in ones")
+    files = {ROOT / name: content for name, content in service_files(sys.executable).items()}
+    if args.vehicle:
+        files |= {SYSTEM_FILE.parent / name: content for name, content in first_settings(args.vehicle).items()}
+    if args.ssh_key:
+        known = (ROOT / KEYS).read_text().splitlines() if (ROOT / KEYS).exists() else []
+        lines = dict.fromkeys(known + read_keys(args.ssh_key).splitlines())
+        files[ROOT / KEYS] = "".join(f"{line}\n" for line in lines).encode()
+    for path, content in files.items():
+        put(path, content)
 
-    def install(self, bundle: Bundle) -> bool:
-        """Only a newcomer must have the models that [use] names. An older bundle is kept, since [use] may change."""
-        self._check(bundle, Options(self._config.use))
-        return self.installed.install(bundle)
+    call("systemd-sysusers", "driveload.conf")
+    call("systemd-tmpfiles", "--create", "driveload.conf")
+    call("modprobe", "--all", "can_raw", "i2c_dev", check=False)  # `doctor` says if one that is needed is absent
+    call("systemctl", "daemon-reexec")
+    call("systemctl", "restart", "systemd-journald")
+    call("udevadm", "control", "--reload")
+    call("udevadm", "trigger", *(f"--subsystem-match={name}" for name in ("net", "gpio", "i2c-dev")))
+    call("systemctl", "enable", "driveload")
+    call("systemctl", "restart", "driveload")
+    print(
+        f"driveload is running, with the settings in {SYSTEM_FILE}; check it with: sudo -Hu driveload driveload doctor"
+    )
 
-    def announce(self, bundle: Bundle, done: str, changes: str) -> None:
-        """Has the runtime take the current bundle, and prints the outcome. It is an error if another stays in use."""
-        try:
-            print(f"{done}; {self._hand_over(bundle)}; {changes}")
-        except UserError as error:
-            raise UserError(f"{done}, but it is not in use: {error}; {changes}") from None
 
-    def _check(self, bundle: Bundle, options: Options | None = None) -> None:
-        vehicle = self._config.load_vehicle()
-        for filter_name in FILTERS:
-            Engine(bundle, vehicle, self._config.channels_in(vehicle), filter_name=filter_name, options=options)
+def add_can_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("interface", metavar="NAME", help="such as can0")
 
-    def _hand_over(self, bundle: Bundle) -> str:
-        try:
-            model = self._ask("status")["model"]
-        except LostError as error:
-            return self._for_next_start(str(error))
-        if model.get("folder") != str(self.installed.folder.resolve()):
-            stranger = "the driveload that is running does not take its models from here; give its --config or --data"
-            if not self._data_was_given:
-                raise UserError(stranger)
-            return self._for_next_start("it is not the one that answers; give its --socket")
-        self._ask("reload_model")
-        deadline = time.monotonic() + PATIENCE_S
-        while (model := self._ask("status")["model"])["loading"]:
-            if time.monotonic() > deadline:
-                raise UserError(f"the runtime is still loading it after {PATIENCE_S:g} s")
-            time.sleep(_POLL_S)
-        if model["checksum"] != bundle.checksum:
-            raise UserError(f"the runtime has {model['checksum']}: {model['problem'] or 'it was installed since'}")
-        return "the runtime has switched to it"
 
-    def _for_next_start(self, silence: str) -> str:
-        try:
-            if (descriptor := lock_folder(self.data)) is not None:
-                os.close(descriptor)
-        except FolderInUseError:
-            raise UserError(f"a runtime holds {self.data}, and takes it only when restarted: {silence}") from None
-        if self._config.model:
-            raise UserError(overridden_by(self._config.model))
-        return f"no runtime is using {self.data}, so it takes effect at the next start"
+def can(args: Namespace) -> None:
+    """Brings up a CAN interface at its bitrate, listen-only if it is the vehicle's. udev runs it for each adapter."""
+    if options := link_options(SYSTEM_FILE, args.interface):
+        bring_up(args.interface, options)
+        print(f"{args.interface} is up: {options}")
+    else:
+        print(f"{args.interface} is left as it is, since {SYSTEM_FILE} does not name it")
 
-    def _ask(self, request: str) -> Json:
-        with exchange(Remote.at(self._config.socket, None), {"request": request}, PATIENCE_S) as talk:
-            return talk.reply
+
+def add_apply_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="where the boot partition is mounted")
+
+
+def apply(args: Namespace) -> None:
+    """Takes the settings and keys from a card's boot partition, and prints any mistakes. The card runs it at each
+    start.
+    """
+    require_root()
+    if not (ROOT / "usr/local/sbin/driveload-report").exists():
+        raise UserError("this would replace the host name and the hotspot, so it runs only on driveload's own card")
+    for problem in apply_settings(args.folder.absolute(), ROOT):
+        print(problem)
+    socket.sethostname((ROOT / HOSTNAME).read_text().strip())

@@ -8,19 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from driveload.api.addresses import Page, socket_path
-from driveload.api.doors import Door, page_door, socket_door
+from driveload.api.protocol import Page, socket_path
+from driveload.api.server import Listener, page_listener, socket_listener
 from driveload.bundle.loading import SHIPPED
-from driveload.cli.engine_options import check_served_speed, speed
-from driveload.cli.gate_option import add_gate_option, gate_settings
+from driveload.cli.engine_options import add_gate_option, check_served_speed, gate_settings, speed
 from driveload.core.errors import UserError
 from driveload.core.stopping import stop_signal
-from driveload.service.clients.backend import Backend
-from driveload.service.clients.serving import serving
 from driveload.service.config import Config
-from driveload.service.playback.loop import play
-from driveload.service.playback.opening import open_runtime, start_of
-from driveload.service.playback.steps import Steps, looped, steps_of
+from driveload.service.replay import Steps, looped, open_runtime, play, start_of, steps_of
+from driveload.service.serving import serving
+from driveload.service.session import Session
 from driveload.sinks.terminal import TerminalView
 from driveload.sources.recording import open_recording
 
@@ -41,12 +38,12 @@ def run(args: Namespace) -> None:
     config, stopped = Config(gate=gate_settings(*args.gate or ())), stop_signal()
     with ExitStack() as stack:
         recording = stack.enter_context(open_recording(TRIP, None))
-        doors = _free_doors(Page.checked(args.http, None), stack)
+        listeners = _free_listeners(Page.checked(args.http, None), stack)
         start = replace(start_of(recording, config), options=replace(config.options, trust_simulated=True))
         runtime = stack.enter_context(open_runtime(config, start, served=True))
-        stack.enter_context(serving(Backend(runtime, "demo", "a simulated drive"), doors))
+        stack.enter_context(serving(Session(runtime, "demo", "a simulated drive"), listeners))
         title = f"driveload: a simulated drive at {args.speed:g} times real time"
-        notices = [door.notice for door in doors]
+        notices = [listener.notice for listener in listeners]
         runtime.sinks.append(TerminalView(sys.stdout, title, runtime.engine.signal_health, notices))
         if not sys.stdout.isatty():
             for notice in notices:
@@ -61,16 +58,16 @@ def _another_lap() -> Steps:
         yield from steps_of(recording.spans)
 
 
-def _free_doors(page: Page, stack: ExitStack) -> list[Door]:
+def _free_listeners(page: Page, stack: ExitStack) -> list[Listener]:
     """The usual addresses, or others where those are taken."""
     try:
-        doors = [stack.enter_context(page_door(page))]
+        listeners = [stack.enter_context(page_listener(page))]
     except UserError:
-        doors = [stack.enter_context(page_door(Page(port=0)))]
+        listeners = [stack.enter_context(page_listener(Page(port=0)))]
     if sys.platform != "win32":
         try:
-            doors.append(stack.enter_context(socket_door(socket_path())))
+            listeners.append(stack.enter_context(socket_listener(socket_path())))
         except UserError:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="driveload-")))
-            doors.append(stack.enter_context(socket_door(folder / "api.sock")))
-    return doors
+            listeners.append(stack.enter_context(socket_listener(folder / "api.sock")))
+    return listeners

@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from driveload.api import Client, LostError
-from driveload.cli.care.asking import configured_socket
-from driveload.cli.config_option import add_config_option, config_of
+from driveload.cli.engine_options import add_config_option, config_of
+from driveload.cli.status import configured_socket
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
-from driveload.service.studies.mentions import add_mentions
+from driveload.service.mentions import add_mentions
 from driveload.storage.folder import FolderInUseError, default_data_folder
 from driveload.storage.forgetting import Belongings, belongings_of, holding
 

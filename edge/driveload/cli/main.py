@@ -13,7 +13,8 @@ from importlib import import_module
 from driveload.core.errors import UserError, suggest
 from driveload.core.stopping import Interrupted, signals_interrupt
 
-# Each module has `add_arguments(parser)` and `run(args)`, which may return an exit status.
+# A module has `add_arguments(parser)` and `run(args)`, which may return an exit status.
+# One with several commands has `add_NAME_arguments` and `NAME` for each, and is given as "module:NAME".
 COMMANDS = {
     "demo": ("driveload.cli.demo", "watch a simulated drive go through the runtime"),
     "run": ("driveload.cli.run", "estimate workload from a live bus"),
@@ -25,18 +26,21 @@ COMMANDS = {
     "gate": ("driveload.cli.gate", "summarise the gate on recordings, for several settings side by side"),
     "decode": ("driveload.cli.decode", "write a recording's samples as CSV"),
     "convert": ("driveload_tools.cli.convert", "write trips or a log as CSV, Parquet or candump"),
-    "trip set": ("driveload.cli.trip_set", "put right a trip's driver, condition or phase"),
-    "trip send": ("driveload.cli.trip_send", "the board's end of `pull`"),
-    "install": ("driveload.cli.install", "make a bundle this board's model"),
-    "rollback": ("driveload.cli.rollback", "return to this board's previous model"),
+    "trip set": ("driveload.cli.trip:correct", "put right a trip's driver, condition or phase"),
+    "trip send": ("driveload.cli.trip:send", "the board's end of `pull`"),
+    "install": ("driveload.cli.install:install", "make a bundle this board's model"),
+    "rollback": ("driveload.cli.install:rollback", "return to this board's previous model"),
     "forget": ("driveload.cli.forget", "remove all of a driver's data"),
-    "vehicle list": ("driveload.cli.vehicle_list", "list the built-in vehicle profiles"),
+    "vehicle list": ("driveload.cli.vehicle:show", "list the built-in vehicle profiles"),
     "vehicle import": ("driveload_tools.cli.vehicle_import", "propose a vehicle profile from a DBC file"),
-    "vehicle check": ("driveload.cli.vehicle_check", "check a profile or a table against physics"),
+    "vehicle check": ("driveload.cli.vehicle:check", "check a profile or a table against physics"),
     "simulate": ("driveload_tools.cli.simulate", "write a study of simulated drivers"),
-    "import": ("driveload_tools.cli.import_data_set", "add a public data set, such as SIM1, to a study"),
-    "import table": ("driveload_tools.cli.import_table", "add other people's recordings to a study"),
-    "import questionnaires": ("driveload_tools.cli.import_questionnaires", "add MDMT, TOAST or DSQ scores to a study"),
+    "import": ("driveload_tools.cli.importing:public_set", "add a public data set, such as SIM1, to a study"),
+    "import table": ("driveload_tools.cli.importing:table", "add other people's recordings to a study"),
+    "import questionnaires": (
+        "driveload_tools.cli.importing:questionnaires",
+        "add MDMT, TOAST or DSQ scores to a study",
+    ),
     "map": ("driveload_tools.cli.map", "turn an OpenStreetMap extract into a road table for the car"),
     "exclude": ("driveload_tools.cli.exclude", "leave a trip or a span out of a study, with a reason"),
     "train": ("driveload_tools.cli.train", "fit models to a study"),
@@ -44,15 +48,15 @@ COMMANDS = {
     "report": ("driveload_tools.cli.report", "write a trip or a study up as one HTML file"),
     "export": ("driveload_tools.cli.export", "turn a training run into a bundle for the car"),
     "inspect": ("driveload.cli.inspect", "say what a bundle holds, and check it"),
-    "push": ("driveload_tools.cli.push", "install a bundle on boards, over ssh"),
-    "pull": ("driveload_tools.cli.pull", "copy boards' trips into a study, over ssh"),
-    "image": ("driveload_tools.cli.image", "build a card image for a Raspberry Pi 3 or 4"),
-    "image wheel": ("driveload_tools.cli.image_wheel", "build the arm64 wheel and its installer, for any other board"),
-    "image check": ("driveload_tools.cli.image_check", "boot an image in an emulator, and cut its power"),
+    "push": ("driveload_tools.cli.fleet:push_bundle", "install a bundle on boards, over ssh"),
+    "pull": ("driveload_tools.cli.fleet:pull_trips", "copy boards' trips into a study, over ssh"),
+    "image": ("driveload_tools.cli.image:build", "build a card image for a Raspberry Pi 3 or 4"),
+    "image wheel": ("driveload_tools.cli.image:wheel", "build the arm64 wheel and its installer, for any other board"),
+    "image check": ("driveload_tools.cli.image:check", "boot an image in an emulator, and cut its power"),
     "hil": ("driveload_tools.cli.hil", "play scenarios against the runtime: here, in an emulator or on a bench"),
-    "board setup": ("driveload.cli.board_setup", "make driveload a service of this system"),
-    "board can": ("driveload.cli.board_can", "bring up a CAN interface as the settings say"),
-    "board apply": ("driveload.cli.board_apply", "take the settings from a card's boot partition"),
+    "board setup": ("driveload.cli.board:setup", "make driveload a service of this system"),
+    "board can": ("driveload.cli.board:can", "bring up a CAN interface as the settings say"),
+    "board apply": ("driveload.cli.board:apply", "take the settings from a card's boot partition"),
 }
 USAGE_ERROR = 2
 INTERRUPTED = 130
@@ -103,7 +107,8 @@ def _dispatch(words: list[str]) -> int:
     name = next((name for name in (" ".join(words[:2]), " ".join(words[:1])) if name in COMMANDS), None)
     if name is None:
         return _without_command(words)
-    module_name, summary = COMMANDS[name]
+    place, summary = COMMANDS[name]
+    module_name, _, function = place.partition(":")
     # Sums over threads would make a model depend on the machine, and idle ones spin. --jobs uses more processors.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     try:
@@ -116,9 +121,10 @@ def _dispatch(words: list[str]) -> int:
         raise UserError(
             f"'{name}' needs the desktop tools ({error.name} is missing); in the checkout, run: pip install '.[tools]'"
         ) from None
-    parser = _Parser(prog=f"driveload {name}", description=module.__doc__ or summary, allow_abbrev=False)
-    module.add_arguments(parser)
-    status: int | None = module.run(parser.parse_args(words[len(name.split()) :]))
+    run = getattr(module, function or "run")
+    parser = _Parser(prog=f"driveload {name}", description=run.__doc__ or module.__doc__ or summary, allow_abbrev=False)
+    getattr(module, f"add_{function}_arguments" if function else "add_arguments")(parser)
+    status: int | None = run(parser.parse_args(words[len(name.split()) :]))
     return status or 0
 
 

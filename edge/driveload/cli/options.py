@@ -5,8 +5,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
+from driveload.core.driver import Assignment, one_line
+from driveload.core.errors import UserError
+from driveload.estimators.pdt.protocols import PHASES
 from driveload.sources.recording import Recording, open_recording
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 
 log = logging.getLogger(__name__)
 
@@ -31,3 +34,16 @@ def recording_from(args: Namespace) -> Recording:
 def report_counts(what: str, counts: Mapping[str, int]) -> None:
     if listed := ", ".join(f"{name} {count}" for name, count in counts.items() if count):
         log.warning("%s: %s", what, listed)
+
+
+def add_study_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--driver", type=str.strip, metavar="NAME", help="'' for nobody")
+    parser.add_argument("--condition", type=str.strip, metavar="TEXT", help="'' for none")
+    parser.add_argument("--phase", type=str.lower, choices=PHASES, help="practice gives no labels")
+
+
+def wanted_study(args: Namespace, otherwise: dict[str, str | None]) -> dict[str, str | None]:
+    given = {key: text for key in Assignment._fields if (text := getattr(args, key)) is not None}
+    if not (given or otherwise):
+        raise UserError("say what to set, with --driver, --condition or --phase")
+    return otherwise | {key: one_line(key, text) if text else None for key, text in given.items()}

@@ -16,18 +16,14 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.stopping import stop_signal
 from driveload.service.config import Config, names_a_car
-from driveload.service.playback.evidence import Evidence
-from driveload.service.playback.loop import play
-from driveload.service.playback.opening import open_runtime, start_of
-from driveload.service.playback.steps import Steps, looped, steps_of, without_replaced
-from driveload.service.runtime.runtime import Runtime
-from driveload.service.runtime.start import Start
+from driveload.service.replay import Evidence, Steps, looped, open_runtime, play, start_of, steps_of, without_replaced
+from driveload.service.runtime import Runtime, Start
 from driveload.sinks.lines import Lines
 from driveload.sources.recording import Recording
 from driveload.storage.outputs import Kind, begins, open_output
 
 if TYPE_CHECKING:
-    from driveload.api.doors import Door
+    from driveload.api.server import Listener
     from driveload.sinks.voice import Voice
 
 log = logging.getLogger(__name__)
@@ -73,17 +69,17 @@ def run(args: Namespace) -> int:
         voice = _voice(config, args.speed, stack)
         start = start_of(recording, config)
         if config.data:
-            from driveload.service.playback.identifying import ids_of_recording
+            from driveload.service.replay import ids_of_recording
 
             start = replace(start, drive_ids=ids_of_recording(Path(args.input), partial(_open, args), config.driver))
         stopped = stop_signal() if endless else bool
-        doors = _open_doors(config, args, stack) if args.serve else []
+        listeners = _open_listeners(config, args, stack) if args.serve else []
         runtime = stack.enter_context(open_runtime(config, start, served=args.serve))
         runtime.sinks += [voice] if voice else []
         if args.out or not (args.messages or args.serve):
             runtime.sinks.append(Lines(out, config.rate, flush=args.speed is not None))
         if args.serve:
-            _serve(runtime, doors, recording, Path(args.input).name, voice, stack)
+            _serve(runtime, listeners, recording, Path(args.input).name, voice, stack)
         steps, evidence = _steps(recording, start, config, args), Evidence(runtime)
         if args.messages:
             _play_with_messages(runtime, steps, args)
@@ -119,26 +115,33 @@ def _voice(config: Config, pace: float | None, stack: ExitStack) -> "Voice | Non
     return stack.enter_context(closing(Voice(config.voice)))
 
 
-def _open_doors(config: Config, args: Namespace, stack: ExitStack) -> list["Door"]:
-    from driveload.api.addresses import Page
-    from driveload.service.clients.serving import open_doors
+def _open_listeners(config: Config, args: Namespace, stack: ExitStack) -> list["Listener"]:
+    from driveload.api.protocol import Page
+    from driveload.service.serving import open_listeners
 
-    return stack.enter_context(open_doors(config.socket, Page.checked(args.http or "", args.token), show_token=True))
+    return stack.enter_context(
+        open_listeners(config.socket, Page.checked(args.http or "", args.token), show_token=True)
+    )
 
 
 def _serve(
-    runtime: Runtime, doors: list["Door"], recording: Recording, name: str, voice: "Voice | None", stack: ExitStack
+    runtime: Runtime,
+    listeners: list["Listener"],
+    recording: Recording,
+    name: str,
+    voice: "Voice | None",
+    stack: ExitStack,
 ) -> None:
-    from driveload.service.clients.backend import Backend
-    from driveload.service.clients.serving import serving
+    from driveload.service.serving import serving
+    from driveload.service.session import Session
 
-    backend = Backend(runtime, "replay", name)
-    backend.questions.prerecorded = bool(recording.trip and recording.trip.events(ANSWER))
+    session = Session(runtime, "replay", name)
+    session.questions.prerecorded = bool(recording.trip and recording.trip.events(ANSWER))
     if voice:
-        backend.status["voice"] = voice.health
-    stack.enter_context(serving(backend, doors))
-    for door in doors:
-        log.info("%s", door.notice)
+        session.status["voice"] = voice.health
+    stack.enter_context(serving(session, listeners))
+    for listener in listeners:
+        log.info("%s", listener.notice)
 
 
 def _refuse_clashes(args: Namespace) -> None:
@@ -165,8 +168,8 @@ def _steps(recording: Recording, start: Start, config: Config, args: Namespace) 
 
 
 def _play_with_messages(runtime: Runtime, steps: Steps, args: Namespace) -> None:
-    from driveload.service.playback.planned_messages import PlannedMessages
-    from driveload.sources.message_file import read_messages
+    from driveload.service.planned_messages import PlannedMessages
+    from driveload.sources.tables.message_file import read_messages
 
     planned = PlannedMessages(runtime, read_messages(args.messages))
     runtime.sinks.append(planned)

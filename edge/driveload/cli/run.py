@@ -1,16 +1,40 @@
-"""The service in the car: listens to the bus and the sensors, publishes ten states a second, and records each drive."""
+"""The service in the car: listens to the bus and the sensors, publishes ten states a second, and records each drive.
 
+Keeps out of the car's memory what libraries import if they can, and do without if they cannot.
+
+None of them has a setting for that. Python's own way is None in `sys.modules`, which makes the import fail.
+"""
+
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 
-from driveload.cli.config_option import add_config_option, config_of
-from driveload.cli.engine_options import add_engine_options, overridden
-from driveload.cli.optional_modules import without_optional_modules
+from driveload.cli.engine_options import add_config_option, add_engine_options, config_of, overridden
 from driveload.core.errors import UserError
 from driveload.estimators.pdt.protocols import PHASES
-from driveload.service.car.main import run_in_car
 from driveload.service.config import NO_BUS
-from driveload.vehicles.catalog import built_in_names
+from driveload.service.live import run_in_car
+from driveload.vehicles.profile import built_in_names
+
+
+@contextmanager
+def without_optional_modules() -> Iterator[None]:
+    unused = {
+        "asammdf",  # python-can's MF4 reader, where it is installed: 80 MB
+        "ssl",  # `http`, for https. This and the next bring OpenSSL: 4 MB
+    }
+    if find_spec("_sha2") or find_spec("_sha256"):  # a Python can be built with only OpenSSL's hashes
+        unused.add("_hashlib")
+    barred = unused - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(barred))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in barred:
+            del sys.modules[name]
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from driveload.cli.config_option import add_config_option, config_of
+from driveload.cli.engine_options import add_config_option, config_of
 from driveload.core.channels import Channels
 from driveload.sources.sensors.lsl.feeds import unit_factor
 from driveload.sources.sensors.lsl.library import SEARCH_S, TIMEOUT_S, Column, columns_of, load_pylsl

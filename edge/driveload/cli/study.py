@@ -4,9 +4,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from driveload.api import Client
-from driveload.cli.care.asking import add_runtime_options, client_of
-from driveload.cli.care.study_options import add_study_options, wanted_study
-from driveload.cli.care.words import study_in_words
+from driveload.cli.options import add_study_options, wanted_study
+from driveload.cli.status import add_runtime_options, client_of, study_in_words
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.estimators.pdt.protocols import PROTOCOLS

@@ -1,8 +1,12 @@
-"""What the engine knows of a driver in one vehicle. It is a value: only `storage` saves it."""
+"""Who drives: what the engine knows of them, which only `storage` saves, and their condition and phase in a study."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from driveload.core.errors import UserError
+
+LONGEST_NAME = 100
 
 
 class Norm(NamedTuple):
@@ -33,18 +37,31 @@ class Driver:
     name: str | None = None
     norms: Mapping[str, Norm] = field(default_factory=dict)  # by Feature.key
     answers: Answers = field(default_factory=Answers)
-    kept: Mapping[str, Any] = field(default_factory=dict)  # by role: what its estimator remembers, in all vehicles
+    saved: Mapping[str, Any] = field(default_factory=dict)  # by role: what its estimator remembers, in all vehicles
 
     def updated(self, later: "Driver") -> "Driver":
         """Under this spelling of the name, and keeping the norms that `later` lacks."""
         answers = self.answers.or_later(later.answers)
-        return Driver(self.name, {**self.norms, **later.norms}, answers, {**self.kept, **later.kept})
+        return Driver(self.name, {**self.norms, **later.norms}, answers, {**self.saved, **later.saved})
 
     def to_json(self) -> dict[str, Any]:
         norms = {key: list(norm) for key, norm in self.norms.items()}
-        return {"name": self.name, "norms": norms, "answers": list(self.answers), "kept": dict(self.kept)}
+        return {"name": self.name, "norms": norms, "answers": list(self.answers), "kept": dict(self.saved)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Driver":
         norms = {key: Norm(int(mean), int(seconds)) for key, (mean, seconds) in data["norms"].items()}
         return cls(data["name"], norms, Answers(*map(int, data.get("answers", ()))), {**data.get("kept", {})})
+
+
+class Assignment(NamedTuple):
+    driver: str | None = None
+    condition: str | None = None
+    phase: str = "main"
+
+
+def one_line(key: str, text: str, longest: int = LONGEST_NAME) -> str:
+    text = text.strip()
+    if not (0 < len(text) <= longest and text.isprintable()):
+        raise UserError(f"'{key}' must be one line of 1 to {longest} characters")
+    return text

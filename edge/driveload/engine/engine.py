@@ -1,36 +1,62 @@
 """`step(t, inputs) -> state`: the same in the car, in a replay and on the bench."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import own_channels
 from driveload.core.channels import OCCASIONAL, Channels
-from driveload.core.driver import Driver
+from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
 from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
 from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
-from driveload.core.state import Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
+from driveload.core.state import DriverSummary, Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
 from driveload.engine.context import Context
-from driveload.engine.health import signal_health
-from driveload.engine.kernel import Kernel
-from driveload.engine.seat import Seat
-from driveload.engine.timers import Timers
+from driveload.engine.kernel import Kernel, signal_health
+from driveload.engine.scheduler import Scheduler
 from driveload.estimators.advisor.announcer import Announcer
-from driveload.estimators.base import Job, Options, Scene
+from driveload.estimators.base import Job, Options, Snapshot
 from driveload.estimators.gate import Gate
 from driveload.estimators.messages import KINDS as MESSAGE_KINDS
 from driveload.estimators.messages import MessageQueue, has_room
 from driveload.estimators.pdt.estimator import PdtEstimator
 from driveload.estimators.pdt.scoring import KINDS as PDT_KINDS
-from driveload.estimators.workload import WorkloadEstimator, steering_of
+from driveload.estimators.workload import WorkloadEstimator, profile_and_weight
 from driveload.vehicles.model import Vehicle
 from driveload_native.pipeline import MOTIONS
 
 FILTERS = ("default", "paper")
 Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
+
+
+class CurrentDriver:
+    def __init__(self, kernel: Kernel, scheduler: Scheduler, driver: Driver) -> None:
+        self._kernel, self._scheduler = kernel, scheduler
+        kernel.driver = driver
+        scheduler.begin_driver(driver.saved)
+        self.name, self.answers = driver.name, driver.answers
+        self._saved = driver.saved  # also of the roles that are off
+        self.summarise()
+
+    @property
+    def driver(self) -> Driver:
+        return replace(self._kernel.driver, answers=self.answers, saved={**self._saved, **self._scheduler.saved})
+
+    def count(self, labels: Sequence[Label]) -> None:
+        high = sum(label.value == 1 for label in labels)
+        self.answers = Answers(self.answers.low + len(labels) - high, self.answers.high + high)
+        self.summarise()
+
+    def summarise(self) -> None:
+        low_ratio = self.answers.low_ratio
+        self.summary: DriverSummary = {
+            "name": self.name,
+            "norm_maturity": round((self._kernel if self._kernel.has_norm else self._scheduler).norm_maturity(), 2),
+            "low_ratio": None if low_ratio is None else round(low_ratio, 3),
+        }
 
 
 class Engine:
@@ -47,8 +73,8 @@ class Engine:
         """`phase` is the trip's, and holds until a "pdt" event gives one."""
         self._filter_name = filter_name
         self._options = options = options or Options()
-        self._timers = Timers(options)
-        self._steering: tuple[Road | None, Profile | None, float] = None, None, 1.0
+        self._scheduler = Scheduler(options)
+        self._filter_context: tuple[Road | None, Profile | None, float] = None, None, 1.0
         self.new_jobs: list[Job] = []  # for the caller to take away and run
         given = channels or (vehicle.channels if vehicle else Channels())
         self.kernel, self._workload = self._build(bundle, vehicle, given)
@@ -71,16 +97,16 @@ class Engine:
         self._pdt: PdtEstimator | None = None
         self.new_labels: tuple[Label, ...] = ()  # those that the latest step settled
         self._why: Why = {"reason": "", "signals": []}
-        self._seat = Seat(self.kernel, self._timers, driver or Driver())
+        self._current = CurrentDriver(self.kernel, self._scheduler, driver or Driver())
 
     @property
     def driver(self) -> Driver:
         """The driver as now known, for storage to keep."""
-        return self._seat.driver
+        return self._current.driver
 
     @property
     def driver_name(self) -> str | None:
-        return self._seat.name
+        return self._current.name
 
     @property
     def mapped_route(self) -> Route:
@@ -97,7 +123,7 @@ class Engine:
         context = self._context
         if t >= context.next_expiry:
             context.expire(t)
-            self._steer()
+            self._update_context()
         p_high, motion_code, seen, fresh, frozen, informing = self.kernel.pipeline.step(
             t, inputs.frames, inputs.samples
         )
@@ -107,22 +133,22 @@ class Engine:
             self._stale, self._frozen = map(self._names, lacking)
         workload = self._workload.update(t, p_high, seen, fresh, informing, motion)
         if self._route.changed and context.follow():
-            self._steer()
-        if t >= self._timers.due:
-            self._run_timers(t, motion, workload)
+            self._update_context()
+        if t >= self._scheduler.due:
+            self._run_estimators(t, motion, workload)
         odds = self._workload.odds if self.heeds_workload else self._workload.odds and (0.0, 0.0, 0)
-        reason = self._gate.update(t, odds, motion, self._timers.objection, self._route.junction_s, context.summary)
+        reason = self._gate.update(t, odds, motion, self._scheduler.objection, self._route.junction_s, context.summary)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
         if t % SECOND == 0:
-            self._seat.summarise()
+            self._current.summarise()
             self._workload.note_speed(self.kernel.reading("speed") if motion == "moving" else None)
             self._explain(reason)
         elif reason != self._why["reason"]:
             self._explain(reason)
-        published = self._timers.published
+        published = self._scheduler.published
         messages = self._messages.update(t, self._gate)
         if advice := self._announcer.update(t, published["advice"], self._gate, bool(messages["deliver"])):
-            self._timers.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
+            self._scheduler.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
         return {
             "t": t / SECOND,
             "workload": workload,
@@ -132,7 +158,7 @@ class Engine:
             "motion": motion,
             "stale": self._stale,
             "frozen": self._frozen,
-            "driver": self._seat.summary,
+            "driver": self._current.summary,
             "pdt": pdt,
             "road": context.road,
             "route": context.summary,
@@ -146,7 +172,7 @@ class Engine:
         fresh, self._workload = self._build(bundle, None, self.channels)
         self.kernel.take_features(fresh)
         self.kernel.pipeline.filter = self._workload.filter
-        self._workload.set_context(*self._steering)
+        self._workload.set_context(*self._filter_context)
 
     def reading(self, name: str) -> float | None:
         return self.kernel.reading(name)
@@ -172,27 +198,27 @@ class Engine:
         try:
             channels = given.extended(own_channels(bundle.models))
             features = [feature for part in parts for feature in part.features]
-            kernel = Kernel(vehicle, channels, features, self._timers.load(bundle, channels))
-            self._timers.attach(kernel)
+            kernel = Kernel(vehicle, channels, features, self._scheduler.load(bundle, channels))
+            self._scheduler.attach(kernel)
             return kernel, WorkloadEstimator(parts, channels, kernel.features)
         except ValueError as error:
             raise UserError(f"{bundle.origin}: not a usable bundle: {error}") from None
 
-    def _run_timers(self, t: int, motion: Motion | None, workload: Workload) -> None:
-        context, timers = self._context, self._timers
-        seen = self.kernel, motion, workload, context.route, context.profile, self._seat.answers
-        timers.run(Scene(t, *seen, timers.published, self.new_jobs, context.road_condition(t)))
+    def _run_estimators(self, t: int, motion: Motion | None, workload: Workload) -> None:
+        context, scheduler = self._context, self._scheduler
+        seen = self.kernel, motion, workload, context.route, context.profile, self._current.answers
+        scheduler.run(Snapshot(t, *seen, scheduler.published, self.new_jobs, context.road_condition(t)))
         if t % SECOND:  # they were woken, as by a change of driver
-            self._seat.summarise()
-        self._steer()
+            self._current.summarise()
+        self._update_context()
 
-    def _steer(self) -> None:
-        road, supplied, profile = self._context.road, self._context.profile, self._timers.published["profile"]
+    def _update_context(self) -> None:
+        road, supplied, profile = self._context.road, self._context.profile, self._scheduler.published["profile"]
         estimated = profile if profile and profile["source"] != "supplied" else None
-        steering = (road, supplied, 1.0) if supplied else (road, *steering_of(estimated))
-        if steering != self._steering:
-            self._steering = steering
-            self._workload.set_context(*steering)
+        filter_context = (road, supplied, 1.0) if supplied else (road, *profile_and_weight(estimated))
+        if filter_context != self._filter_context:
+            self._filter_context = filter_context
+            self._workload.set_context(*filter_context)
 
     def _explain(self, reason: str) -> None:
         by_workload = reason in ("high_workload", "long_wait", "low_workload")
@@ -215,22 +241,22 @@ class Engine:
                     self._messages.take(event)
                 case kind if kind in PDT_KINDS:
                     self._score(event)
-            self._timers.take(event)
+            self._scheduler.take(event)
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise UserError(f"the '{event.kind}' command at {event.t / SECOND} s is damaged: {error}") from None
 
     def _score(self, event: Event) -> None:
-        self._pdt = self._pdt or PdtEstimator(self._seat.name, self._phase)
+        self._pdt = self._pdt or PdtEstimator(self._current.name, self._phase)
         self._pdt.take(event)
 
     def _update_pdt(self, pdt: PdtEstimator, t: int, parked: bool) -> PdtSummary | None:
         self.new_labels = pdt.update(t, parked)
         if self.new_labels:
-            self._seat.count(pdt.answers)
+            self._current.count(pdt.answers)
         return pdt.summary
 
     def _switch_driver(self, event: Event) -> None:
-        self._seat = Seat(self.kernel, self._timers, Driver.from_json(event.data))
+        self._current = CurrentDriver(self.kernel, self._scheduler, Driver.from_json(event.data))
         self._messages.change_driver(event.t)
         self._announcer = Announcer(self._messages)
         if self._pdt:
@@ -240,8 +266,8 @@ class Engine:
     def _supply_context(self, event: Event) -> None:
         self._context.supply(event.t, event.data)
         if "profile" in event.data:
-            self._timers.wake("profile")
-        self._steer()
+            self._scheduler.wake("profile")
+        self._update_context()
 
     def _names(self, mask: int) -> list[str]:
         return [name for position, name in enumerate(self.channels.names) if mask >> position & 1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from driveload.core.channels import OCCASIONAL, PATH_SOURCES, Channel, Channels
 from driveload.core.driver import Driver, Norm
 from driveload.core.features import Feature
-from driveload.core.records import MAX_STEPS, TICK
+from driveload.core.records import MAX_STEPS, MISSING, SECOND, TICK
 from driveload.core.span import Span
+from driveload.core.state import SignalHealth, State
 from driveload.engine.detectors import DETECTORS, detectors_for
 from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.model import Vehicle
@@ -142,3 +144,28 @@ def _definition(feature: Feature, channels: Channels) -> tuple[int, str, int, in
         feature.population if feature.relative else None,
         feature.most_below,
     )
+
+
+def signal_health(kernel: Kernel, state: State) -> Iterator[SignalHealth]:
+    """Of each channel that the profile names or a source has given. `state` is the latest."""
+    latest = kernel.signals.latest()
+    for position, channel in enumerate(kernel.channels):
+        name, stale = channel.name, channel.name in state["stale"]
+        if position in latest:
+            t, period, value = latest[position]
+            yield {
+                "channel": name,
+                "state": _condition(name, kernel, state),
+                "value": None if stale or value == MISSING else round(value * channel.step, channel.decimals),
+                "unit": channel.unit,
+                "rate_hz": round(SECOND / period, 1) if period else None,
+                "age_s": round(max(state["t"] - t / SECOND, 0), 2),
+            }
+        elif stale:
+            yield SignalHealth(channel=name, state="absent", value=None, unit=channel.unit, rate_hz=None, age_s=None)
+
+
+def _condition(name: str, kernel: Kernel, state: State) -> Literal["ok", "stale", "frozen", "contradicted"]:
+    if name in kernel.disbelieved:
+        return "contradicted"
+    return "frozen" if name in state["frozen"] else "stale" if name in state["stale"] else "ok"

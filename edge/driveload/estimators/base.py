@@ -1,7 +1,9 @@
 """What the estimators that run on timers have in common, and what they are shown."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -12,6 +14,7 @@ from driveload.bundle.model import Model
 from driveload.core.advice import RoadCondition
 from driveload.core.channels import Channel, Channels
 from driveload.core.driver import Answers
+from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.gate import GateSettings
 from driveload.core.labels import Profile
@@ -22,7 +25,9 @@ from driveload.core.state import Motion, Workload
 OFF = "off"
 # Work too slow for a tick. What it returns, unless None, comes back as the data of an event of the kind ASIDE.
 Job = Callable[[], Mapping[str, Any] | None]
-ASIDE = "aside"
+JOB_ANSWER = "aside"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +40,7 @@ class Options:
     gate: GateSettings = field(default_factory=GateSettings)
 
 
-class Senses(Protocol):
+class KernelView(Protocol):
     """The kernel as of the latest tick."""
 
     vehicle_name: str  # empty for a table
@@ -48,9 +53,9 @@ class Senses(Protocol):
 
 
 @dataclass(slots=True)
-class Scene:
+class Snapshot:
     t: int
-    senses: Senses
+    kernel: KernelView
     motion: Motion | None
     workload: Workload
     route: Route
@@ -75,7 +80,7 @@ class Estimator:
         self.features: Sequence[Feature] = ()  # that the kernel is to compute for it
         self.positions = np.zeros(0, np.intp)  # of those, in the kernel
         self.objection: str | None = None  # its reason for the gate to hold
-        self.kept: Any = None  # plain JSON, saved with the driver. It is replaced, never changed in place
+        self.saved: Any = None  # plain JSON, saved with the driver. It is replaced, never changed in place
 
     def load(self, bundle: Bundle) -> None:
         """At the start and at each swap. Sets `features`; raises ValueError where its model is unsound."""
@@ -85,9 +90,9 @@ class Estimator:
         self.features = [feature for feature in self.features if feature.channel in channels]
         return self.features
 
-    def meet(self, kept: Any) -> None:
+    def begin_driver(self, saved: Any) -> None:
         """A driver takes over. What was kept of them is None, or may come from another release, or be damaged."""
-        self.kept = kept
+        self.saved = saved
 
     def norm_maturity(self) -> float:
         """From 0 to 1, if it keeps a norm of its own."""
@@ -96,7 +101,7 @@ class Estimator:
     def take(self, event: Event) -> None:
         """One of its `event_kinds`, before the tick."""
 
-    def update(self, scene: Scene) -> Any:
+    def update(self, snapshot: Snapshot) -> Any:
         """What the state says of this role until the next update."""
         raise NotImplementedError
 
@@ -108,3 +113,41 @@ class Estimator:
 
     def trusts(self, model: Model) -> bool:
         return self.options.trust_simulated or not model.only_simulated
+
+
+def are_numbers(value: Any, count: int, largest: float, whole: bool = False) -> bool:
+    """Whether it is a list of so many, none of which is NaN, a boolean, or larger than this in size."""
+    kinds = (int,) if whole else (int, float)
+    counted = isinstance(value, list) and len(value) == count
+    return counted and all(type(number) in kinds and abs(number) <= largest for number in value)
+
+
+@cache
+def notice_once(text: str) -> None:
+    """However many drives there are, each of which has estimators of its own."""
+    log.warning("%s", text)
+
+
+class AwaitedNet:
+    def __init__(self, role: str, bundle: Bundle, make: Callable[[], object], otherwise: str) -> None:
+        """`make` is slow only the first time. Where it raises UserError, the notice begins with `otherwise`."""
+        self._ready = {"role": role, "ready": bundle.checksum}
+        self._make, self._otherwise = make, otherwise
+        self._asked = False
+
+    def ask(self, snapshot: Snapshot) -> None:
+        if not self._asked:
+            self._asked = True
+            snapshot.jobs.append(self._job)
+
+    def arrives(self, event: Event) -> bool:
+        """Whether this says that it runs. It is made already, unless this is a replay, which runs no jobs."""
+        return event.data == self._ready and self._job() is not None
+
+    def _job(self) -> dict[str, Any] | None:
+        try:
+            self._make()
+        except UserError as error:
+            notice_once(f"{self._otherwise}: {error}")
+            return None
+        return self._ready

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from driveload.bundle.model import Model
 from driveload.core.channels import Channel
 from driveload.estimators.advisor.estimator import Advisor
-from driveload.estimators.assistance.estimator import AssistanceEstimator
+from driveload.estimators.assistance import AssistanceEstimator
 from driveload.estimators.base import Estimator
 from driveload.estimators.distraction.estimator import DistractionEstimator
-from driveload.estimators.forecast.estimator import ForecastEstimator
+from driveload.estimators.forecast import ForecastEstimator
 from driveload.estimators.profile.estimator import ProfileEstimator
 from driveload.estimators.style.estimator import StyleEstimator
-from driveload.estimators.trust.estimator import TrustEstimator
+from driveload.estimators.trust import TrustEstimator
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     ProfileEstimator,

@@ -13,7 +13,7 @@ from driveload.core.features import Feature
 from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND
 from driveload.core.state import ROADS, Motion, Road, Workload
-from driveload.estimators.kept import are_numbers
+from driveload.estimators.base import are_numbers
 from driveload_native.chain import CERTAIN
 from driveload_native.filter import Filter
 
@@ -36,7 +36,7 @@ _HALF, _WHOLE = CERTAIN // 2, CERTAIN + 1
 Odds = tuple[float, float, int]
 
 
-def steering_of(published: Mapping[str, Any] | None) -> tuple[Profile | None, float]:
+def profile_and_weight(published: Mapping[str, Any] | None) -> tuple[Profile | None, float]:
     """The state's profile and its weight. A classifier's is its confidence beyond chance, so a guess has none."""
     if not (published and published["steers"]):
         return None, 1.0

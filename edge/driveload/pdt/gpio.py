@@ -8,11 +8,10 @@ from typing import Any
 
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
-from driveload.pdt.boards import board_named
 from driveload.pdt.chips import INSTALL, find_chip, load_lgpio
 from driveload.pdt.guard import guarding
 from driveload.pdt.rig import Clock, Contacts, monotonic_origin
-from driveload.pdt.settings import PdtSettings
+from driveload.pdt.settings import PdtSettings, board_named
 
 PWM_HZ = 1000
 

@@ -12,11 +12,10 @@ from typing import Any
 from driveload.core.errors import UserError, suggest
 from driveload.core.records import SECOND, Event, Inputs
 from driveload.core.state import Motion, State
-from driveload.estimators.pdt.button import Button
 from driveload.estimators.pdt.protocols import LONG_STOP, PHASES, PROTOCOLS, STATUSES, Scoring
-from driveload.pdt.journal import Journal
+from driveload.estimators.pdt.scoring import Button
 from driveload.pdt.rig import Clock, Rig
-from driveload.pdt.schedule import FLASHES, Block, Schedule
+from driveload.pdt.schedule import FLASHES, Block, Journal, Schedule
 from driveload.pdt.settings import PdtSettings, checked_brightness
 
 log = logging.getLogger(__name__)

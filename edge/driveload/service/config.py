@@ -6,25 +6,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from driveload.core.channels import LATER, Channel, Channels, notice_renamed
+from driveload.core.driver import Assignment, one_line
 from driveload.core.errors import UserError
 from driveload.core.gate import GateSettings, read_gate
 from driveload.core.labels import PROFILES
 from driveload.core.settings import Section, read_text
 from driveload.core.state import ROADS
-from driveload.core.study import Study, one_line
 from driveload.engine.engine import FILTERS
 from driveload.estimators.base import Options
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.estimators.table import ROLES
-from driveload.vehicles.catalog import load_vehicle
 from driveload.vehicles.model import Vehicle
-from driveload.vehicles.profile import channel_of
+from driveload.vehicles.profile import channel_of, load_vehicle
 
 if TYPE_CHECKING:
-    from driveload.api.addresses import Page
+    from driveload.api.protocol import Page
     from driveload.pdt.settings import PdtSettings
     from driveload.sinks.can_out import CanOutSettings
-    from driveload.sinks.voice_settings import VoiceSettings
+    from driveload.sinks.voice import VoiceSettings
     from driveload.sources.sensors.settings import Sensors
 
 SYSTEM_FILE = Path("/etc/driveload/driveload.toml")
@@ -62,8 +61,8 @@ class Config:
     voice: "VoiceSettings | None" = None
 
     @property
-    def study(self) -> Study:
-        return Study(self.driver, self.condition, self.phase or "main")
+    def study(self) -> Assignment:
+        return Assignment(self.driver, self.condition, self.phase or "main")
 
     @property
     def options(self) -> Options:
@@ -99,7 +98,7 @@ class Config:
         settings = asdict(self)
         if self.page:
             del settings["page"]["token"]
-        kept = {key: value for key, value in settings.items() if key not in Study._fields}
+        kept = {key: value for key, value in settings.items() if key not in Assignment._fields}
         plain: dict[str, Any] = json.loads(json.dumps(kept, default=str))
         return plain
 
@@ -112,7 +111,7 @@ def load_config(path: Path) -> Config:
     """Paths in the file are relative to its folder."""
     from driveload.pdt.settings import PdtSettings
     from driveload.sinks.can_out import CanOutSettings
-    from driveload.sinks.voice_settings import VoiceSettings
+    from driveload.sinks.voice import VoiceSettings
     from driveload.sources.sensors.settings import SECTIONS, read_sensors
 
     top = Section.parse(read_text(path), str(path))
@@ -184,7 +183,7 @@ def _uses(section: Section) -> dict[str, str]:
 
 
 def _page(section: Section) -> "Page":
-    from driveload.api.addresses import Page
+    from driveload.api.protocol import Page
 
     section.allow(("address", "token", "names"))
     address, token = section.values.get("address", ""), section.values.get("token")

@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 
-from driveload.sources.can_log import CanLog
+from driveload.sources.logs.can_log import CanLog
 from driveload.sources.stream import Stream
 
 TRIP_MAGIC = b"SQLite format 3\0"
@@ -36,7 +36,7 @@ UNKNOWN = (
 def can_log_in(stream: Stream) -> CanLog | None:
     for pattern, module, reader in CAN_FORMATS:
         if _begins_with(stream, pattern):
-            can_log: CanLog = getattr(import_module(f"driveload.sources.{module}"), reader)(stream)
+            can_log: CanLog = getattr(import_module(f"driveload.sources.logs.{module}"), reader)(stream)
             return can_log
     return None
 

@@ -1,7 +1,9 @@
 """What every way of reaching a bus or a sensor has in common."""
 
+import threading
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections import deque
+from typing import Generic, NamedTuple, TypeVar
 
 from driveload.core.records import SECOND, Event, Frames
 
@@ -9,6 +11,8 @@ RETRY_AFTER = SECOND
 # A flapping source gets a burst of events at once, and then one in each interval.
 EVENT_BURST = 5
 EVENT_INTERVAL = 5 * SECOND
+
+T = TypeVar("T")
 
 
 class Condition(NamedTuple):
@@ -59,3 +63,55 @@ class Reporter:
 
     def _event(self, t: int, state: str, detail: str) -> Event:
         return Event(t, "health", {"source": self._source, "state": state, "detail": f"{self._place}: {detail}"})
+
+
+class Worker(Connection, Generic[T]):
+    """The thread starts in `__init__`, so a subclass calls that last."""
+
+    _CLOSE_TIMEOUT_S = 3.0  # a thread that hangs in a driver is then left behind
+
+    def __init__(self, name: str, queue_length: int, retry_after: int) -> None:
+        self._queue: deque[tuple[int, T]] = deque()
+        self._queue_length, self._retry_after = queue_length, retry_after
+        self._earliest = 0
+        self._was_open = False
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._keep_open, name=name, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join(self._CLOSE_TIMEOUT_S)
+
+    @abstractmethod
+    def _session(self) -> None:
+        """Opens the device, calls `_opened`, and `_put`s until `_stopping`. It is run again however it ends."""
+
+    def _opened(self) -> None:
+        self.reconnects += self._was_open and self.condition != UP
+        self.condition, self._was_open = UP, True
+
+    def _put(self, stamp: int, item: T) -> None:
+        if len(self._queue) < self._queue_length:
+            self._queue.append((stamp, item))
+        else:
+            self.dropped += 1
+
+    def _take(self, t: int) -> tuple[list[int], list[T]]:
+        """The items stamped up to `t`. One that came too late for the last call is stamped just after it."""
+        stamps, items = [], []
+        while self._queue and self._queue[0][0] <= t:
+            stamp, item = self._queue.popleft()
+            self._earliest = max(self._earliest, stamp)
+            stamps.append(self._earliest)
+            items.append(item)
+        self._earliest = t + 1
+        return stamps, items
+
+    def _keep_open(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._session()
+            except Exception as error:  # vendors' drivers raise every kind
+                self.condition = Condition("down", str(error) or type(error).__name__)
+                self._stopping.wait(self._retry_after / SECOND)

@@ -1,5 +1,6 @@
 """Any recording (a CAN log, a table or a trip) as a stream of spans."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -11,22 +12,78 @@ import numpy as np
 
 from driveload.core.channels import MAX_CHANNELS, Channel, Channels
 from driveload.core.errors import UserError
-from driveload.core.records import CONTRADICTION, SECOND
+from driveload.core.records import CONTRADICTION, SECOND, Event
 from driveload.core.span import Span
 from driveload.core.text import for_terminal
-from driveload.sources.buses import wanted_frames
-from driveload.sources.checking import checked, checked_as_it_comes, without_contradictions
 from driveload.sources.formats import TRIP_MAGIC, can_log_in, why_unreadable
+from driveload.sources.logs.buses import wanted_frames
 from driveload.sources.stream import Stream, open_stream
 from driveload.sources.timeline import spans_of
 from driveload.vehicles.check.declarations import Declarations
-from driveload.vehicles.check.physics import Contradiction
-from driveload.vehicles.check.watch import LIVE_SECONDS, Watch, report
+from driveload.vehicles.check.physics import LIVE_SECONDS, Contradiction, Watch, report
 from driveload.vehicles.model import Vehicle
 
 if TYPE_CHECKING:
-    from driveload.sources.table import Table
+    from driveload.sources.tables.table import Table
     from driveload.storage.trip import Trip
+
+MOST_HELD = 16 << 20  # bytes
+_SPAN_BYTES = 1024  # besides its arrays
+
+
+def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
+    """The inputs stay as they are. The engine is told by an event, so a trip keeps both, and replays as it ran.
+
+    Spans wait until they have been judged, and the first ones until there has been enough driving to judge by.
+    """
+    held: deque[Span] = deque()
+    size, is_first = 0, True
+
+    def release() -> Iterator[Span]:
+        if held:
+            held[0] = _told(held[0], watch.news(), origin)
+        while held:
+            yield held.popleft()
+
+    for span in spans:
+        held.append(span)
+        size += _SPAN_BYTES + span.frames.nbytes + span.samples.nbytes + 3 * span.ticks.nbytes
+        judged = watch.add(span.frames, span.samples)
+        if size > MOST_HELD or (judged and (not is_first or watch.physics.is_settled)):
+            yield from release()
+            size, is_first = 0, False
+    watch.physics.finish()
+    if not held and (found := watch.news()):
+        report(origin, found)
+    yield from release()
+
+
+def checked_as_it_comes(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
+    """For a pipe, which may be a live bus and must not be kept waiting."""
+    t = 0
+    for span in spans:
+        t = int(span.ticks[-1])
+        yield _told(span, watch.news(), origin) if watch.add(span.frames, span.samples) else span
+    watch.physics.finish()
+    if found := watch.news():
+        report(origin, found, t / SECOND)
+
+
+def without_contradictions(spans: Iterable[Span]) -> Iterator[Span]:
+    """For a trip that is read by another profile than its own."""
+    for span in spans:
+        events = ((t, span.events[t]) for t in span.ticks.tolist() if t in span.events)
+        kept = {t: tuple(event for event in taken if event.kind != CONTRADICTION) for t, taken in events}
+        yield replace(span, events=kept)
+
+
+def _told(span: Span, found: Contradiction | None, origin: str) -> Span:
+    if found is None:
+        return span
+    t = int(span.ticks[0])
+    report(origin, found, t / SECOND)
+    event = Event(t, CONTRADICTION, found.data)
+    return replace(span, events={**span.events, t: (event, *span.events.get(t, ()))})
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +144,7 @@ def open_recording(
 
 
 def _ask_for_vehicle(origin: str) -> Vehicle:
-    from driveload.vehicles.catalog import built_in_names
+    from driveload.vehicles.profile import built_in_names
 
     raise UserError(
         f"{origin}: a CAN log needs --vehicle, with a profile's file or one of {', '.join(built_in_names())}\n"
@@ -96,7 +153,7 @@ def _ask_for_vehicle(origin: str) -> Vehicle:
 
 
 def _table_in(stream: Stream, channels: Channels) -> "Table":
-    from driveload.sources.table import find_table
+    from driveload.sources.tables.table import find_table
 
     table = find_table(stream, channels)
     if table is None:

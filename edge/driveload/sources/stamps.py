@@ -9,7 +9,7 @@ from driveload.core.channels import BUILT_IN, DRIVING
 from driveload.core.errors import UserError
 from driveload.core.records import NO_SAMPLES, SECOND, TICK, Int64s, Samples
 from driveload.core.span import join
-from driveload.sources.can_log import TELLING_STAMPS
+from driveload.sources.logs.can_log import TELLING_STAMPS
 from driveload.sources.timeline import MAX_INPUTS_PER_TICK
 
 log = logging.getLogger(__name__)

@@ -122,3 +122,22 @@ class _Blocks(io.RawIOBase):
         self._rest = self._rest[size:]
         self._position += size
         return size
+
+
+class Skipped:
+    def __init__(self, origin: str) -> None:
+        self._origin = origin
+        self.count = 0
+        self.first = 0
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        self.first = self.first or line
+
+    def report(self) -> None:
+        if self.count == 1:
+            log.warning("%s: skipped line %d, which cannot be read", self._origin, self.first)
+        elif self.count:
+            log.warning(
+                "%s: skipped %d lines that cannot be read; the first is line %d", self._origin, self.count, self.first
+            )

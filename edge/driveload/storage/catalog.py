@@ -7,9 +7,9 @@ from pathlib import Path
 
 from driveload.core.assisted import ANSWER, MARK
 from driveload.core.errors import UserError
-from driveload.storage.documents import read_document, write_document
-from driveload.storage.reader import Trip
+from driveload.storage.files import read_document, write_document
 from driveload.storage.schema import SUFFIX, side_files
+from driveload.storage.trip import Trip
 
 # A trip with any of these is part of a study, whether or not they have become labels.
 _STUDY_EVENTS = {"light", "marker", "driver", MARK, ANSWER}

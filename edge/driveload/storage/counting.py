@@ -1,16 +1,45 @@
 """Which of a study's trips count: one for each drive that is neither excluded nor forgotten."""
 
 import logging
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from driveload.core.errors import UserError
+from driveload.core.settings import read_text
 from driveload.storage.copies import Copy, by_drive, readable
 from driveload.storage.exclusions import Exclusion, check_exclusions, exclusions_of
-from driveload.storage.forgotten import forgotten_in
-from driveload.storage.names import files_in
-from driveload.storage.schema import SUFFIX
+from driveload.storage.files import write_atomically
+from driveload.storage.names import absolute, files_in
+from driveload.storage.schema import ID_PATTERN, SUFFIX
+
+FILE = "forgotten.ids"
+_HEADING = "# Drives that `driveload forget` removed. They are neither pulled nor counted again.\n"
 
 log = logging.getLogger(__name__)
+
+
+def forgotten_in(folder: Path, files: Iterable[Path]) -> set[str]:
+    """By the lists among the folder's `files`, and those of the folders above it."""
+    lists = [file for file in files if file.name == FILE] + [above / FILE for above in absolute(folder).parents]
+    return {each for file in lists for each in _listed(file)}
+
+
+def remember(folder: Path, ids: Iterable[str]) -> None:
+    file = folder / FILE
+    lines = (f"{each}\n" for each in sorted({*_listed(file), *ids}))  # sorted, so nothing tells which went together
+    write_atomically(file, "".join([_HEADING, *lines]).encode(), private=True)
+
+
+def _listed(file: Path) -> list[str]:
+    ids = []
+    for number, line in enumerate(read_text(file).splitlines() if file.is_file() else (), 1):
+        if text := line.partition("#")[0].strip().lower():
+            if not re.fullmatch(ID_PATTERN, text):
+                raise UserError(f"{file}, line {number}: not a drive's id; mend the line, or restore the file")
+            ids.append(text)
+    return ids
 
 
 class Counted(NamedTuple):

@@ -13,9 +13,8 @@ import numpy as np
 from driveload.core.records import SECOND, Int64s
 from driveload.core.span import Span
 from driveload.storage.drivers import identity
-from driveload.storage.header import AMENDED, ID_LENGTH, TripHeader
-from driveload.storage.reader import Trip
-from driveload.storage.schema import to_json
+from driveload.storage.schema import AMENDED, ID_LENGTH, TripHeader, to_json
+from driveload.storage.trip import Trip
 
 _OPENING = 10 * SECOND
 _UNEVEN = 50  # different intervals between stamps, where an even rate gives a few

@@ -9,7 +9,7 @@ from typing import Any
 
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
-from driveload.storage.documents import read_document, write_document
+from driveload.storage.files import read_document, write_document
 from driveload.storage.schema import checked_driver
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def save(folder: Path, name: str, vehicle: str, driver: Driver) -> None:
     document = read_document(path, _checked) or {"name": name.strip(), "vehicles": {}}
     document["vehicles"].setdefault(vehicle, {"norms": {}})["norms"].update(driver.norms)
     document["answers"] = _driver_in(document, vehicle).answers.or_later(driver.answers)
-    document["kept"] = {**document.get("kept", {}), **driver.kept}
+    document["kept"] = {**document.get("kept", {}), **driver.saved}
     write_document(path, document)
 
 

@@ -19,9 +19,8 @@ from driveload.core.records import SECOND
 from driveload.core.settings import Section, read_text
 from driveload.storage.copies import Copy, readable
 from driveload.storage.files import write_atomically
-from driveload.storage.header import ID_PATTERN
 from driveload.storage.names import absolute, trip_name
-from driveload.storage.schema import SUFFIX
+from driveload.storage.schema import ID_PATTERN, SUFFIX
 
 log = logging.getLogger(__name__)
 

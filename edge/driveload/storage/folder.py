@@ -15,8 +15,7 @@ from typing import Any, Self
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.storage import catalog, drivers
-from driveload.storage.documents import read_document, write_document
-from driveload.storage.files import remove_leftovers, sync_folder
+from driveload.storage.files import read_document, remove_leftovers, sync_folder, write_document
 from driveload.storage.resume import RESUME_FILE, Resume
 from driveload.storage.schema import SUFFIX, log_of, side_files
 from driveload.storage.writer import fold_log

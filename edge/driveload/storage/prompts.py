@@ -3,8 +3,8 @@
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.estimators.pdt.scoring import Prompt, prompts_of
-from driveload.storage.header import AMENDED
-from driveload.storage.reader import Trip
+from driveload.storage.schema import AMENDED
+from driveload.storage.trip import Trip
 
 
 def prompts_in(trip: Trip, phase: str | None = None) -> list[Prompt]:

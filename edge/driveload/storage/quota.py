@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from driveload.storage.catalog import bytes_in, files_of, summarise, trips_in
-from driveload.storage.documents import read_document, write_document
+from driveload.storage.files import read_document, write_document
 
 log = logging.getLogger(__name__)
 

@@ -20,10 +20,9 @@ from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND, Event, Inputs
 from driveload.storage.backlog import Backlog, Step, gap_event, size_of
 from driveload.storage.chunks import LONGEST
 from driveload.storage.folder import DataFolder
-from driveload.storage.header import TripHeader
 from driveload.storage.quota import MB, Quota, Usage, usage_of
 from driveload.storage.resume import Moment, Resume
-from driveload.storage.schema import checked_label, to_json
+from driveload.storage.schema import TripHeader, checked_label, to_json
 from driveload.storage.writer import append_events
 
 if TYPE_CHECKING:

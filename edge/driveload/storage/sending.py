@@ -17,8 +17,7 @@ from typing import IO, Any
 
 from driveload.core.errors import UserError
 from driveload.storage.catalog import summarise, trips_in
-from driveload.storage.copies import Copy
-from driveload.storage.editions import Edition, made
+from driveload.storage.copies import Copy, Edition, made
 from driveload.storage.folder import DataFolder
 from driveload.storage.opening import open_read_only
 from driveload.storage.schema import side_files

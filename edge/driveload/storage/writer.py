@@ -15,8 +15,18 @@ from driveload.core.records import Event
 from driveload.core.span import Span
 from driveload.storage.chunks import Chunk, encode, event_row
 from driveload.storage.files import partial_beside, sync_folder, write_atomically
-from driveload.storage.header import ID_LENGTH, TripHeader
-from driveload.storage.schema import APPLICATION_ID, TABLES, VERSION, checked_label, log_of, sealed, side_files, to_json
+from driveload.storage.schema import (
+    APPLICATION_ID,
+    ID_LENGTH,
+    TABLES,
+    VERSION,
+    TripHeader,
+    checked_label,
+    log_of,
+    sealed,
+    side_files,
+    to_json,
+)
 
 # A live chunk is 1 to 3 kB. With SQLite's usual 4 kB, half of each page could stay empty.
 _PAGE_SIZE = 1024

@@ -9,7 +9,7 @@ from pathlib import Path
 from driveload.core.errors import UserError
 from driveload.service.config import NO_BUS, SYSTEM_FILE
 from driveload.storage.files import write_atomically
-from driveload.vehicles.catalog import built_in_names, load_vehicle
+from driveload.vehicles.profile import built_in_names, load_vehicle
 
 ROOT = Path("/")
 PLACES = {

@@ -13,7 +13,7 @@ import pytest
 from driveload.api import Client
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
-from driveload.sources.sensors import reader
+from driveload.sources.sensors import hub
 from driveload.sources.sensors.lsl import stream
 from support.api import runtime, until
 from support.driving import parse_states
@@ -155,7 +155,7 @@ def test_stamps_from_another_clock_are_refused_unless_they_are_declared():
 
 
 def test_what_nobody_takes_is_dropped_and_counted(monkeypatch):
-    monkeypatch.setattr(reader, "TIMED_QUEUE_LENGTH", 100)
+    monkeypatch.setattr(hub, "TIMED_QUEUE_LENGTH", 100)
     sender = strap()
     with bench(ECG) as running:
         connected(running, sender)

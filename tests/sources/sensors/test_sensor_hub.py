@@ -7,7 +7,7 @@ from dataclasses import asdict
 import pytest
 
 from driveload.core.errors import UserError
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from support.chips import Ads1115, FakeBus, Mpu6050
 from support.sensors import Port, bench, sentence, settings_of
 from support.vehicles import model_car

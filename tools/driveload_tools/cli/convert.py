@@ -14,7 +14,7 @@ from driveload.sources.recording import open_recording
 from driveload.storage.exclusions import is_excluded
 from driveload.storage.outputs import Kind, begins, open_output
 from driveload.storage.schema import SUFFIX
-from driveload.vehicles.catalog import load_vehicle
+from driveload.vehicles.profile import load_vehicle
 from driveload_tools.export.candump import candump_lines
 from driveload_tools.export.tables.kinds import Inputs, answers_table, events_table, prompts_table, samples_table
 from driveload_tools.export.tables.writing import write_table

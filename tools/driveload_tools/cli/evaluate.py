@@ -10,9 +10,8 @@ from typing import Any
 from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
 from driveload.storage.outputs import check_output
+from driveload_tools.cli.options import add_study_options, seed, study_from
 from driveload_tools.cli.roles.table import ROLES
-from driveload_tools.cli.study_options import add_study_options, study_from
-from driveload_tools.cli.values import seed
 from driveload_tools.evaluation.prediction_file import PREDICTIONS
 from driveload_tools.evaluation.text import SIMULATED
 from driveload_tools.roles.forecast.series import can_have_filter, has_ratings

@@ -1,17 +1,24 @@
-"""What `push` and `pull` share: how boards are reached, and a line of result for each."""
+"""`push` and `pull`, which reach boards over ssh and give a line of result for each."""
 
+import os
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
+from pathlib import Path
 
 from tqdm import tqdm
 
+from driveload.bundle.loading import load_bundle
+from driveload.bundle.networks import run_self_tests
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
-from driveload_tools.cli.values import whole
-from driveload_tools.export.fleet.ssh import Ssh, destination
+from driveload.storage.folder import lock_folder
+from driveload_tools.cli.options import whole
+from driveload_tools.export.fleet.pull import Puller
+from driveload_tools.export.fleet.ssh import Ssh, destination, push
 
 _count = whole(1, 100_000)
 
@@ -67,3 +74,35 @@ def _words(text: str) -> list[str]:
     if not words or words[0].startswith("-"):
         raise ArgumentTypeError("begin with the program's name, and then any options")
     return words
+
+
+def add_pull_trips_arguments(parser: ArgumentParser) -> None:
+    add_fleet_options(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="STUDY", help="the folder for the trips")
+
+
+def pull_trips(args: Namespace) -> int:
+    """Copies boards' trips into a study, over your own ssh. It resumes, verifies, and skips what the study has."""
+    ssh = ssh_from(args)
+    if args.out.is_file():
+        raise UserError(f"{args.out}: a file, where --out takes the study's folder")
+    args.out.mkdir(0o700, parents=True, exist_ok=True)
+    lock = lock_folder(args.out)
+    try:
+        with tqdm(desc="pulling", unit="B", unit_scale=True, disable=None, leave=False) as bar:
+            return report(args, Puller(args.out, ssh, bar.update).pull)
+    finally:
+        if lock is not None:
+            os.close(lock)
+
+
+def add_push_bundle_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="a .dlm file that `export` wrote")
+    add_fleet_options(parser)
+
+
+def push_bundle(args: Namespace) -> int:
+    """Installs a bundle on boards, over your own ssh. Each checks it, switches to it and keeps its previous one."""
+    bundle = load_bundle(args.bundle)
+    run_self_tests(bundle.models, bundle.origin)
+    return report(args, partial(push, bundle, ssh_from(args)))

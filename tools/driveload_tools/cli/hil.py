@@ -10,9 +10,8 @@ from pathlib import Path
 from driveload.bundle.loading import Bundle, load_bundle
 from driveload.core.errors import UserError
 from driveload.storage.outputs import Kind, begins, open_output
-from driveload_tools.hil.results import Result, heading, junit, summary
 from driveload_tools.hil.rigs import Rig, local_rig, qemu_rig
-from driveload_tools.hil.runner import play
+from driveload_tools.hil.runner import Result, heading, junit, play, summary
 from driveload_tools.hil.scenario import Scenario, find_scenarios, load_scenario
 
 log = logging.getLogger(__name__)

@@ -8,14 +8,13 @@ from pathlib import Path
 from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
-from driveload.service.studies.mentions import is_report
+from driveload.service.mentions import is_report
 from driveload.storage.files import write_atomically
 from driveload.storage.outputs import Kind, begins, check_output, check_place, write_output
-from driveload_tools.cli.study_options import add_study_options, study_from, with_map
-from driveload_tools.report.material import Material
+from driveload_tools.cli.options import add_study_options, study_from, with_map
+from driveload_tools.report.material import ReportData, for_sharing
+from driveload_tools.report.moments import as_csv, mismatches, read_tags
 from driveload_tools.report.page import render
-from driveload_tools.report.sharing import for_sharing
-from driveload_tools.report.tags import as_csv, mismatches, read_tags
 from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     study = study_from(args) if args.study.is_dir() else with_map(Study.of_trip(args.study), args)
     if model and args.share:
         model = replace(model, origin="that was given")
-    material = Material.gather(args.study.resolve().name, study, model, args.full, tags)
+    material = ReportData.gather(args.study.resolve().name, study, model, args.full, tags)
     if args.share:
         write_output(args.out, FOR_SHARING, render(for_sharing(material)))
     else:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from driveload.core.errors import UserError
-from driveload_tools.cli.values import jobs, seed
+from driveload_tools.cli.options import jobs, seed
 from driveload_tools.simulator.assisted.study import simulate_assisted
 from driveload_tools.simulator.study import simulate_study
 

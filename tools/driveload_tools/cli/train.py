@@ -10,9 +10,8 @@ from pathlib import Path
 from driveload.bundle.model import Model
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError, suggest
+from driveload_tools.cli.options import add_study_options, seed, study_from
 from driveload_tools.cli.roles.table import ROLES
-from driveload_tools.cli.study_options import add_study_options, study_from
-from driveload_tools.cli.values import seed
 from driveload_tools.export.bundling import rests_on_workload
 from driveload_tools.export.run import MANIFEST, check_destination, dropped_from, load_run, save_run
 from driveload_tools.roles.workload import training as workload

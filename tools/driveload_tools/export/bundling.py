@@ -4,13 +4,12 @@ import logging
 from collections.abc import Collection, Sequence
 
 from driveload.bundle import container
-from driveload.bundle.changes import is_same
-from driveload.bundle.loading import STARTER, Bundle, load_bundle, read_bundle
+from driveload.bundle.loading import STARTER, Bundle, is_same, load_bundle, read_bundle
 from driveload.bundle.model import Model, flatten
 from driveload.bundle.networks import run_self_tests
 from driveload.core.errors import UserError
 from driveload.engine.engine import FILTERS, Engine
-from driveload.estimators.forecast.inputs import WORKLOAD
+from driveload.estimators.forecast import WORKLOAD
 from driveload_tools.families.quantising import check_parity, quantise
 
 log = logging.getLogger(__name__)

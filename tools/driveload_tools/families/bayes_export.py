@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from driveload.bundle.model import Model
 from driveload.core.features import Feature
 from driveload.core.records import Floats
-from driveload.estimators.distraction.dynamic_network import BEFORE, FIRST, LATER, NAME, PLACES, DynamicNetwork
-from driveload_tools.families.bayes import Network, Node
-from driveload_tools.families.bayes_structure import TARGET
+from driveload.estimators.distraction.model import BEFORE, FIRST, LATER, NAME, PLACES, DynamicNetwork
+from driveload_tools.families.bayes import TARGET, Network, Node
 from driveload_tools.families.sequences import Sequences
 from driveload_tools.families.trees import LEAF
 

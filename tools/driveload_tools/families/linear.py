@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.bundle.linear import WEIGHT_ONE, Linear
+from driveload.bundle.families import WEIGHT_ONE, Linear
 from driveload.bundle.model import Model
 from driveload.core.records import Floats
 

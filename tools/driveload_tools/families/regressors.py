@@ -18,7 +18,8 @@ from sklearn.svm import SVR
 
 from driveload.bundle.model import Model
 from driveload.core.records import MISSING, Floats
-from driveload_tools.families import dense, forests
+from driveload_tools.families import dense
+from driveload_tools.families import trees as forests
 from driveload_tools.families.scaling import Scaling
 from driveload_tools.families.trees import with_nan
 

@@ -1,4 +1,4 @@
-"""The trees family on the desktop: scikit-learn's boosted trees as flat arrays."""
+"""The trees family on the desktop: scikit-learn's boosted trees and random forests as flat arrays."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.container import Arrays
-from driveload.core.records import MISSING, Floats
+from driveload.core.records import MISSING, Floats, Int64s
 
 LEAF = -1
 _LARGEST = 2**31 - 1
@@ -108,3 +108,65 @@ def whole_booster(booster: Any) -> Arrays:
 
 def constant(value: float) -> Arrays:
     return {"roots": np.zeros(1, np.int32), "nodes": np.array([[LEAF, 0, 0, 0]], np.int32), "values": np.array([value])}
+
+
+def edges_of(column: NDArray[np.int32], weights: Floats, bins: int) -> Int64s:
+    """The greatest value of each bin but the last. Bins weigh the same, unless each value can have its own."""
+    there = column != MISSING
+    values, which = np.unique(column[there].astype(np.int64), return_inverse=True)
+    if len(values) <= bins:
+        return np.asarray((values[:-1] + values[1:]) // 2)
+    totals = np.bincount(which, weights[there]).cumsum()
+    return np.unique(values[np.searchsorted(totals, totals[-1] * np.arange(1, bins) / bins)])
+
+
+def binned(values: NDArray[np.int32], edges: Sequence[Int64s]) -> Floats:
+    """Each value's bin, or NaN."""
+    numbers = np.transpose([np.searchsorted(own, column) for own, column in zip(edges, values.T, strict=True)])
+    return np.where(values == MISSING, np.nan, numbers)
+
+
+def unbinned(arrays: Arrays, edges: Sequence[Int64s]) -> Arrays:
+    """Flat trees over bins, as the same trees over values. A split beyond the edges parts off only what is missing."""
+    nodes = arrays["nodes"].copy()
+    for node in nodes:
+        if node[0] >= 0 and node[1] < len(edges[node[0]]):
+            node[1] = edges[node[0]][node[1]]
+    return {**arrays, "nodes": nodes}
+
+
+def of_regressor(forest: Any) -> Arrays:
+    """Trees whose values sum to its prediction."""
+    return _flattened(forest, np.ones(1))
+
+
+def of_classifier(forest: Any, label: Any) -> Arrays:
+    """Trees whose values sum to its probability of this class, which is zero for one that it never saw."""
+    return _flattened(forest, np.asarray(forest.classes_ == label, float))
+
+
+def _flattened(forest: Any, weights: Floats) -> Arrays:
+    return joined([_tree(member.tree_, weights / len(forest.estimators_)) for member in forest.estimators_])
+
+
+def _tree(tree: Any, weights: Floats) -> Arrays:
+    inner = tree.children_left >= 0
+    # Children must stand side by side, after their parent. scikit-learn numbers a parent before its children.
+    order = np.append(0, np.column_stack([tree.children_left, tree.children_right])[inner])
+    left = 2 * np.cumsum(inner) - 1
+    nodes = np.column_stack([tree.feature, _in_integers(tree.threshold), left, left + 1 - tree.missing_go_to_left])
+    nodes[~inner] = LEAF, 0, 0, 0
+    return {
+        "roots": np.zeros(1, np.int32),
+        "nodes": nodes[order].astype(np.int32),
+        "values": tree.value[order, 0] @ weights,
+    }
+
+
+def _in_integers(thresholds: Floats) -> NDArray[np.int64]:
+    """The largest input that goes left. scikit-learn rounds inputs to single precision, which shows from 2^24 up."""
+    wanted = thresholds.clip(MISSING, -MISSING)
+    below = wanted.astype(np.float32)
+    below = np.where(below > wanted, np.nextafter(below, np.float32(-np.inf)), below)
+    halfway = np.floor((below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2)
+    return np.asarray(halfway - (halfway.astype(np.float32) > wanted), np.int64).clip(MISSING, -MISSING - 1)

@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from driveload_tools.hil import comparisons, trips
+from driveload_tools.hil import comparisons
+from driveload_tools.hil import comparisons as trips
 from driveload_tools.hil.rigs import Need
-from driveload_tools.hil.samples import requests_of
 from driveload_tools.hil.session import FailedError, Session, View
-from driveload_tools.hil.traffic import Traffic, traffic_of
+from driveload_tools.hil.traffic import Traffic, requests_of, traffic_of
 
 UNREAD_FRAMES = 200  # the least queue that a kernel gives holds more
 FLOODS_S = (2, 4, 8, 16, 32, 64)

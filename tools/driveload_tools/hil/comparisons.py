@@ -1,16 +1,19 @@
-"""Steps that hold what the board made against what this machine makes of the same input."""
+"""Brings the board's trips over, and holds what the board made against what this machine makes of the same input."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from pathlib import Path
 
+from driveload.core.assisted import ANSWER, Given, answers_in
 from driveload.core.records import NO_FRAMES
 from driveload.core.span import join
 from driveload.service.config import Config
-from driveload.service.playback.opening import open_runtime, start_of
-from driveload.service.playback.steps import steps_of
+from driveload.service.replay import open_runtime, start_of, steps_of
 from driveload.sources.recording import open_recording
+from driveload.storage.schema import SUFFIX
+from driveload.storage.trip import Trip
 from driveload.vehicles.decoding import decoder_for
 from driveload_native.sample_text import rows
 from driveload_tools.hil.onboard.posteriors import posteriors
@@ -71,3 +74,32 @@ def _compare(what: str, theirs: Sequence[object], ours: Sequence[object]) -> Non
 def _unlike(one: object, other: object) -> object:
     """Of a state, only the fields that differ."""
     return ", ".join(sorted(one - other)) if isinstance(one, set) and isinstance(other, set) else one
+
+
+def fetch(session: Session) -> None:
+    """Every trip must be readable to its end. `complete` and `answers` are of the last, the rest of them all."""
+    for name, content in session.rig.board.runtime.trips().items():
+        (session.folder / name.rpartition("/")[2]).write_bytes(content)
+    session.trips = sorted(session.folder.glob(f"*{SUFFIX}"))
+    frames, complete, labels, advice = 0, False, [], []
+    health: dict[str, list[str]] = defaultdict(list)
+    answers: dict[int | None, Given] = {}
+    for path in session.trips:
+        with Trip(path) as trip:
+            frames += sum(len(span.frames) for span in trip.spans())
+            labels += [label.value for label in trip.labels()]
+            advice += [said for said, _ in groupby(json.loads(line)["advice"] for line in trip.states()) if said]
+            for event in trip.events("health"):
+                health[event.data["source"]].append(event.data["state"])
+            if trip.damaged:
+                raise FailedError(f"the trip {path.name} is damaged")
+            complete, answers = trip.complete, answers_in(trip.events(ANSWER))
+    session.trip = {
+        "count": len(session.trips),
+        "complete": complete,
+        "frames": frames,
+        "labels": {"low": labels.count(0), "high": labels.count(1)},
+        "health": health,
+        "advice": advice,
+        "answers": {str(event or "drive"): given for event, given in answers.items()},
+    }

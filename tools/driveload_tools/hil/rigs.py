@@ -1,18 +1,98 @@
-"""What a rig is, and the two that need no hardware."""
+"""What a rig is, how its board's parts are reached, and the two rigs that need no hardware."""
 
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+import socket
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Literal, cast
+from zipfile import ZipFile
 
+from driveload.core.errors import UserError
+from driveload_tools.hil import onboard
 from driveload_tools.hil.onboard.car import Car
 from driveload_tools.hil.onboard.driver import Driver
-from driveload_tools.hil.onboard.parts import Parts
-from driveload_tools.hil.remote import BOOTSTRAP, remote_parts
+from driveload_tools.hil.onboard.parts import MARK, Parts, from_line, to_line
+from driveload_tools.hil.onboard.runtime import COMMAND_S
 from driveload_tools.image.virtual import PATIENT, VirtualBoard
 
+# For `python -c`. Its first line of input is the package `onboard`, zipped.
+BOOTSTRAP = """
+import base64, sys, tempfile
+with tempfile.NamedTemporaryFile(suffix=".zip") as code:
+    code.write(base64.b64decode(sys.stdin.buffer.readline()))
+    code.flush()
+    sys.path.insert(0, code.name)
+    from driveload_tools.hil.onboard.parts import serve
+    serve()
+"""
+
 Need = Literal["pins", "i2c", "link", "interface", "queue", "clock", "disk", "watchdog", "board"]
+
+
+class RigError(UserError):
+    """No more scenarios can be played."""
+
+
+class _Proxy:
+    def __init__(self, call: Callable[..., Any], name: str = "") -> None:
+        self._call, self._name = call, name
+
+    def __getattr__(self, name: str) -> "_Proxy":
+        return _Proxy(self._call, f"{self._name}.{name}".lstrip("."))
+
+    def __call__(self, *arguments: object) -> Any:
+        return self._call(self._name, *arguments)
+
+
+@contextmanager
+def remote_parts(
+    stream: socket.socket, last_words: Callable[[], str], interface: str, service: bool
+) -> Iterator[Parts]:
+    """`stream` leads to BOOTSTRAP. Only methods can be used, and only with positional arguments."""
+    stream.settimeout(2 * COMMAND_S)
+    unanswered = False
+
+    def call(name: str, *arguments: object) -> Any:
+        nonlocal unanswered
+        line = None
+        with suppress(OSError):
+            if not unanswered:  # as after Ctrl-C, when the next reply would be to another call
+                unanswered = True
+                stream.sendall(to_line([name, arguments]))
+                line = next((line for line in lines if line.startswith(MARK) and line.endswith(b"\n")), None)
+        if line is None:
+            raise RigError(f"the board does not answer: {last_words() or 'it said nothing'}")
+        unanswered = False
+        result, problem = from_line(line)
+        if problem:
+            raise UserError(problem)
+        return result
+
+    with stream.makefile("rb") as lines:
+        try:
+            with suppress(OSError):
+                stream.sendall(_zipped() + b"\n")
+            call("open", interface, service)
+            yield cast(Parts, _Proxy(call))
+            call("close")  # so that a failure to put the board back is heard of
+        finally:
+            with suppress(OSError):  # the board is put back before its output ends
+                stream.shutdown(socket.SHUT_WR)
+                lines.read()
+
+
+def _zipped() -> bytes:
+    content = BytesIO()
+    with ZipFile(content, "w") as archive:
+        for package in "driveload_tools", "driveload_tools/hil":
+            archive.writestr(f"{package}/__init__.py", "")
+        for path in Path(onboard.__file__).parent.glob("*.py"):
+            archive.writestr(f"driveload_tools/hil/onboard/{path.name}", path.read_bytes())
+    return b64encode(content.getvalue())
 
 
 @dataclass(frozen=True, slots=True)

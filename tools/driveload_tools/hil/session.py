@@ -12,8 +12,7 @@ from driveload.vehicles.model import Vehicle
 from driveload_tools.hil.assisted import assisted_drive
 from driveload_tools.hil.onboard.driver import Driver
 from driveload_tools.hil.rigs import Rig
-from driveload_tools.hil.samples import own_channels
-from driveload_tools.hil.traffic import Traffic
+from driveload_tools.hil.traffic import Traffic, own_channels
 
 View = dict[str, Any]
 LOOK_EVERY_S = 0.1

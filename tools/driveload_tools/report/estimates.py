@@ -13,8 +13,8 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND, Floats
 from driveload.storage.trip import Trip
 from driveload_tools.evaluation.predictions import Prediction, fold_bundles, predict, workload_folds
-from driveload_tools.export.tables.state_columns import States
-from driveload_tools.report.wording import reason
+from driveload_tools.export.tables.sample_rows import States
+from driveload_tools.report.blocks import reason
 from driveload_tools.study.labels import labels_of
 from driveload_tools.study.study import Study
 from driveload_tools.study.wording import count

@@ -2,36 +2,43 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count, product
+from string import ascii_uppercase
 from typing import Literal
+from zlib import crc32
+
+import numpy as np
 
 from driveload.bundle.loading import Bundle
+from driveload.core.channels import Channels
 from driveload.core.driver import Answers
 from driveload.core.errors import UserError
 from driveload.storage.names import trip_name
+from driveload.storage.schema import TripHeader
+from driveload_tools.report.blocks import reason
 from driveload_tools.report.estimates import FULL, QUICK, estimate_study
-from driveload_tools.report.moments import Moment, moments_of
-from driveload_tools.report.survey import Drive, survey
-from driveload_tools.report.tags import Tags
-from driveload_tools.report.wording import reason
+from driveload_tools.report.moments import NO_CAUSE, Moment, Tag, Tags, moments_of
+from driveload_tools.report.survey import SurveyedTrip, survey
+from driveload_tools.simulator.route import CAUSES
 from driveload_tools.study.study import Study
 
 FEWEST_PROMPTS = 10  # for a driver's ratio
 
 
 @dataclass(frozen=True)
-class Material:
+class ReportData:
     name: str
     study: Study  # of one trip, perhaps; for a section that must read the trips itself
-    drives: Sequence[Drive]
+    drives: Sequence[SurveyedTrip]
     full: bool  # whether to train as `evaluate` does
     why_not_held_out: str
     tags: Tags
     aliases: Mapping[str, str] | None = None  # in a report for sharing: what each driver is called
 
     @classmethod
-    def gather(cls, name: str, study: Study, model: Bundle | None, full: bool, tags: Tags) -> "Material":
+    def gather(cls, name: str, study: Study, model: Bundle | None, full: bool, tags: Tags) -> "ReportData":
         estimates, why_not_held_out = estimate_study(study, model, FULL if full else QUICK)
         tasks = [
             (path, trip_name(path, study.folder), driver, estimates[path], len(estimates))
@@ -68,7 +75,7 @@ class Material:
         return f"Workload is estimated by {', or by '.join(texts)}."
 
     @cached_property
-    def by_driver(self) -> dict[str, list[Drive]]:
+    def by_driver(self) -> dict[str, list[SurveyedTrip]]:
         drives = defaultdict(list)
         for drive in self.drives:
             drives[drive.driver].append(drive)
@@ -100,7 +107,7 @@ class Material:
         return moments_of(self.drives)
 
     @cached_property
-    def examples(self) -> list[tuple[Drive, str]]:
+    def examples(self) -> list[tuple[SurveyedTrip, str]]:
         """The trips to show in detail, and why each. They are chosen by their labels, not by how well a model did."""
         drives = [drive for drive in self.drives if len(drive.seconds)]
         if len(drives) <= 2:
@@ -116,5 +123,46 @@ class Material:
         ]
 
 
-def _share_high(drive: Drive) -> float:
+def _share_high(drive: SurveyedTrip) -> float:
     return float((drive.high == 1).sum() / max((drive.high >= 0).sum(), 1))
+
+
+def for_sharing(material: ReportData) -> ReportData:
+    """Sections that read the study itself must ask the result how to show a name or an error."""
+    aliases = _aliases(material.by_driver)
+    numbers = {name: count(1) for name in aliases}
+    drives = [
+        _anonymous(drive, aliases[drive.driver], f"{aliases[drive.driver].split()[-1]}{next(numbers[drive.driver])}")
+        for drive in material.drives
+    ]
+    causes = (material.tags.of(moment).cause for moment in material.moments)
+    tags = {
+        moment.key.lower(): Tag(cause if cause in ("", NO_CAUSE, *CAUSES) else "other", "")
+        for moment, cause in zip(moments_of(drives), causes, strict=True)
+    }
+    return replace(material, name="", drives=drives, tags=material.tags._replace(by_key=tags), aliases=aliases)
+
+
+def _aliases(by_driver: Mapping[str, list[SurveyedTrip]]) -> dict[str, str]:
+    """Dealt by the data, so that neither the order of the names nor that of the drives shows."""
+    order = sorted(by_driver, key=lambda name: crc32(by_driver[name][0].estimate.p_high.tobytes()))
+    letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
+    return {name: f"Driver {next(letters)}" for name in order}
+
+
+def _anonymous(drive: SurveyedTrip, driver: str, name: str) -> SurveyedTrip:
+    built_in = Channels()
+    return replace(
+        drive,
+        name=name,
+        driver=driver,
+        header=TripHeader(origin=drive.header.origin, phase=drive.header.phase),
+        places=np.full_like(drive.places, np.nan),
+        markers=[],
+        health=[
+            event._replace(data={"source": "a source", "state": "fault"})
+            for event in drive.health
+            if event.data.get("state") not in ("ok", "up")
+        ],
+        channels={name: health for name, health in drive.channels.items() if name in built_in},
+    )

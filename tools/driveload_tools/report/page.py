@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from driveload_tools.report.blocks import Section
 from driveload_tools.report.drawing import WIDTH, house_style
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.report.sections import (
     causes,
     distraction,
@@ -26,7 +26,7 @@ from driveload_tools.report.sections import (
     trust,
 )
 
-SECTIONS: tuple[Callable[[Material], Section], ...] = (
+SECTIONS: tuple[Callable[[ReportData], Section], ...] = (
     summary.section,
     quality.section,
     timeline.section,
@@ -44,7 +44,7 @@ SECTIONS: tuple[Callable[[Material], Section], ...] = (
 )
 
 
-def render(material: Material) -> bytes:
+def render(material: ReportData) -> bytes:
     with house_style():
         sections = [section(material) for section in SECTIONS]
     environment = Environment(autoescape=True, undefined=StrictUndefined)

@@ -17,13 +17,14 @@ from driveload.pdt.schedule import FLASHES
 from driveload.sources.recording import Recording, open_recording
 from driveload.storage.copies import drivers_named
 from driveload.storage.prompts import prompts_in
-from driveload.storage.trip import Trip, TripHeader
+from driveload.storage.schema import TripHeader
+from driveload.storage.trip import Trip
 from driveload_tools.evaluation.cases import runs
 from driveload_tools.export.tables.sample_rows import resampled
 from driveload_tools.families.trees import with_nan
 from driveload_tools.report.estimates import Estimate
 from driveload_tools.study.labels import UNLABELLED
-from driveload_tools.study.traces import Trace, traces
+from driveload_tools.study.rows import Trace, traces
 
 POSITION = ("latitude", "longitude")
 _NO_SIGNS_OF_WORKLOAD = (*POSITION, "altitude", "heading", "speed_limit")
@@ -55,7 +56,7 @@ class ChannelHealth(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Drive:
+class SurveyedTrip:
     """One trip. Times are seconds into it, and the arrays have a row for each of `seconds`."""
 
     name: str
@@ -95,14 +96,14 @@ def spells(seconds: Floats, chosen: NDArray[np.bool_]) -> list[tuple[float, int]
     return [(float(seconds[run[0]]), len(run)) for run in runs(seconds.astype(np.int64) * SECOND, chosen)]
 
 
-def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -> Drive:
+def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -> SurveyedTrip:
     """`trips` is how many the report has, which share the sample between them."""
     [trace] = traces([path], [Feature(signal) for signal in SIGNALS])
     with open_recording(path, None, check=False) as recording:
         trip = recording.trip
         assert trip is not None
         places = _places(recording, trace)
-        return Drive(
+        return SurveyedTrip(
             name=name,
             driver=driver,
             header=replace(trip.header, vehicle=None),

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from driveload.bundle.model import Model
 from driveload.core.records import Floats
-from driveload.estimators.advisor.scores import CASE_ROWS, CASES, DEFAULT, SCORES, nearest_groups
+from driveload.estimators.advisor.rules import CASE_ROWS, CASES, DEFAULT, SCORES, nearest_groups
 from driveload_tools.families import linear, regressors
 
 Groups = NDArray[np.intp]

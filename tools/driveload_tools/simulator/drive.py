@@ -14,7 +14,7 @@ from driveload_tools.simulator.workload import Workload, experience
 
 
 @dataclass(frozen=True, slots=True)
-class Drive:
+class SimulatedDrive:
     route: Route
     progress: Progress
     course: Course
@@ -22,12 +22,12 @@ class Drive:
     parked: Flags
 
 
-def simulate_drive(rng: np.random.Generator, route: Route, person: Person) -> Drive:
+def simulate_drive(rng: np.random.Generator, route: Route, person: Person) -> SimulatedDrive:
     traffic = Traffic(rng, route)
     progress = drive_along(rng, route, traffic, person.habits)
     parked = parked_steps(len(progress.speed))
     workload = experience(rng, person, traffic, progress, parked)
-    return Drive(
+    return SimulatedDrive(
         route, progress, steer(rng, route, traffic, person.habits, progress, workload.strain), workload, parked
     )
 

@@ -7,11 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from driveload.core.records import Floats
-from driveload_tools.simulator import car
 from driveload_tools.simulator.people import Habits
 from driveload_tools.simulator.route import Route
 from driveload_tools.simulator.signals import DT, GRAVITY, KMH, RATE, Flags, Indices, wander
 from driveload_tools.simulator.traffic import Stop, Traffic
+
+WHEELBASE = 2.7  # m
+STEERING_RATIO = 15.0
+UNDERSTEER = 0.0025  # rad of the road wheels for each m/s² sideways
+YAW_LAG = 0.15  # s
+BRAKE_GAIN = 0.1  # m/s² for each % of the brake
 
 LOOK_AHEAD_S = 2.2
 STANDING_GAP = 3.0  # m behind another car
@@ -19,6 +24,21 @@ AT_THE_LINE = 1.5  # m
 HARDEST_BRAKING = 6.0  # m/s²
 CRUISE_FROM = 95 / KMH
 CRUISE_AFTER_S = 15
+
+
+def accelerator_gain(speed: float) -> float:
+    """m/s² for each % of the pedal: limited by torque, then by power."""
+    return 0.05 if speed < 28 else 1.4 / speed
+
+
+def resistance(speed: float) -> float:
+    """m/s² lost with both pedals up, to the tyres, the air and the engine. At a crawl the car creeps instead."""
+    return 0.11 + 0.0003 * speed * speed + (0.22 if speed > 4 else 0.15 * speed - 0.38)
+
+
+def steering_for(curvature: Floats, speed: Floats) -> Floats:
+    """The steering wheel's angle, in degrees, that holds this curve."""
+    return np.degrees(STEERING_RATIO * np.arctan(curvature * (WHEELBASE + UNDERSTEER * speed**2)))
 
 
 class Progress(NamedTuple):
@@ -60,7 +80,7 @@ def _steps(rng: np.random.Generator, route: Route, traffic: Traffic, habits: Hab
                 lead.allows(distance, speed),
                 _stopping(stop, distance, speed, habits.braking),
             )
-            losses, gain = car.resistance(speed) + climbs[metre], car.accelerator_gain(speed)
+            losses, gain = resistance(speed) + climbs[metre], accelerator_gain(speed)
             steady = steady + DT if wanted > -0.9 and (speed > CRUISE_FROM or steady > CRUISE_AFTER_S) else 0.0
             cruising = habits.cruise_control and steady > CRUISE_AFTER_S
             push = foot.push(max(wanted, -HARDEST_BRAKING) + losses, speed, demands[metre])
@@ -69,7 +89,7 @@ def _steps(rng: np.random.Generator, route: Route, traffic: Traffic, habits: Hab
             waiting = speed == 0 and stop.at - distance < AT_THE_LINE
             waited += DT * waiting
             pressed = 0.0 if cruising else push
-            accelerator, brake = min(max(pressed, 0) / gain, 100), max(-pressed, 0) / car.BRAKE_GAIN
+            accelerator, brake = min(max(pressed, 0) / gain, 100), max(-pressed, 0) / BRAKE_GAIN
             yield min(distance, last), speed, accelerator, brake, cruising, waiting and stop.idle
 
 

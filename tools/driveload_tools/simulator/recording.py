@@ -4,32 +4,61 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from driveload.core.labels import Label, prompt_label
 from driveload.core.records import NO_SAMPLES, SECOND, TICK, Event, Samples
+from driveload.core.route import HORIZON_M, MOST_STRETCHES
 from driveload.core.span import Span, join
-from driveload.storage.trip import TripHeader, TripWriter
-from driveload.vehicles.catalog import load_vehicle
+from driveload.storage.schema import TripHeader
+from driveload.storage.writer import TripWriter
 from driveload.vehicles.model import Vehicle
-from driveload_tools.simulator.bus import Bus
-from driveload_tools.simulator.causes import CAUSES
-from driveload_tools.simulator.drive import Drive
-from driveload_tools.simulator.navigation import announcements
-from driveload_tools.simulator.route import ROADS
-from driveload_tools.simulator.sensors import read_gps, read_sensors
+from driveload.vehicles.profile import load_vehicle
+from driveload_tools.simulator.drive import SimulatedDrive
+from driveload_tools.simulator.route import CAUSES, ROADS, Route
+from driveload_tools.simulator.sensors import Bus, read_gps, read_sensors
 from driveload_tools.simulator.traffic import NO_CAUSE
 from driveload_tools.simulator.workload import LIGHT_S
 
+REPEAT_S = 20
+LASTS_S = 30
+
 SPAN = 60 * SECOND
+
+
+def announcements(drive: SimulatedDrive) -> Iterator[Event]:
+    """Whenever the road, the limit or the next junction changes, and now and then between."""
+    route, metre = drive.route, drive.progress.metre
+    lines = [junction.line for junction in route.junctions]
+    changes = np.flatnonzero(np.diff(route.road)) + 1
+    period = np.arange(len(metre)) * TICK // (REPEAT_S * SECOND)
+    rows = np.column_stack([route.road[metre], route.limit[metre], np.searchsorted(lines, metre), period])
+    for step in np.flatnonzero(np.diff(rows, axis=0, prepend=-1).any(axis=1)).tolist():
+        here = int(metre[step])
+        facts = {
+            "road": ROADS[route.road[here]],
+            "speed_limit": int(route.limit[here]),
+            "junction_m": next((line - here for line in lines if here <= line <= here + HORIZON_M), None),
+            "ahead": _path(route, changes.tolist(), here),
+        }
+        yield Event(step * TICK, "context", facts | {"lasts": LASTS_S})
+
+
+def _path(route: Route, changes: list[int], here: int) -> list[list[Any]]:
+    end = min(here + HORIZON_M, len(route.road))
+    stretches: list[list[Any]] = [[start - here, ROADS[route.road[start]]] for start in changes if here < start < end]
+    if len(stretches) >= MOST_STRETCHES:
+        end = here + stretches[MOST_STRETCHES - 1][0]
+    return [*stretches[: MOST_STRETCHES - 1], [end - here, None]]
 
 
 def write_trip(
     path: Path,
     header: TripHeader,
     rng: np.random.Generator,
-    drive: Drive,
+    drive: SimulatedDrive,
     samples: Sequence[Samples] = (),
     events: Sequence[Event] = (),
 ) -> Path:
@@ -44,7 +73,11 @@ def write_trip(
 
 
 def _spans(
-    rng: np.random.Generator, drive: Drive, vehicle: Vehicle, more_samples: Sequence[Samples], more: Sequence[Event]
+    rng: np.random.Generator,
+    drive: SimulatedDrive,
+    vehicle: Vehicle,
+    more_samples: Sequence[Samples],
+    more: Sequence[Event],
 ) -> Iterator[Span]:
     bus = Bus(rng, vehicle, read_sensors(rng, drive))
     samples = join([read_gps(rng, drive, vehicle.channels), *more_samples], NO_SAMPLES)
@@ -61,11 +94,11 @@ def _spans(
         yield replace(span, events={tick: events[tick] for tick in ticks.tolist() if tick in events})
 
 
-def labels(drive: Drive) -> list[Label]:
+def labels(drive: SimulatedDrive) -> list[Label]:
     return [prompt_label(_ns(onset), high=not press) for onset, press in drive.workload.prompts]
 
 
-def _truth(drive: Drive) -> Iterator[Event]:
+def _truth(drive: SimulatedDrive) -> Iterator[Event]:
     metre, workload, names = drive.progress.metre, drive.workload, list(CAUSES)
     rows = np.column_stack([drive.route.road[metre], drive.route.limit[metre], workload.high, workload.cause])
     for step in np.flatnonzero(np.diff(rows, axis=0, prepend=-2).any(axis=1)).tolist():
@@ -76,7 +109,7 @@ def _truth(drive: Drive) -> Iterator[Event]:
         )
 
 
-def _edges(drive: Drive) -> Iterator[Event]:
+def _edges(drive: SimulatedDrive) -> Iterator[Event]:
     for onset, press in drive.workload.prompts:
         yield from _pulse("light", "on", (onset, onset + LIGHT_S))
         if press:

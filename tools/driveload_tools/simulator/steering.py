@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driveload.core.records import Floats
-from driveload_tools.simulator import car
+from driveload_tools.simulator import pedals
 from driveload_tools.simulator.pedals import Progress
 from driveload_tools.simulator.people import Habits
 from driveload_tools.simulator.route import Route
@@ -32,9 +32,9 @@ def steer(
     """`strain` runs from 0 at ease to 1 under load, when corrections come later and larger."""
     speed, count, metres = progress.speed, len(progress.speed), np.arange(len(route.limit))
     path = np.interp(progress.distance, metres, route.curvature + np.gradient(np.gradient(traffic.offset)))
-    anticipated = smooth(np.interp(np.arange(count) + car.YAW_LAG * RATE, np.arange(count), path), 0.3 * RATE)
+    anticipated = smooth(np.interp(np.arange(count) + pedals.YAW_LAG * RATE, np.arange(count), path), 0.3 * RATE)
     anticipated *= 1 + 0.02 * wander(rng, count, 2 * RATE)
-    gain = car.steering_for(np.full(count, 1e-4), speed) / 1e-4  # deg of the wheel for each 1/m
+    gain = pedals.steering_for(np.full(count, 1e-4), speed) / 1e-4  # deg of the wheel for each 1/m
     # Habits drift in the course of a drive for reasons other than load.
     unrest = habits.steering_activity * np.exp(0.2 * wander(rng, count, 20 * RATE) + 0.3 * habits.reactivity * strain)
     slips = unrest * 0.5 * (30 / np.maximum(speed, 4)) ** 0.75 * rng.standard_normal(count) / gain
@@ -44,7 +44,7 @@ def steer(
     corrections, yaw_rate, drift = _keep_lane(speed, path, anticipated + gusts, slips, np.minimum(pauses, 1.8))
     direction = np.where(progress.distance < route.reversing, -1, 1)
     corrections = smooth(corrections * smooth(direction.astype(float), 0.5 * RATE), 0.5)
-    angle = car.steering_for(direction * anticipated + corrections, speed)
+    angle = pedals.steering_for(direction * anticipated + corrections, speed)
     return Course(angle, yaw_rate, np.interp(progress.distance, metres, traffic.offset) + drift)
 
 
@@ -63,7 +63,7 @@ def _keep_lane(*columns: Floats) -> tuple[Floats, Floats, Floats]:
             reach = max(speed * PREVIEW_S, 9.0)
             change = -2 * (drift + reach * heading) / reach**2 + (0.0 if straying else slip) - correction
             phase, wait = 0, pause
-        turning += (uncorrected + correction - turning) * DT / (car.YAW_LAG + DT)
+        turning += (uncorrected + correction - turning) * DT / (pedals.YAW_LAG + DT)
         heading += (turning - path) * speed * DT
         drift += math.sin(heading) * speed * DT
         rows.append((correction, turning * speed, drift))

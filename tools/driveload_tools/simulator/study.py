@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
-from driveload.storage.trip import SUFFIX, TripHeader
+from driveload.storage.schema import SUFFIX, TripHeader
 from driveload_tools.simulator.drive import simulate_drive
 from driveload_tools.simulator.people import Person, recruit
 from driveload_tools.simulator.recording import write_trip

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driveload_tools.simulator.causes import CAUSES
-from driveload_tools.simulator.route import Junction, Link, Route, Site
+from driveload_tools.simulator.route import CAUSES, Junction, Link, Route, Site
 from driveload_tools.simulator.signals import KMH, plateau, wander
 
 NO_CAUSE = -1

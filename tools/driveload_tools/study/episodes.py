@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from driveload.core.assisted import ANSWER, Given, Happening, answers_in
+from driveload.core.assisted import ANSWER, AssistedEvent, Given, answers_in
 from driveload.core.records import SECOND
-from driveload.estimators.assistance.estimator import AssistanceEstimator
+from driveload.estimators.assistance import AssistanceEstimator
 from driveload.estimators.base import Estimator, Options
 from driveload.storage.exclusions import exclusions_of
 from driveload_tools.study.walk import Walk, walks
@@ -15,7 +15,7 @@ from driveload_tools.study.walk import Walk, walks
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    event: Happening
+    event: AssistedEvent
     row: int  # in the drive's seconds: where it was published as ended
     answers: Mapping[str, int]
 
@@ -52,12 +52,12 @@ def drives(trips: Sequence[Path], make: Callable[[Path], Sequence[Estimator]] = 
 def _run(walk: Walk) -> tuple[list[int], dict[str, list[Any]]]:
     seconds: list[int] = []
     said: dict[str, list[Any]] = {each.role: [] for each in walk.estimators}
-    for scene in walk.stops(1):
-        seconds.append(scene.t // SECOND)
+    for snapshot in walk.stops(1):
+        seconds.append(snapshot.t // SECOND)
         for each in walk.estimators:
-            if scene.t % each.every == 0:
-                scene.published[each.role] = each.update(scene)
-            said[each.role].append(scene.published[each.role])
+            if snapshot.t % each.every == 0:
+                snapshot.published[each.role] = each.update(snapshot)
+            said[each.role].append(snapshot.published[each.role])
     return seconds, said
 
 

@@ -21,7 +21,7 @@ SPEED = Feature("speed")
 
 
 @dataclass(frozen=True, slots=True)
-class Guide:
+class RoadContext:
     """One trip's. The road is what the car's own `Context` makes of the `commands` and the trip's channels."""
 
     trip: Path
@@ -29,7 +29,7 @@ class Guide:
     steering: Mapping[int, Road | None] = field(default_factory=dict)  # by the tick from which each road steers
 
     @classmethod
-    def of(cls, path: Path, road_table: Path | None) -> "Guide":
+    def of(cls, path: Path, road_table: Path | None) -> "RoadContext":
         commands = commands_of(path, road_table)
         with Trip(path, kinds=()) as trip:
             return cls(path, commands, _road_changes(Walk(trip, [Feature("road")]), commands))
@@ -42,7 +42,7 @@ class Guide:
     def routes(self, seconds: int) -> list[Route]:
         """At each multiple of so many seconds."""
         with Trip(self.trip, kinds=()) as trip:
-            return [scene.route for scene in Walk(trip).stops(seconds, self.commands)]
+            return [snapshot.route for snapshot in Walk(trip).stops(seconds, self.commands)]
 
 
 def commands_of(path: Path, road_table: Path | None) -> list[Event]:

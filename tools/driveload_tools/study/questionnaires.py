@@ -11,13 +11,11 @@ from typing import NamedTuple
 
 from driveload.core.errors import UserError
 from driveload.storage.copies import readable
-from driveload.storage.documents import MAX_BYTES
 from driveload.storage.drivers import file_of, identity
-from driveload.storage.files import make_private, write_atomically
+from driveload.storage.files import MAX_BYTES, make_private, write_atomically
 from driveload.storage.forgetting import QUESTIONNAIRES
-from driveload.storage.header import ID_PATTERN
 from driveload.storage.names import trip_name
-from driveload.storage.schema import SUFFIX
+from driveload.storage.schema import ID_PATTERN, SUFFIX
 from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 """A study's labelled seconds as one matrix, thinned so that its size does not follow the study's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driveload.bundle.model import Model
+from driveload.core.channels import Channel
 from driveload.core.driver import Norm
 from driveload.core.features import Feature
-from driveload.core.records import SECOND
+from driveload.core.labels import Label
+from driveload.core.records import SECOND, Int64s
 from driveload_native.features import NORM_BLEND_SECONDS
-from driveload_tools.study.labels import UNLABELLED, marks
+from driveload_tools.study.guides import commands_of
+from driveload_tools.study.labels import UNLABELLED, labels_of, marks
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import Trace, traces
-from driveload_tools.study.walk import walks
+from driveload_tools.study.walk import Walk, walks
 from driveload_tools.study.windows import spread
 
 MOST_ROWS = 24_000
@@ -24,6 +27,36 @@ BETWEEN_TASKS = 0.15
 LESSER_DEMAND = 0.25  # the weight of a demand of the road whose label is under 1
 # A spell of high or low workload lasts about this long, so only one second in this many is news.
 SECONDS_PER_SPELL = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """One trip. Each array has a row for each whole second."""
+
+    trip: Path
+    ticks: Int64s
+    features: NDArray[np.int32]
+    readings: NDArray[np.void]
+    high: NDArray[np.int8]  # 1, 0 or UNLABELLED
+    labels: Sequence[Label]
+
+    @classmethod
+    def of(cls, walk: Walk, road_table: Path | None = None) -> "Trace":
+        commands = commands_of(walk.trip.path, road_table) if road_table and walk.reads_route else None
+        measured, labels = walk.measure(SECOND, commands=commands), labels_of(walk.trip)
+        return cls(walk.trip.path, *measured, marks(measured.ticks, labels), labels)
+
+
+def traces(
+    trips: Sequence[Path], features: Sequence[Feature], workload: Sequence[Model] = (), road_table: Path | None = None
+) -> Iterator[Trace]:
+    """A `road_table` stands in for the car's map, for the features of the route."""
+    return (Trace.of(walk, road_table) for walk in walks(trips, features, workload))
+
+
+def latest(channel: Channel) -> Feature:
+    """Its last sample. The usual floor would be too many of a fine channel's steps for the kernel."""
+    return Feature(channel.name, floor=channel.step)
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,8 @@ from driveload.storage.counting import Counted, counted_in
 from driveload.storage.drivers import identity
 from driveload.storage.exclusions import Exclusion, exclusions_of
 from driveload.storage.names import visible_trips
-from driveload.storage.trip import SUFFIX, Trip
+from driveload.storage.schema import SUFFIX
+from driveload.storage.trip import Trip
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.workers import parallel
 

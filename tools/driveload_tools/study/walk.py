@@ -22,18 +22,33 @@ from driveload.core.span import Span
 from driveload.core.state import Motion, Road, Workload
 from driveload.engine.context import Context
 from driveload.engine.kernel import Kernel
-from driveload.estimators.base import Estimator, Scene
+from driveload.estimators.base import Estimator, Snapshot
 from driveload.estimators.table import ROLES
 from driveload.estimators.workload import WorkloadEstimator
 from driveload.storage.exclusions import is_excluded
 from driveload.storage.trip import Trip
+from driveload.vehicles.check.declarations import Declarations
+from driveload.vehicles.check.physics import Watch, report
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import parse_vehicle
 from driveload_native.pipeline import MOTIONS, READING
-from driveload_tools.study.contradictions import contradicted
+
+# A trip is walked many times, and checked only at the first.
+_found: dict[tuple[object, ...], tuple[str, ...]] = {}
 
 Cuts = Callable[[Int64s], Iterable[int]]  # from a span's ticks, the positions at which a new one begins
 _DAMAGE = TypeError, ValueError, OverflowError
+
+
+def contradicted(trip: Trip, vehicle: Vehicle | None) -> tuple[str, ...]:
+    status = trip.path.stat()
+    key = trip.path, status.st_ino, status.st_mtime_ns, trip.duration
+    if key not in _found:
+        found = Watch(vehicle, Declarations(vehicle)).whole((span.frames, span.samples) for span in trip.spans())
+        if found.channels:
+            report(str(trip.path), found)
+        _found[key] = found.channels
+    return _found[key]
 
 
 class Measured(NamedTuple):
@@ -89,13 +104,13 @@ class Walk:
         for span in self.spans(commands, lambda ticks: np.searchsorted(ticks, changes).tolist()):
             while waiting and waiting[0][0] <= span.ticks[0]:
                 self.workload.set_context(waiting.popleft()[1], None)
-            kept = span.ticks % every == 0
-            values = np.empty((kept.sum(), len(self.kernel.features)), np.int32)
+            saved = span.ticks % every == 0
+            values = np.empty((saved.sum(), len(self.kernel.features)), np.int32)
             readings = self.kernel.run(span, values, every)
-            found.append(Measured(span.ticks[kept], values.take(self.positions, axis=1), readings[kept]))
+            found.append(Measured(span.ticks[saved], values.take(self.positions, axis=1), readings[saved]))
         return Measured._make(map(np.concatenate, zip(*found, strict=True)))
 
-    def stops(self, seconds: int, commands: Sequence[Event] | None = None) -> Iterator[Scene]:
+    def stops(self, seconds: int, commands: Sequence[Event] | None = None) -> Iterator[Snapshot]:
         """Pauses after each multiple of so many seconds. Estimators take the events that the trip was opened for."""
         every = seconds * SECOND
         for span in self.spans(commands, lambda ticks: (np.flatnonzero(ticks % every == 0) + 1).tolist()):
@@ -107,11 +122,11 @@ class Walk:
             if (t := int(span.ticks[-1])) % every == 0:
                 yield self._scene(t, motion)
 
-    def _scene(self, t: int, motion: Motion | None) -> Scene:
+    def _scene(self, t: int, motion: Motion | None) -> Snapshot:
         """Nothing is known of workload or the driver's presses."""
         self.context.follow()
         unknown: Workload = {"p_high": None, "level": "unknown"}
-        return Scene(t, self.kernel, motion, unknown, self.context.route, None, Answers(), self._published, [])
+        return Snapshot(t, self.kernel, motion, unknown, self.context.route, None, Answers(), self._published, [])
 
     def spans(self, commands: Sequence[Event] | None = None, before: Cuts = lambda _: ()) -> Iterator[Span]:
         """For the kernel to run, each after the `context` commands that are due. `before` gives more places to cut.
@@ -149,15 +164,15 @@ class Memory:
 
     def __init__(self) -> None:
         self._drivers: dict[str, Driver] = {}
-        self._kept: Mapping[str, Any] = {}
+        self._saved: Mapping[str, Any] = {}
 
     def driver_in(self, vehicle: Vehicle | None) -> Driver:
-        return replace(self._drivers.get(vehicle.name if vehicle else "", Driver()), kept=self._kept)
+        return replace(self._drivers.get(vehicle.name if vehicle else "", Driver()), saved=self._saved)
 
     def note(self, trip: Trip, vehicle: Vehicle | None, driver: Driver) -> None:
         """As they were at the end of this trip."""
         if leaves_a_mark(trip):
-            self._drivers[vehicle.name if vehicle else ""], self._kept = driver, driver.kept
+            self._drivers[vehicle.name if vehicle else ""], self._saved = driver, driver.saved
 
 
 def leaves_a_mark(trip: Trip) -> bool:
@@ -179,10 +194,10 @@ def walks(
             walk = Walk(trip, features, workload, estimators(path))
             walk.kernel.driver = driver = memory.driver_in(walk.vehicle)
             for each in walk.estimators:
-                each.meet(driver.kept.get(each.role))
+                each.begin_driver(driver.saved.get(each.role))
             yield walk
-            kept = {each.role: each.kept for each in walk.estimators}
-            memory.note(trip, walk.vehicle, replace(walk.kernel.driver, kept=kept))
+            saved = {each.role: each.saved for each in walk.estimators}
+            memory.note(trip, walk.vehicle, replace(walk.kernel.driver, saved=saved))
 
 
 def recorded_commands(path: Path) -> list[Event]:

@@ -64,7 +64,7 @@ def spread(count: int, most: int) -> NDArray[np.intp]:
 def _cuts(walk: Walk, features: Sequence[Feature]) -> list[tuple[Path, int, Window]]:
     """Without those that touch an excluded span."""
     windows, path = Windows(features), walk.trip.path
-    ends = (scene.t for scene in walk.stops(windows.seconds))
+    ends = (snapshot.t for snapshot in walk.stops(windows.seconds))
     found = {end: window for end in ends if (window := windows.latest(walk.kernel, walk.positions)) is not None}
     moments = [Label(end - windows.seconds * SECOND, end, 0, "prompt") for end in found]
     return [(path, kept.end, found[kept.end]) for kept in without_excluded(moments, path)]

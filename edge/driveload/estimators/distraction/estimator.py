@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import Model
-from driveload.estimators.base import Estimator, Options, Scene
+from driveload.estimators.base import Estimator, Options, Snapshot
 from driveload.estimators.distraction.inputs import SITUATION, Cruising
 from driveload.estimators.distraction.model import NORM_FROM, NetworkModel, TreeModel, Verdict
 
@@ -16,7 +16,7 @@ ROLE = "distraction"
 DISTRACTED = "distracted"  # the level, and the gate's reason
 
 
-class Judge:
+class DistractionClassifier:
     """A model of either method, from the kernel's values to a verdict. Evaluation runs this too."""
 
     def __init__(self, parts: Sequence[Model]) -> None:
@@ -50,44 +50,44 @@ class DistractionEstimator(Estimator):
     role = ROLE
 
     def __init__(self, options: Options) -> None:
-        self._judge: Judge | None = None
+        self._classifier: DistractionClassifier | None = None
         self._vehicle: str | None = None  # once the judge has begun with this driver's norm in it
         self._trusted = False
         super().__init__(options)
 
     @property
-    def kept(self) -> Any:
+    def saved(self) -> Any:
         """The norms, by vehicle. They change each second, so they are gathered only when asked for."""
-        if self._judge and self._vehicle is not None and (known := self._judge.known):
+        if self._classifier and self._vehicle is not None and (known := self._classifier.known):
             return {**self._by_vehicle, self._vehicle: known}
         return self._by_vehicle or None
 
-    @kept.setter
-    def kept(self, kept: Any) -> None:
-        given = kept.items() if isinstance(kept, dict) else ()
+    @saved.setter
+    def saved(self, saved: Any) -> None:
+        given = saved.items() if isinstance(saved, dict) else ()
         self._by_vehicle = {vehicle: known for vehicle, known in given if isinstance(known, dict)}
         self._vehicle = None
 
     def load(self, bundle: Bundle) -> None:
         model = self.chosen(bundle)
-        judge = Judge(bundle.parts(ROLE, model.name)) if model else None
-        self.meet(self.kept)
-        self._judge, self._trusted = judge, model is not None and self.trusts(model)
-        self.features = judge.features if judge else ()
+        classifier = DistractionClassifier(bundle.parts(ROLE, model.name)) if model else None
+        self.begin_driver(self.saved)
+        self._classifier, self._trusted = classifier, model is not None and self.trusts(model)
+        self.features = classifier.features if classifier else ()
 
     def norm_maturity(self) -> float:
-        return self._judge.learnt if self._judge and self._vehicle is not None else 0.0
+        return self._classifier.learnt if self._classifier and self._vehicle is not None else 0.0
 
-    def update(self, scene: Scene) -> dict[str, Any] | None:
-        self.objection, senses = None, scene.senses
-        if not self._judge:
+    def update(self, snapshot: Snapshot) -> dict[str, Any] | None:
+        self.objection, kernel = None, snapshot.kernel
+        if not self._classifier:
             return None
         if self._vehicle is None:
-            self._vehicle = senses.vehicle_name
-            self._judge.begin(self._by_vehicle.get(self._vehicle, {}))
-        moving, maturity = scene.motion in ("moving", None), senses.norm_maturity()
-        if not (verdict := self._judge.step(senses.values(self.positions), moving, maturity)):
-            if scene.motion == "moving" and not self._judge.has_norm(maturity):
+            self._vehicle = kernel.vehicle_name
+            self._classifier.begin(self._by_vehicle.get(self._vehicle, {}))
+        moving, maturity = snapshot.motion in ("moving", None), kernel.norm_maturity()
+        if not (verdict := self._classifier.step(kernel.values(self.positions), moving, maturity)):
+            if snapshot.motion == "moving" and not self._classifier.has_norm(maturity):
                 return {"p": None, "level": "unknown", "kind": None, "sensors": [], "norm_missing": True}
             return None
         if verdict.distracted and self._trusted:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from driveload.core.channels import Channels
 from driveload.core.features import Feature
 from driveload.core.records import MISSING
-from driveload.estimators.kept import are_numbers
+from driveload.estimators.base import are_numbers
 from driveload_native.spread_norms import ENOUGH_SECONDS, SpreadNorms
 
 # Each sensor's channels. Any other channel is a sensor of its own name.

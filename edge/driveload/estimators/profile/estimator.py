@@ -6,19 +6,19 @@ replays as it was live, however long they took.
 
 import zlib
 from collections import deque
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import Model
+from driveload.bundle.networks import Network, network
 from driveload.core.driver import Answers
+from driveload.core.errors import UserError
 from driveload.core.labels import PROFILES, Profile, profile_of
 from driveload.core.records import SECOND, Event
-from driveload.estimators.base import ASIDE, Estimator, Options, Scene
-from driveload.estimators.kept import are_numbers
-from driveload.estimators.profile.classifier import Classifier
+from driveload.estimators.base import JOB_ANSWER, Estimator, Options, Snapshot, are_numbers, notice_once
 from driveload.estimators.profile.filter import WHOLE, SequenceFilter
 from driveload.estimators.profile.windows import Window, Windows
 
@@ -29,6 +29,49 @@ LEAST_LEAD = 0.1  # of the best mean score over the next. A classifier that foun
 MOST_AWAITED = 8
 
 Published = dict[str, Any]
+
+
+class Classifier:
+    def __init__(self, model: Model, shape: tuple[int, int]) -> None:
+        self._model = model
+        classes = model.settings.get("classes")
+        if not (isinstance(classes, list) and len(classes) > 1 and classes == [p for p in PROFILES if p in classes]):
+            raise ValueError("its profile model has impossible classes")
+        model.array("test_inputs", np.float32, None, *shape)
+        model.array("test_outputs", np.float32, None, len(classes))
+        self._columns = [PROFILES.index(name) for name in classes]
+        self._broken = False
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same wherever a window gets the same scores, whatever else the bundle holds."""
+        crc = zlib.crc32(repr((self._columns, [feature.key for feature in self._model.features])).encode())
+        for name in sorted(self._model.arrays):
+            crc = zlib.crc32(np.ascontiguousarray(self._model.arrays[name]).data, crc)
+        return f"{crc:08x}"
+
+    def scores(self, window: Window) -> list[int]:
+        """Each profile's, in thousandths."""
+        outputs = self._network(window).clip(0, 1)
+        if np.isnan(outputs).any():
+            raise UserError(f"the profile model '{self._model.name}' gives a score that is not a number")
+        shares = np.zeros(len(PROFILES))
+        shares[self._columns] = outputs if outputs.any() else 1
+        return [round(WHOLE * share) for share in (shares / shares.sum()).tolist()]
+
+    def scores_if_able(self, window: Window) -> list[int] | None:
+        """Where it cannot run, the drive goes on without it."""
+        if not self._broken:
+            try:
+                return self.scores(window)
+            except UserError as error:
+                self._broken = True
+                notice_once(f"the profile's classifier is left out, and the rest runs: {error}")
+        return None
+
+    @cached_property
+    def _network(self) -> Network:
+        return network(self._model)
 
 
 class Parts:
@@ -44,7 +87,7 @@ class Parts:
 
 class ProfileEstimator(Estimator):
     role = "profile"
-    event_kinds = (ASIDE,)
+    event_kinds = (JOB_ANSWER,)
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
@@ -63,8 +106,8 @@ class ProfileEstimator(Estimator):
         self._awaited.clear()
         self._conclude()
 
-    def meet(self, kept: Any) -> None:
-        self.kept, self._met_at = kept if _is_sound(kept) else None, None
+    def begin_driver(self, saved: Any) -> None:
+        self.saved, self._met_at = saved if _is_sound(saved) else None, None
         self._awaited.clear()
         self._conclude()
 
@@ -75,28 +118,28 @@ class ProfileEstimator(Estimator):
             if not _are_scores(event.data["scores"]):
                 raise ValueError("impossible scores")
             scores = [*self._scores(self._parts), event.data["scores"]][-self._parts.filter.length :]
-            self.kept = {"model": self._parts.classifier.fingerprint, "scores": scores}
+            self.saved = {"model": self._parts.classifier.fingerprint, "scores": scores}
             self._conclude()
 
-    def update(self, scene: Scene) -> Published | None:
+    def update(self, snapshot: Snapshot) -> Published | None:
         if self._met_at is None:
-            self._met_at = scene.t
-        by_prompts = from_prompts(scene.answers)
-        if self._parts and not by_prompts and scene.t % (self._parts.windows.seconds * SECOND) == 0:
-            self._ask(scene, self._parts, self._met_at)
-        if scene.supplied_profile:
-            return _published(scene.supplied_profile, None, "supplied")
+            self._met_at = snapshot.t
+        by_prompts = from_prompts(snapshot.answers)
+        if self._parts and not by_prompts and snapshot.t % (self._parts.windows.seconds * SECOND) == 0:
+            self._ask(snapshot, self._parts, self._met_at)
+        if snapshot.supplied_profile:
+            return _published(snapshot.supplied_profile, None, "supplied")
         return by_prompts or self._classified
 
-    def _ask(self, scene: Scene, parts: Parts, met_at: int) -> None:
+    def _ask(self, snapshot: Snapshot, parts: Parts, met_at: int) -> None:
         positions = self.positions.tolist()
-        window = parts.windows.latest(scene.senses, positions)
-        if window is not None and scene.t - parts.windows.seconds * SECOND >= met_at:
+        window = parts.windows.latest(snapshot.kernel, positions)
+        if window is not None and snapshot.t - parts.windows.seconds * SECOND >= met_at:
             # The speeds tell it from the window that ended at the same time in an earlier drive.
-            name = f"{scene.t // SECOND}:{zlib.crc32(scene.senses.points(positions[0]).data):08x}"
+            name = f"{snapshot.t // SECOND}:{zlib.crc32(snapshot.kernel.points(positions[0]).data):08x}"
             self._awaited.append(name)
             self._newest = name
-            scene.jobs.append(partial(self._answer, parts.classifier, window, name))
+            snapshot.jobs.append(partial(self._answer, parts.classifier, window, name))
 
     def _answer(self, classifier: Classifier, window: Window, name: str) -> dict[str, Any] | None:
         """The job. One whose turn comes after a later window has ended is dropped, so a slow board never lags."""
@@ -105,7 +148,7 @@ class ProfileEstimator(Estimator):
 
     def _scores(self, parts: Parts) -> list[list[int]]:
         """Another model's mean something else. They stay until this one has a score to put in their place."""
-        return self.kept["scores"] if self.kept and self.kept["model"] == parts.classifier.fingerprint else []
+        return self.saved["scores"] if self.saved and self.saved["model"] == parts.classifier.fingerprint else []
 
     def _conclude(self) -> None:
         self._classified = None
@@ -140,10 +183,10 @@ def _published(
     return {"class": profile, "confidence": confidence, "source": source, "steers": steers, "simulated": simulated}
 
 
-def _is_sound(kept: Any) -> bool:
-    if not (isinstance(kept, dict) and isinstance(kept.get("model"), str) and isinstance(kept.get("scores"), list)):
+def _is_sound(saved: Any) -> bool:
+    if not (isinstance(saved, dict) and isinstance(saved.get("model"), str) and isinstance(saved.get("scores"), list)):
         return False
-    return all(map(_are_scores, kept["scores"]))
+    return all(map(_are_scores, saved["scores"]))
 
 
 def _are_scores(scores: Any) -> bool:

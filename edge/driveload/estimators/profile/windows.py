@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from driveload.core.channels import DRIVING, GEARS, Channels
 from driveload.core.features import Feature
 from driveload.core.records import MISSING
-from driveload.estimators.base import Senses
+from driveload.estimators.base import KernelView
 
 RATE = 20
 SHORTEST_S, USUAL_S, LONGEST_S = 5, 20, 90
@@ -40,9 +40,9 @@ class Windows:
         self.shape = len(signals) + len(self._with_rate), self.seconds * RATE
         self._assisting = [False] * len(ASSISTANTS)
 
-    def latest(self, senses: Senses, positions: Sequence[int]) -> Window | None:
+    def latest(self, kernel: KernelView, positions: Sequence[int]) -> Window | None:
         """None unless it was driven forwards, by hand, and is whole. `positions` are those of `features`."""
-        *signals, gear, automation, lane_keeping = map(senses.points, positions)
+        *signals, gear, automation, lane_keeping = map(kernel.points, positions)
         if self._assisted([automation, lane_keeping]) or GEARS["reverse"] in gear.tolist():
             return None
         points = np.array(signals)

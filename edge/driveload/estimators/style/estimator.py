@@ -3,24 +3,89 @@
 It is only published. Whether to drive so is for the car to decide.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from driveload.bundle.families import Regressor
 from driveload.bundle.loading import Bundle
-from driveload.core.assisted import STYLES, Happening, Style
+from driveload.bundle.model import Model
+from driveload.core.assisted import ADAPTATIONS, CONTROLLERS, STYLES, Adaptation, Adapter, AssistedEvent, Style
 from driveload.core.channels import Channel
 from driveload.core.errors import UserError, suggest
-from driveload.core.records import MISSING
-from driveload.core.styles import ADAPTATIONS, CONTROLLERS, Adaptation, Adapter
-from driveload.estimators.base import OFF, Estimator, Options, Scene
-from driveload.estimators.style.features import MODALITIES, columns, inputs
-from driveload.estimators.style.model import PREFERENCES, ROLE, SAME, TwoSteps
-from driveload.estimators.style.observer import Observer
-from driveload.estimators.style.signals import DISTANCES, HISTORIES, are_norms
+from driveload.core.records import MISSING, Floats
+from driveload.estimators.base import OFF, Estimator, Options, Snapshot
+from driveload.estimators.style.features import MODALITIES, WHOLE, Observer, Windows, columns, inputs
+from driveload.estimators.style.signals import DISTANCES, HISTORIES, HISTORY_S, are_norms
+
+ROLE = "style"
+PREFERENCES = ("more_defensive", "same", "more_aggressive")
+SAME = PREFERENCES.index("same")
+TRUST_STEPS = {"trust_change": ("less", "same", "more"), "trust": ("low", "medium", "high")}
+
+Rows = NDArray[np.int32]
 
 FIRST: Style = "less_defensive"  # where neither the car nor the driver's past tells another
 MOVED_BY = {"trust": "trust_change", "preference": "preference"}
+
+
+def part_names(step: str) -> list[str]:
+    """A `trees` model gives one number, so each class has its own. These follow the name of the model."""
+    if step in TRUST_STEPS:
+        return [f"+{step}_{name}" for name in TRUST_STEPS[step]]
+    return ["" if name == PREFERENCES[SAME] else f"+{name}" for name in PREFERENCES]
+
+
+def inputs_of(step: str) -> tuple[str, ...]:
+    return tuple(columns()) if step in TRUST_STEPS else (*columns(), *TRUST_STEPS)
+
+
+class TwoSteps:
+    """Making one checks the models, or raises ValueError. The first of them has the settings."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        first = models[0]
+        parts = {model.name.removeprefix(first.name): model for model in models}
+        if first.inputs != inputs_of("preference"):
+            raise ValueError(f"its style model '{first.name}' is of other features than this release's; train it again")
+        self.windows: Windows = first.settings.get("windows", {})
+        if not _are_windows(self.windows):
+            raise ValueError(f"its style model '{first.name}' has unusable windows")
+        self.simulated, self.beats_guess = first.only_simulated, first.beats_guess
+        self._preference = _classes(parts, "preference")
+        self._trust = {step: _classes(parts, step) for step in TRUST_STEPS if parts.keys() & part_names(step)}
+
+    def trust(self, rows: Rows) -> Rows:
+        """A column of classes for each step. One whose question the study never asked is missing."""
+        said = np.full((len(rows), len(TRUST_STEPS)), MISSING, np.int32)
+        for column, step in zip(said.T, TRUST_STEPS, strict=True):
+            if step in self._trust:
+                column[:] = _scores(self._trust[step], rows).argmax(axis=1)
+        return said
+
+    def __call__(self, rows: Rows) -> Floats:
+        """A score for each preference. They sum to 1, as if the three were equally common."""
+        return _scores(self._preference, np.hstack([rows, self.trust(rows)]))
+
+
+def _classes(parts: Mapping[str, Model], step: str) -> list[Regressor]:
+    found = [parts[name] for name in part_names(step) if name in parts]
+    if [(model.family, model.inputs) for model in found] != [("trees", inputs_of(step))] * len(PREFERENCES):
+        raise ValueError(f"its style model lacks a sound forest for {step}")
+    return [Regressor(model) for model in found]
+
+
+def _scores(classes: Sequence[Regressor], rows: Rows) -> Floats:
+    return np.column_stack([score(rows) for score in classes])
+
+
+def _are_windows(windows: object) -> bool:
+    if not (isinstance(windows, dict) and windows.keys() == MODALITIES.keys()):
+        return False
+    return all(type(seconds) is int and WHOLE <= seconds <= HISTORY_S for seconds in windows.values())
 
 
 class StyleEstimator(Estimator):
@@ -50,29 +115,29 @@ class StyleEstimator(Estimator):
         if self._adapter:
             self._adapter.adaptation = way
 
-    def meet(self, kept: Any) -> None:
-        self.kept = kept if _is_sound(kept) else None
-        self._observer.meet(self.kept["norms"] if self.kept else {})
-        self._simulated = bool(self.kept and self.kept["simulated"])
+    def begin_driver(self, saved: Any) -> None:
+        self.saved = saved if _is_sound(saved) else None
+        self._observer.begin_driver(self.saved["norms"] if self.saved else {})
+        self._simulated = bool(self.saved and self.saved["simulated"])
         self._adapter = self._before = self._guess = self._published = None
 
-    def update(self, scene: Scene) -> dict[str, Any] | None:
-        assistance, event = scene.published["assistance"], self._observer.newly_ended(scene)
+    def update(self, snapshot: Snapshot) -> dict[str, Any] | None:
+        assistance, event = snapshot.published["assistance"], self._observer.newly_ended(snapshot)
         if not assistance or not (self._adapter or assistance["automation"] or assistance["style"] or event):
             return self._published
         if not self._adapter:
-            self._adapter = Adapter(self._way, self.kept["style"] if self.kept else assistance["style"] or FIRST)
+            self._adapter = Adapter(self._way, self.saved["style"] if self.saved else assistance["style"] or FIRST)
         if event:
             self._before = self._adapter
             if self._model:
-                self._estimate(self._model, scene, event, self._adapter)
+                self._estimate(self._model, snapshot, event, self._adapter)
         if self._way in MOVED_BY and self._before and assistance["question"]:
             self._follow(self._before, assistance["ended"], assistance["question"]["answers"])
         told = assistance["style"] if self._way == "fixed" else None
         return self._publish(told or self._adapter.style, self._simulated and not told)
 
-    def _estimate(self, model: TwoSteps, scene: Scene, event: Happening, adapter: Adapter) -> None:
-        row = inputs(*self._observer.sensed(scene, self, event), model.windows)
+    def _estimate(self, model: TwoSteps, snapshot: Snapshot, event: AssistedEvent, adapter: Adapter) -> None:
+        row = inputs(*self._observer.sensed(snapshot, self, event), model.windows)
         [scores] = model(row[None])
         there = {modality for modality, value in zip(columns().values(), row, strict=True) if value != MISSING}
         self._guess = {
@@ -87,7 +152,7 @@ class StyleEstimator(Estimator):
             adapter.estimate(int(scores.argmax()) - SAME)
         self._keep(adapter, self._simulated)
 
-    def _follow(self, before: Adapter, event: Happening, answers: Mapping[str, int | None]) -> None:
+    def _follow(self, before: Adapter, event: AssistedEvent, answers: Mapping[str, int | None]) -> None:
         """An answer is about the style that the car drove with, which need not be the one that was recommended."""
         question = MOVED_BY[self._way]
         if (value := answers.get(question)) is not None:
@@ -101,7 +166,7 @@ class StyleEstimator(Estimator):
 
     def _keep(self, adapter: Adapter, simulated: bool) -> None:
         self._simulated = simulated
-        self.kept = {"style": adapter.style, "simulated": simulated, "norms": self._observer.norms}
+        self.saved = {"style": adapter.style, "simulated": simulated, "norms": self._observer.norms}
 
     def _publish(self, style: Style, simulated: bool) -> dict[str, Any] | None:
         published = {
@@ -116,7 +181,7 @@ class StyleEstimator(Estimator):
         return self._published
 
 
-def _is_sound(kept: Any) -> bool:
-    if not (isinstance(kept, dict) and kept.get("style") in STYLES):
+def _is_sound(saved: Any) -> bool:
+    if not (isinstance(saved, dict) and saved.get("style") in STYLES):
         return False
-    return isinstance(kept.get("simulated"), bool) and are_norms(kept.get("norms"))
+    return isinstance(saved.get("simulated"), bool) and are_norms(saved.get("norms"))

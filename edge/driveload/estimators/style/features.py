@@ -5,13 +5,16 @@ They follow Table 2 of "Identification of Adaptive Driving Style Preference thro
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from math import ceil
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.records import MAX_STEPS, MISSING, Floats
-from driveload.estimators.style.signals import CHANNELS, DISTANCES, HISTORY_S, RATE, Signals
+from driveload.core.assisted import EVENT_TYPES, STYLES, AssistedEvent
+from driveload.core.records import MAX_STEPS, MISSING, SECOND, TICK, Floats
+from driveload.estimators.base import Estimator, Snapshot
+from driveload.estimators.style.signals import CHANNELS, DISTANCES, HISTORY_S, RATE, Norms, Signals, normalised, recent
 
 Named: TypeAlias = Iterator[tuple[str, float]]
 Windows: TypeAlias = Mapping[str, int]  # by modality, in seconds
@@ -157,3 +160,51 @@ MODALITIES: dict[str, Callable[[_Window], Named]] = {
     "semantics": _semantics,
     "drive": _drive,
 }
+
+
+class Observer:
+    def __init__(self) -> None:
+        self.begin_driver({})
+
+    def begin_driver(self, norms: Norms) -> None:
+        self.norms = norms
+        self._met_at: int | None = None  # this and the next two count ticks
+        self._learnt_to = 0
+        self._took_over_at = 0
+        self._number = 0
+
+    def newly_ended(self, snapshot: Snapshot) -> AssistedEvent | None:
+        """To be called each second."""
+        if self._met_at is None:
+            self._met_at = self._learnt_to = snapshot.t // TICK
+        assistance = snapshot.published["assistance"]
+        if not assistance:
+            return None
+        if assistance["takeover"]:
+            self._took_over_at = snapshot.t // TICK
+        event: AssistedEvent | None = assistance["ended"]
+        if not event or event["number"] == self._number:
+            return None
+        self._number = event["number"]
+        return event
+
+    def sensed(self, snapshot: Snapshot, estimator: Estimator, event: AssistedEvent) -> tuple[Signals, int]:
+        """Of this driver, and never from after the event's end; and its length in seconds. The norms learn from it."""
+        now, kernel = snapshot.t // TICK, snapshot.kernel
+        positions = {each.channel: int(at) for each, at in zip(estimator.features, estimator.positions, strict=True)}
+        end = round((event["end"] or 0) * SECOND) // TICK
+        signals = recent(kernel, positions, now - end, now - (self._met_at or 0))
+        signals, self.norms = normalised(signals, kernel.channels, self.norms, end - self._learnt_to)
+        self._learnt_to = end
+        return signals | self._drive(event, end), ceil(end / RATE - event["start"])
+
+    def _drive(self, event: AssistedEvent, end: int) -> Signals:
+        ticks = np.arange(1 - HISTORY_S * RATE, 1) + end
+        taken_over = ticks <= self._took_over_at
+        values = (
+            STYLES.index(event["style"]) if event["style"] else np.nan,
+            EVENT_TYPES.index(event["type"]) if event["type"] else np.nan,
+            taken_over & event["brake"],
+            taken_over & event["accelerator"],
+        )
+        return {name: np.zeros(len(ticks)) + value for name, value in zip(DRIVE, values, strict=True)}

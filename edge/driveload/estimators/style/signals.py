@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from driveload.core.channels import Channel, Channels
 from driveload.core.features import MAX_STEPS, Feature
 from driveload.core.records import MISSING, TICKS_PER_SECOND, Floats
-from driveload.estimators.base import Senses
-from driveload.estimators.kept import are_numbers
-from driveload.estimators.notices import notice_once
+from driveload.estimators.base import KernelView, are_numbers, notice_once
 from driveload.vehicles.units import factor
 
 Signals: TypeAlias = dict[str, Floats]  # by channel: a point for each tick, oldest first, with NaN for a gap
@@ -38,10 +36,10 @@ LEAST_DEVIATION = 0.01  # of the mean, so that a steady signal's noise is not ma
 _MILLIMETRES = Channel("distance", "mm")
 
 
-def recent(senses: Senses, positions: Mapping[str, int], newest: int, oldest: int) -> Signals:
+def recent(kernel: KernelView, positions: Mapping[str, int], newest: int, oldest: int) -> Signals:
     """From so many ticks ago to so many. A channel without a position is all gaps."""
     part = slice(max(HISTORY_S * RATE - oldest, 0), max(HISTORY_S * RATE - newest, 0))
-    read = {name: _in_units(senses.points(at)[part], senses.channels, name) for name, at in positions.items()}
+    read = {name: _in_units(kernel.points(at)[part], kernel.channels, name) for name, at in positions.items()}
     return dict.fromkeys(CHANNELS, np.full(HISTORY_S * RATE, np.nan)[part]) | read
 
 

@@ -1,17 +1,24 @@
 """Takes a drive's samples piece by piece, and says what in them cannot be true."""
 
-from collections.abc import Collection, Iterator
+import logging
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from driveload.core.records import Samples
+from driveload.core.records import NO_SAMPLES, Frames, Inputs, Samples
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.fit import Fit, Pairs
 from driveload.vehicles.check.grid import POSITION, Grid, Stretch
 from driveload.vehicles.check.motion import Motion
 from driveload.vehicles.check.relations import Relation, relations_among
 from driveload.vehicles.check.verdict import Outcome, Verdict
+from driveload.vehicles.decoding import decoder_for
+from driveload.vehicles.model import Vehicle
 
 STRETCH_SECONDS = 300  # for a recording: long enough that the work on each costs next to nothing
+
+log = logging.getLogger(__name__)
+
+LIVE_SECONDS = 10  # between judgements, where the drive cannot be read ahead
 
 
 class Contradiction(NamedTuple):
@@ -95,3 +102,41 @@ class Physics:
         sized = [relation for relation, fit in evidence if fit.is_clear and not relation.sign_only]
         tested = {name for relation in sized for name in relation.powers}
         yield from (each for each in self._motion.suspicions(extents) if not tested.issuperset(each.suspects))
+
+
+class Watch:
+    def __init__(self, vehicle: Vehicle | None, declared: Declarations, seconds: int = STRETCH_SECONDS) -> None:
+        self.physics = Physics(declared, seconds)
+        self._decoder = decoder_for(vehicle) if vehicle else None
+        self._channels: tuple[str, ...] = ()
+
+    def add(self, frames: Frames, samples: Samples) -> bool:
+        """Whether there is more to judge by now."""
+        return self.physics.add(self._decoder.decode(frames) if self._decoder and len(frames) else NO_SAMPLES, samples)
+
+    def news(self) -> Contradiction | None:
+        found = self.physics.contradiction()
+        before, self._channels = self._channels, found.channels
+        return None if found.channels == before else found
+
+    def follow(self, inputs: Inputs) -> Contradiction | None:
+        """For each tick of a live drive."""
+        if found := self.news() if self.add(inputs.frames, inputs.samples) else None:
+            report("this drive", found)
+        return found
+
+    def whole(self, pieces: Iterable[tuple[Frames, Samples]]) -> Contradiction:
+        for frames, samples in pieces:
+            self.add(frames, samples)
+        self.physics.finish()
+        return self.physics.contradiction()
+
+
+def report(origin: str, found: Contradiction, since: float = 0) -> None:
+    when = f"from {since:.0f} s on, " if since else ""
+    if not found.channels:
+        log.warning("%s: %sits channels agree with physics again, and all count", origin, when)
+        return
+    listed, (verb, pronoun) = ", ".join(found.channels), ("count", "them") if found.channels[1:] else ("counts", "it")
+    causes = "".join(f"\n  {cause}" for cause in found.causes)
+    log.warning("%s: %s%s %s as missing, since physics contradicts %s:%s", origin, when, listed, verb, pronoun, causes)

@@ -10,7 +10,7 @@ from joblib import delayed
 
 from driveload.bundle.model import Model
 from driveload.core.errors import UserError
-from driveload_tools.cli.values import listed, whole
+from driveload_tools.cli.options import listed, whole
 from driveload_tools.evaluation.advisor import results as evaluation
 from driveload_tools.evaluation.advisor.text import as_text
 from driveload_tools.families.regressors import KINDS

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from driveload.bundle.model import Model
-from driveload.cli.gate_option import gate_settings
+from driveload.cli.engine_options import gate_settings
 from driveload.core.errors import UserError, suggest
 from driveload.core.gate import GateSettings
 from driveload.estimators.distraction.estimator import DISTRACTED, ROLE

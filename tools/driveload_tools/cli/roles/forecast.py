@@ -7,9 +7,8 @@ from typing import Any
 
 from driveload.bundle import container
 from driveload.bundle.model import Model, flatten
-from driveload.estimators.forecast.inputs import HORIZONS_S, LAGS_S, WORKLOAD
-from driveload.estimators.forecast.model import KINDS, WITH_ROAD
-from driveload_tools.cli.values import listed
+from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, WITH_ROAD, WORKLOAD
+from driveload_tools.cli.options import listed
 from driveload_tools.evaluation.forecast import results as evaluation
 from driveload_tools.evaluation.forecast.text import as_text
 from driveload_tools.families.quantising import quantise

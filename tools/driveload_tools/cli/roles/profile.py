@@ -10,7 +10,7 @@ from driveload.bundle.model import Model
 from driveload.core.channels import DRIVING
 from driveload.estimators.profile.filter import FORMS, MOST_COST
 from driveload.estimators.profile.windows import LONGEST_S, SHORTEST_S, USUAL_S
-from driveload_tools.cli.values import listed, some_of, whole
+from driveload_tools.cli.options import listed, some_of, whole
 from driveload_tools.evaluation.profile import results as evaluation
 from driveload_tools.evaluation.profile.text import as_text
 from driveload_tools.families.deep import require_keras

@@ -7,10 +7,10 @@ from typing import Any
 
 from driveload.bundle.model import Model
 from driveload.core.errors import suggest
+from driveload.estimators.style.estimator import TRUST_STEPS, part_names
 from driveload.estimators.style.features import MODALITIES, PAPER_WINDOWS, WHOLE
-from driveload.estimators.style.model import TRUST_STEPS, part_names
 from driveload.estimators.style.signals import HISTORY_S
-from driveload_tools.cli.values import whole
+from driveload_tools.cli.options import whole
 from driveload_tools.evaluation.style.results import evaluate as analyse
 from driveload_tools.evaluation.style.text import as_text, window_in_words
 from driveload_tools.roles.guess import NOT_SHOWN

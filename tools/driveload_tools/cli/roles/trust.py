@@ -6,9 +6,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from driveload.bundle.model import Model
-from driveload.estimators.trust.measures import MEASURES
-from driveload.estimators.trust.model import ROLE
-from driveload_tools.cli.values import whole
+from driveload.estimators.trust import MEASURES, ROLE
+from driveload_tools.cli.options import whole
 from driveload_tools.evaluation.trust import results as evaluation
 from driveload_tools.evaluation.trust.text import as_text
 from driveload_tools.roles.guess import NOT_SHOWN

@@ -10,8 +10,15 @@ import numpy as np
 from driveload.bundle.loading import Bundle
 from driveload.core.advice import GROUPS
 from driveload.core.records import Floats
-from driveload.estimators.advisor.rules import permitted
-from driveload.estimators.advisor.scores import CASE_ROWS, CASES, SCORES, learnt_groups, nearest_groups, proposals_of
+from driveload.estimators.advisor.rules import (
+    CASE_ROWS,
+    CASES,
+    SCORES,
+    learnt_groups,
+    nearest_groups,
+    permitted,
+    proposals_of,
+)
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles import advisor

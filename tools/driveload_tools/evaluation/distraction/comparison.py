@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.records import MISSING, Floats
-from driveload.estimators.distraction.dynamic_network import SEQUENCE_S
+from driveload.estimators.distraction.model import SEQUENCE_S
 from driveload_tools.evaluation import bootstrap
 from driveload_tools.evaluation.distraction.anova import FEWEST_DRIVERS, Factorial, factorial
 from driveload_tools.evaluation.distraction.models import MODELS, Trial, chances

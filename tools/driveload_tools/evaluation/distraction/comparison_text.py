@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from textwrap import fill
 
 from driveload.core.text import for_terminal
-from driveload.estimators.distraction.dynamic_network import SEQUENCE_S
+from driveload.estimators.distraction.model import SEQUENCE_S
 from driveload_tools.evaluation.bootstrap import CONFIDENCE
 from driveload_tools.evaluation.distraction.anova import FEWEST_DRIVERS, Effect, Factorial
 from driveload_tools.evaluation.distraction.comparison import BLOCKED, HELD_OUT, PAPER, Cell, Comparison

@@ -14,7 +14,7 @@ from driveload.bundle.loading import read_bundle
 from driveload.bundle.model import flatten
 from driveload.core.gate import GateSettings
 from driveload.core.records import MISSING, Floats
-from driveload.estimators.distraction.estimator import ROLE, Judge, level_of
+from driveload.estimators.distraction.estimator import ROLE, DistractionClassifier, level_of
 from driveload.estimators.distraction.inputs import VEHICLE, sensor_of
 from driveload.estimators.distraction.model import KINDS
 from driveload_tools.evaluation.folds import split
@@ -82,7 +82,7 @@ def _judge_driver(
     gate: GateSettings | None,
     road_table: Path | None,
 ) -> dict[str, list[Judged]]:
-    model = Judge(read_bundle(memoryview(bundle), "the bundle").parts(ROLE, "default"))
+    model = DistractionClassifier(read_bundle(memoryview(bundle), "the bundle").parts(ROLE, "default"))
     seconds = seconds_of(trips, model.features)
     found = {name: _judge_trips(driver, seconds, model, SETS[name]) for name in sets}
     if gate:
@@ -91,7 +91,9 @@ def _judge_driver(
     return found
 
 
-def _judge_trips(driver: str, trips: Sequence[Seconds], model: Judge, sensors: Sequence[str] | None) -> list[Judged]:
+def _judge_trips(
+    driver: str, trips: Sequence[Seconds], model: DistractionClassifier, sensors: Sequence[str] | None
+) -> list[Judged]:
     hidden = np.array([bool(sensors and each.window and sensor_of(each) not in sensors) for each in model.features])
     known: dict[str, Mapping[str, Any]] = {}
     found = []

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.records import Floats
-from driveload.estimators.forecast.inputs import HORIZONS_S, LAGS_S
-from driveload.estimators.forecast.model import KINDS, Forecaster
+from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, Forecaster
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.forecast.examples import Examples
 from driveload_tools.roles.forecast.fitting import Shape

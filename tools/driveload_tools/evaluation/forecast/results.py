@@ -10,8 +10,7 @@ import numpy as np
 
 from driveload.bundle.interpreter import NoInterpreter
 from driveload.bundle.loading import Bundle
-from driveload.estimators.forecast.inputs import HORIZONS_S, LAGS_S, WORKLOAD
-from driveload.estimators.forecast.model import ROLE, forecasters
+from driveload.estimators.forecast import HORIZONS_S, LAGS_S, ROLE, WORKLOAD, forecasters
 from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.forecast import folds as unseen
 from driveload_tools.evaluation.forecast.folds import DEFAULT, MEAN, ONE, ROAD, SEVERAL, Forecasts, Method, Split

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from driveload.core.records import Floats
-from driveload.estimators.forecast.inputs import HORIZONS_S
+from driveload.estimators.forecast import HORIZONS_S
 from driveload_tools.evaluation.bootstrap import FEWEST_DRIVERS, Estimate, estimate, mean, ratio, weightings
 from driveload_tools.evaluation.forecast.folds import LAST, MEAN, ROAD, Forecasts, Method
 from driveload_tools.roles.forecast.examples import Examples

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import fill
 
 from driveload.core.text import for_terminal
-from driveload.estimators.forecast.inputs import HORIZONS_S, LAGS_S
+from driveload.estimators.forecast import HORIZONS_S, LAGS_S
 from driveload_tools.evaluation.forecast.folds import BLOCKS, DEFAULT, GAP_S, ROAD
 from driveload_tools.evaluation.forecast.results import BLOCKED, HELD_OUT, Results
 from driveload_tools.evaluation.forecast.scores import AS_GOOD, Cell, Lags, Scores

@@ -9,8 +9,8 @@ import numpy as np
 
 from driveload.bundle.loading import Bundle
 from driveload.core.records import MISSING, Floats
+from driveload.estimators.style.estimator import PREFERENCES, ROLE, SAME, TRUST_STEPS, Rows, TwoSteps
 from driveload.estimators.style.features import PAPER_WINDOWS, WINDOWS, Windows, columns
-from driveload.estimators.style.model import PREFERENCES, ROLE, SAME, TRUST_STEPS, Rows, TwoSteps
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, weightings
 from driveload_tools.evaluation.folds import hands_of
 from driveload_tools.evaluation.given_bundle import refusing

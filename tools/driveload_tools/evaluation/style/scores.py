@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from driveload.core.records import Floats
-from driveload.estimators.style.model import PREFERENCES
+from driveload.estimators.style.estimator import PREFERENCES
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, ratio
 from driveload_tools.evaluation.metrics import Cases, classification, roc_rates
 from driveload_tools.roles.style.events import Indexes

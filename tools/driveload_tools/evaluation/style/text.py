@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from textwrap import fill
 from typing import NamedTuple
 
+from driveload.estimators.style.estimator import PREFERENCES
 from driveload.estimators.style.features import WINDOWS, columns
-from driveload.estimators.style.model import PREFERENCES
 from driveload_tools.evaluation.bootstrap import Estimate
 from driveload_tools.evaluation.style.results import ALWAYS_SAME, TWO_STEPS, Results, Scores
 from driveload_tools.evaluation.style.scores import METRICS

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import stats
 
 from driveload.core.records import Floats
+from driveload.estimators.style.estimator import PREFERENCES, SAME
 from driveload.estimators.style.features import STEPS, WHOLE, columns
-from driveload.estimators.style.model import PREFERENCES, SAME
 from driveload_tools.evaluation.bootstrap import FEWEST_DRIVERS
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.style.events import Events, Indexes

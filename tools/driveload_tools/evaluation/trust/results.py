@@ -9,8 +9,7 @@ import numpy as np
 from driveload.bundle.loading import Bundle
 from driveload.core.errors import UserError
 from driveload.core.records import MISSING, Floats
-from driveload.estimators.trust.measures import MEASURES, STEPS
-from driveload.estimators.trust.model import ROLE, TrustModel
+from driveload.estimators.trust import MEASURES, ROLE, STEPS, TrustModel
 from driveload.storage.names import trip_name
 from driveload_tools.evaluation.folds import hands_of
 from driveload_tools.evaluation.given_bundle import refusing

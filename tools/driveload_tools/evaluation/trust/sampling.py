@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from driveload.core.records import MISSING, Floats
-from driveload.estimators.trust.model import LEAST, MOST
+from driveload.estimators.trust import LEAST, MOST
 from driveload_tools.families.regressors import Rows
 from driveload_tools.families.trees import with_nan
 

@@ -23,7 +23,7 @@ from driveload_tools.evaluation.workload.gate_scores import HARMS
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload.driving import Setup
-from driveload_tools.study.guides import Guide
+from driveload_tools.study.guides import RoadContext
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
 
@@ -106,7 +106,7 @@ def score_contexts(
 def setups_of(trips: Sequence[Path], setup: Setup, classifier: Model | None) -> dict[Sources, Setup]:
     """For each context that this driver has. Only the oracles' depend on labels, and none on presses."""
     roads = {_NONE: setup}
-    if any(Guide.of(path, setup.road_table).steering for path in trips):
+    if any(RoadContext.of(path, setup.road_table).steering for path in trips):
         roads = {_NONE: replace(setup, knows_road=False), _ROAD: setup}
     setups = dict(roads)
     if classifier:

@@ -22,8 +22,8 @@ from driveload_tools.evaluation.workload.learners import Learner, fit_lstm, fit_
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.workload.features import PAPER
 from driveload_tools.study.labels import UNLABELLED, marks
+from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import traces
 
 LEARNERS: dict[str, Learner] = {"svm": fit_svm, "rules": lambda *_: rules.demand, "lstm": fit_lstm}
 STEPS = 10

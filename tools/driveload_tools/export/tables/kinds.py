@@ -4,24 +4,40 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from driveload.core.assisted import ANSWER, QUESTIONS, answers_in
 from driveload.core.channels import Channels
 from driveload.core.errors import UserError
 from driveload.core.labels import PROMPT_BEFORE_S, prompt_label
 from driveload.core.records import SECOND, Event
 from driveload.estimators.pdt.protocols import MS
 from driveload.sources.recording import Recording
-from driveload.storage.exclusions import without_excluded
+from driveload.storage.exclusions import exclusions_of, without_excluded
 from driveload.storage.names import trip_name
 from driveload.storage.prompts import prompts_in
 from driveload.storage.trip import Trip
-from driveload_tools.export.tables.answers import ANSWER_COLUMNS, answer_rows
-from driveload_tools.export.tables.sample_rows import as_they_came, periods_in, resampled, values_at
-from driveload_tools.export.tables.state_columns import STATE_COLUMNS, States, labels_at
+from driveload_tools.export.tables.sample_rows import (
+    STATE_COLUMNS,
+    States,
+    as_they_came,
+    labels_at,
+    periods_in,
+    resampled,
+    values_at,
+)
 from driveload_tools.export.tables.writing import Columns, Part
+from driveload_tools.study.episodes import drives
+
+ANSWER_COLUMNS: dict[str, type] = {
+    "event": int,
+    **dict.fromkeys(("source", "type", "situation", "style"), str),
+    **dict.fromkeys(("start", "end"), float),
+    **dict.fromkeys(("brake", "accelerator", *QUESTIONS), int),
+    "skipped": str,
+}
 
 _TRIP_COLUMNS = dict.fromkeys(("trip", "driver", "condition", "phase"), str)
 _EVENT_FIELDS = ("text", "source", "state", "detail")  # of markers and health events
@@ -36,6 +52,22 @@ _PROMPT_COLUMNS = {
     "p_high": float,
     "speed": float,
 }
+
+
+def answer_rows(trip: Trip) -> Iterator[dict[str, Any]]:
+    answers = answers_in(trip.events(ANSWER))
+    [drive] = drives([trip.path])
+    unfinished = [said["event"] for said in drive.said["assistance"][-1:] if said and said["event"]]
+    events = {event["number"]: event for event in (*(episode.event for episode in drive.episodes), *unfinished)}
+    excluded = exclusions_of(trip.path)
+    for number in sorted({*events, *answers}, key=lambda number: (number is None, number)):
+        row: dict[str, Any] = {"source": "drive"} if number is None else {"event": number, **events.get(number, {})}
+        span = (row["start"], row.get("end") or trip.duration) if "start" in row else None
+        if any(each.whole or (span and each.touches(*span)) for each in excluded):
+            continue
+        given = answers.get(number, {})
+        pedals = {pedal: int(row[pedal]) for pedal in ("brake", "accelerator") if pedal in row}
+        yield row | pedals | given | {"skipped": " ".join(name for name in given if given[name] is None) or None}
 
 
 class Inputs(NamedTuple):

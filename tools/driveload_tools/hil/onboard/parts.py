@@ -1,24 +1,71 @@
 """All that a rig has on a board, and serving it to the desktop as JSON lines."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from driveload.core.errors import UserError
 from driveload_tools.hil.onboard.car import Car, UnixCar, VirtualCanCar
 from driveload_tools.hil.onboard.driver import Driver, SimulatedGpioDriver, UnixDriver
-from driveload_tools.hil.onboard.faults import Faults
 from driveload_tools.hil.onboard.posteriors import posteriors
-from driveload_tools.hil.onboard.runtime import Child, Runtime, Service
-from driveload_tools.hil.onboard.sensors import Gps, Imu
-from driveload_tools.hil.onboard.supplier import Supplier
+from driveload_tools.hil.onboard.runtime import Child, Runtime, Service, call
+from driveload_tools.hil.onboard.sensors import Gps, Imu, Supplier
 
 MARK = b"hil "  # a login may print lines of its own
+
+
+class Faults:
+    def __init__(self, folder: Path, interface: str, plug: Callable[[bool], None] | None) -> None:
+        """`plug` stands in for the link where there is no interface."""
+        self._ballast, self._interface, self._plug = folder / "ballast", interface, plug
+        self._down = self._removed = False
+        self._stepped = 0.0
+
+    def set_link(self, up: bool) -> None:
+        if self._plug:
+            self._plug(up)
+        else:
+            call("ip", "link", "set", "dev", self._interface, "up" if up else "down")
+        self._down = not up
+
+    def set_interface(self, present: bool) -> None:
+        words = ("add", self._interface, "up", "type", "vcan") if present else ("delete", self._interface)
+        call("ip", "link", *words)
+        self._removed, self._down = not present, False
+
+    def step_clock(self, seconds: float) -> None:
+        time.clock_settime(time.CLOCK_REALTIME, time.time() + seconds)
+        self._stepped += seconds
+
+    def fill_disk(self) -> None:
+        with self._ballast.open("ab") as ballast:
+            size = 1 << 30
+            while size >= 1 << 10:
+                try:
+                    os.posix_fallocate(ballast.fileno(), os.fstat(ballast.fileno()).st_size, size)
+                except OSError:
+                    size //= 2
+
+    def free_disk(self) -> None:
+        self._ballast.unlink(missing_ok=True)
+
+    def mend(self) -> None:
+        self.free_disk()
+        if self._removed:
+            self.set_interface(True)
+        if self._down:
+            self.set_link(True)
+        if self._stepped:
+            self.step_clock(-self._stepped)
 
 
 class Parts:

@@ -1,7 +1,9 @@
-"""A GPS receiver on a pty, and an MPU-6050 in the registers of i2c-stub."""
+"""A GPS receiver on a pty, an MPU-6050 in i2c-stub's registers, and a client that supplies body sensors' samples."""
 
+import json
 import os
 import shutil
+import socket
 import struct
 import threading
 import time
@@ -12,6 +14,8 @@ from functools import reduce
 from operator import xor
 from pathlib import Path
 from random import Random
+
+from driveload_tools.hil.onboard.car import UnixCar
 
 KNOT = 1.852
 GRAVITY = 9.80665
@@ -95,3 +99,36 @@ class Imu:
         shares = (0, lateral_accel / GRAVITY / 4, 1 / 4, 0, 0, (yaw_rate + self._BIAS) / 250)
         counts = (round(min(max(share, -0.999), 0.999) * 32768) + self._noise.randint(-4, 4) for share in shares)
         return list(struct.pack(">3h2x3h", *counts))
+
+
+class Supplier(UnixCar):
+    """It is played as the car is. Its packets are lines of requests."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._unread = b""
+        self._refusal: str | None = None
+
+    def refusal(self) -> str | None:
+        """The first, since the scenario began."""
+        return self._refusal
+
+    def end(self) -> None:
+        super().end()
+        self._refusal = None
+
+    def _new_socket(self) -> socket.socket:
+        self._unread = b""
+        wire = socket.socket(socket.AF_UNIX)
+        wire.setblocking(False)  # a hung runtime must not hang the rig
+        return wire
+
+    def _write(self, packet: bytes) -> bool:
+        return not packet or super()._write(packet)
+
+    def _read(self) -> None:
+        with suppress(OSError):
+            if self._socket:
+                *replies, self._unread = (self._unread + self._socket.recv(1 << 16)).split(b"\n")
+                for reply in replies:
+                    self._refusal = self._refusal or json.loads(reply).get("error")

@@ -5,13 +5,40 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from driveload.core.errors import UserError
+from driveload.core.records import SECOND, Floats, Int64s
 from driveload.core.settings import Section
-from driveload_tools.importers.tables import dreyeve
 from driveload_tools.importers.tables.importer import Importer, Labeller
 from driveload_tools.importers.tables.mapping import parse_mapping
 
+LABELS = "labels.csv"
+# High, but worth less in training: these recordings have no indicator, so nothing in them announces one.
+LANE_CHANGE = 0.5
+
 log = logging.getLogger(__name__)
+
+
+def demands(run: Path, stamps: Int64s) -> Floats:
+    listed = _listed(run.with_name(LABELS))
+    number, seconds = run.name.partition(".")[0], stamps / SECOND
+    if not number.isdecimal():
+        raise UserError(f"{run}: a run is named by its number in {LABELS}, as in 01.csv")
+    values = np.zeros(len(stamps))
+    for start, end, what in listed.loc[listed["run"] == int(number), ["start", "end", "what"]].to_numpy():
+        during = (start <= seconds) & (seconds < end)
+        values[during] = values[during].clip(min=LANE_CHANGE if what.startswith("lane_change") else 1)
+    return values
+
+
+def _listed(path: Path) -> pd.DataFrame:
+    kinds = {"run": int, "start": float, "end": float, "what": str}
+    try:
+        return pd.read_csv(path, usecols=list(kinds), dtype=kinds, keep_default_na=False)
+    except ValueError as error:
+        raise UserError(f"{path}: not the data set's list of {', '.join(kinds)}: {error}") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +164,7 @@ junction_m = "junction_m"
 """
 
 DATA_SETS = {
-    "dreyeve": DataSet(_DREYEVE, "[0-9]*.csv", "01.csv", labeller=dreyeve.demands),
+    "dreyeve": DataSet(_DREYEVE, "[0-9]*.csv", "01.csv", labeller=demands),
     "sim1": DataSet(_SIM1, "t[0-9][0-9][0-9].csv", "T001.csv", broken_labels=("T032", "T088")),
     "kia": DataSet(_KIA, "[0-9]*.csv", "1.csv", driver="kia"),
     "omaha": DataSet(_OMAHA, "[0-9]*.csv", "05.csv", driver="omaha"),

@@ -16,15 +16,15 @@ from driveload.core.errors import UserError
 from driveload.core.labels import Label, Source
 from driveload.core.records import MISSING, NO_FRAMES, SAMPLE, SECOND, Floats, Int64s, Samples
 from driveload.core.span import Span
-from driveload.sources.readings import Readings
 from driveload.sources.stamps import check_unit, rounded_to, spread
 from driveload.sources.stream import open_stream
+from driveload.sources.tables.readings import Readings
 from driveload.sources.timeline import spans_of
-from driveload.storage.trip import SUFFIX, TripHeader
+from driveload.storage.schema import SUFFIX, TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload.vehicles.check.declarations import Declarations
-from driveload.vehicles.check.watch import Watch, report
-from driveload_tools.importers.tables.mapping import Drive, TableMapping, key_of
+from driveload.vehicles.check.physics import Watch, report
+from driveload_tools.importers.tables.mapping import TableMapping, TripSource, key_of
 from driveload_tools.importers.tables.reading import Rows, read_drives
 from driveload_tools.study.adding import adding_to, refuse_if_taken
 
@@ -71,7 +71,7 @@ class Importer:
 
     def _add_drive(self, scratch: Path, file: Path, rows: Rows) -> None:
         mapping = self._mapping
-        drive = mapping.drives.get(key_of(rows.keys["drive"])) if mapping.drives else Drive()
+        drive = mapping.drives.get(key_of(rows.keys["drive"])) if mapping.drives else TripSource()
         if drive is None:
             return
         if len(rows.stamps) == 1:
@@ -147,7 +147,7 @@ class Importer:
             log.warning("these trips name no driver, so they are left out of held-out scores; --driver names one")
 
 
-def _notes(rows: Rows, drive: Drive, file: Path) -> dict[str, Any]:
+def _notes(rows: Rows, drive: TripSource, file: Path) -> dict[str, Any]:
     seconds, fraction = divmod(int(rows.stamps[0]), SECOND)
     notes: dict[str, Any] = {"file": file.name, "first_time": seconds + fraction / SECOND if fraction else seconds}
     if name := rows.keys.get("drive"):

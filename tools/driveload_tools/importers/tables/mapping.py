@@ -9,7 +9,7 @@ from typing import NamedTuple
 from driveload.core.channels import Channel, Channels, notice_renamed
 from driveload.core.errors import UserError, suggest
 from driveload.core.settings import Section
-from driveload.sources.headings import TIME_UNITS
+from driveload.sources.tables.headings import TIME_UNITS
 from driveload.storage.drivers import identity
 from driveload.vehicles.profile import channel_of
 
@@ -50,7 +50,7 @@ class Labelling:
     rating: tuple[float, float] | None
 
 
-class Drive(NamedTuple):
+class TripSource(NamedTuple):
     phase: str = "main"
     condition: str | None = None
     label: float | None = None  # of all of it, whatever the label's column says
@@ -67,7 +67,7 @@ class TableMapping:
     sources: tuple[Source, ...]  # with none, the headings name the channels
     channels: Channels
     labelling: Labelling | None
-    drives: Mapping[str, Drive]  # by `key_of`; with any, the rest are left out
+    drives: Mapping[str, TripSource]  # by `key_of`; with any, the rest are left out
     notes: Mapping[str, str]
 
     def file_gives(self, key: str) -> bool:
@@ -177,11 +177,11 @@ def _labelling(section: Section, missing: Codes) -> Labelling:
     return Labelling(section.require("column", str), missing + _codes(section, "missing"), high, low, above, rating)
 
 
-def _drive(section: Section) -> Drive:
-    section.allow(Drive._fields)
+def _drive(section: Section) -> TripSource:
+    section.allow(TripSource._fields)
     label = float(section.choice("label", ("low", "high"), "") == "high") if "label" in section.values else None
     phase = section.choice("phase", ("main", "practice"), "main")
-    return Drive(phase, section.optional("condition", str), label, section.get("independent", False))
+    return TripSource(phase, section.optional("condition", str), label, section.get("independent", False))
 
 
 def _codes(section: Section, key: str) -> Codes:

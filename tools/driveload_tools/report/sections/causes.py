@@ -7,10 +7,9 @@ from matplotlib.figure import Figure
 
 from driveload_tools.report.blocks import Block, Download, Picture, Section, Text, absent, listing
 from driveload_tools.report.drawing import HIGH, label, picture
-from driveload_tools.report.material import Material
-from driveload_tools.report.moments import LEAD_S, SHORTEST_ESTIMATED_S
-from driveload_tools.report.tags import NO_CAUSE, as_csv, cells_of, mismatches
-from driveload_tools.simulator.causes import CAUSES
+from driveload_tools.report.material import ReportData
+from driveload_tools.report.moments import LEAD_S, NO_CAUSE, SHORTEST_ESTIMATED_S, as_csv, cells_of, mismatches
+from driveload_tools.simulator.route import CAUSES
 from driveload_tools.study.wording import count, spoken
 
 TITLE = "Moments to look up"
@@ -25,7 +24,7 @@ _KINDS = {
 }
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     moments, tags = material.moments, material.tags
     if not moments:
         return Section(TITLE, [absent("There are no moments of high workload.")])

@@ -14,13 +14,13 @@ from driveload_tools.evaluation.distraction.text import TITLES
 from driveload_tools.evaluation.text import score_rows
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import HIGH, INK, WIDTH, label, picture
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 
 TITLE = "Distraction"
 FOLDS = 3
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     study = material.study
     tasked = {drive.driver for drive in material.drives if any(each.source == "task" for each in drive.labels)}
     if len(tasked) < 2:

@@ -12,10 +12,9 @@ from sklearn.cluster import KMeans
 from driveload.core.driver import Answers
 from driveload.core.labels import PROFILES, profile_of
 from driveload.core.records import Floats
-from driveload_tools.report.blocks import Block, Picture, Section, Text, absent, listing
+from driveload_tools.report.blocks import Block, Picture, Section, Text, absent, listing, percent, some
 from driveload_tools.report.drawing import GREY, HIGH, LOW, WIDTH, label, picture
-from driveload_tools.report.material import FEWEST_PROMPTS, Material
-from driveload_tools.report.wording import percent, some
+from driveload_tools.report.material import FEWEST_PROMPTS, ReportData
 from driveload_tools.study.wording import count
 
 TITLE = "Drivers"
@@ -24,7 +23,7 @@ MOST_NAMED = 60
 CLUSTER_STYLES = ((HIGH, "s"), ("#c98a00", "D"), (LOW, "o"))
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     if not material.answers:
         return Section(TITLE, [absent("There are no labelled prompts, so no driver has a low-workload ratio.")])
     drivers = {

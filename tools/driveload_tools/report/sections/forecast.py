@@ -4,18 +4,18 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
-from driveload.estimators.forecast.inputs import HORIZONS_S, LAGS_S, WORKLOAD
+from driveload.estimators.forecast import HORIZONS_S, LAGS_S, WORKLOAD
 from driveload_tools.evaluation.forecast.folds import Split
 from driveload_tools.evaluation.forecast.results import Tried, try_out
 from driveload_tools.evaluation.forecast.scores import score
 from driveload_tools.evaluation.forecast.text import headline
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import HIGH, INK, P_HIGH, WIDTH, label, picture
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.roles.forecast.examples import RATING, Series, examples_of
 from driveload_tools.roles.forecast.series import STEP, as_series, gather, has_ratings
 from driveload_tools.study.dealing import in_turn
-from driveload_tools.study.guides import SPEED, Guide
+from driveload_tools.study.guides import SPEED, RoadContext
 from driveload_tools.study.walk import walks
 
 TITLE = "Forecast"
@@ -23,7 +23,7 @@ FOLDS = 5
 SHOWN = 1  # the horizon in the picture
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     study = material.study
     if len(study.drivers) < 2:
         return Section(TITLE, [absent("A forecast is scored on held-out drivers, and there is only one driver.")])
@@ -53,16 +53,16 @@ def section(material: Material) -> Section:
     return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
 
 
-def estimated_series(material: Material) -> list[Series]:
+def estimated_series(material: ReportData) -> list[Series]:
     found, paths = [], {path for trips in material.study.for_holding_out().drivers for path in trips}
     for own in (drive.estimate.default for drive in material.drives if drive.estimate.default.trip in paths):
         [measured] = (walk.measure() for walk in walks([own.trip], [SPEED]))
-        guide = Guide.of(own.trip, material.study.road_table)
+        guide = RoadContext.of(own.trip, material.study.road_table)
         found.append(as_series(own.driver, guide, measured, [own.p_high[own.ticks % STEP == 0]]))
     return found
 
 
-def _picture(tried: Tried, what: str, material: Material) -> Picture:
+def _picture(tried: Tried, what: str, material: ReportData) -> Picture:
     examples, found = tried.examples, [*tried.forecasts.values()][-1]
     trips, counts = np.unique(examples.trip, return_counts=True)
     rows = examples.trip == trips[counts.argmax()]

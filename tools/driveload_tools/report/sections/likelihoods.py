@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from driveload_tools.families.tables import TAILS
 from driveload_tools.report.blocks import Section, absent
 from driveload_tools.report.drawing import HIGH, LOW, WIDTH, picture
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.report.survey import SIGNALS
 from driveload_tools.roles.workload.evidence import FEWEST_SECONDS
 from driveload_tools.study.wording import spoken
@@ -25,7 +25,7 @@ _UNITS = {"m/s^2": "m/s²", "uS": "µS", "deg": "°", "deg/s": "°/s"}
 _NAMES = {"eda": "Skin conductance", "lateral_accel": "Lateral acceleration"}
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     samples = [drive.sample for drive in material.drives]
     values, high = np.concatenate([s.values for s in samples]), np.concatenate([s.high for s in samples])
     weights = np.concatenate([np.full(len(s.high), s.seconds_each) for s in samples])

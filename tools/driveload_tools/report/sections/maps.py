@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from driveload.core.records import Floats
 from driveload_tools.report.blocks import Block, Picture, Section, absent
 from driveload_tools.report.drawing import GREY, INK, P_HIGH, PALE, WIDTH, WORKLOAD, label, picture
-from driveload_tools.report.material import Material
-from driveload_tools.report.survey import Drive
+from driveload_tools.report.material import ReportData
+from driveload_tools.report.survey import SurveyedTrip
 from driveload_tools.study.wording import count
 
 KM_PER_DEGREE = 111.195
@@ -38,7 +38,7 @@ class Plane(NamedTuple):
         return f"Distances are from {abs(self.latitude):.4f}° {north}, {abs(self.longitude):.4f}° {east}."
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     if material.shared:
         return Section("Maps", [absent("A report for sharing has no maps, since a route can tell who drove it.")])
     located = [drive for drive in material.drives if len(drive.fixes)]
@@ -52,7 +52,7 @@ def section(material: Material) -> Section:
     return Section("Maps", blocks)
 
 
-def _routes(examples: Sequence[tuple[Drive, str]], plane: Plane) -> Picture:
+def _routes(examples: Sequence[tuple[SurveyedTrip, str]], plane: Plane) -> Picture:
     figure, panels = _map(plane.of(np.concatenate([drive.fixes for drive, _ in examples])), len(examples))
     for axes, (drive, _) in zip(panels, examples, strict=True):
         stride = -(-len(drive.seconds) // MOST_SEGMENTS)
@@ -75,7 +75,7 @@ def _routes(examples: Sequence[tuple[Drive, str]], plane: Plane) -> Picture:
     return picture(figure, "The route, coloured by estimated workload", f"Shown: {trips}. Grey is unknown. {plane}")
 
 
-def _grid(drives: Sequence[Drive], plane: Plane) -> Block:
+def _grid(drives: Sequence[SurveyedTrip], plane: Plane) -> Block:
     asked = [[prompt for prompt in drive.prompts if prompt.high is not None] for drive in drives]
     places = [drive.places_at([prompt.t for prompt in own]) for drive, own in zip(drives, asked, strict=True)]
     points, high = plane.of(np.concatenate(places)), np.array([prompt.high for own in asked for prompt in own], bool)

@@ -12,7 +12,7 @@ from driveload_tools.evaluation.profile.text import verdict
 from driveload_tools.evaluation.text import cell
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import WIDTH, class_curve, picture, roc_frame
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.roles.profile.training import Recipe
 from driveload_tools.study.unfit import UnfitError
 
@@ -20,7 +20,7 @@ TITLE = "Profile from driving"
 FULL_FOLDS, QUICK_FOLDS, QUICK_WINDOWS = 5, 2, 400
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     if not material.held_out:
         return Section(TITLE, [absent("No drivers are held out here; see 'driveload evaluate --role profile'.")])
     full = material.full

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driveload.core.records import SECOND
-from driveload_tools.report.blocks import Block, Section, Table, Text, listing
-from driveload_tools.report.material import Material
-from driveload_tools.report.survey import Drive
-from driveload_tools.report.wording import clock, duration, percent, some
+from driveload_tools.report.blocks import Block, Section, Table, Text, clock, duration, listing, percent, some
+from driveload_tools.report.material import ReportData
+from driveload_tools.report.survey import SurveyedTrip
 from driveload_tools.study.wording import count, spoken
 
 PATCHY_BELOW = 0.9  # of a trip's seconds
@@ -32,7 +31,7 @@ class Finding(NamedTuple):
     unit: str = ""  # "s", a noun, or none where it is of the whole trip
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     found: dict[Finding, list[tuple[str, int]]] = defaultdict(list)
     trips_with = Counter(name for drive in material.drives for name in drive.channels)
     usual = [name for name, trips in trips_with.items() if 2 * trips > len(material.drives)]
@@ -56,7 +55,7 @@ def section(material: Material) -> Section:
     return Section("Data quality", blocks if material.shared else [*blocks, *_listings(material)])
 
 
-def _listings(material: Material) -> list[Block]:
+def _listings(material: ReportData) -> list[Block]:
     blocks: list[Block] = []
     health = [
         (
@@ -79,7 +78,7 @@ def _amount(amount: int, unit: str) -> str:
     return duration(amount) if unit == "s" else count(amount, unit or "trip")
 
 
-def _of_labels(drive: Drive) -> Iterator[Finding]:
+def _of_labels(drive: SurveyedTrip) -> Iterator[Finding]:
     for prompt in drive.prompts:
         if prompt.void:
             yield Finding("Void prompts", spoken(prompt.void), unit="prompt")
@@ -89,7 +88,7 @@ def _of_labels(drive: Drive) -> Iterator[Finding]:
         yield Finding("Trips", f"{LONGEST_RUN_OF_MISSES} or more misses in a row: was the button forgotten?")
 
 
-def _of_channels(drive: Drive, usual: Sequence[str]) -> Iterator[Finding]:
+def _of_channels(drive: SurveyedTrip, usual: Sequence[str]) -> Iterator[Finding]:
     for name in usual:
         if name not in drive.channels:
             yield Finding("Dead channels", f"{name} is absent, though most trips have it")
@@ -104,7 +103,7 @@ def _of_channels(drive: Drive, usual: Sequence[str]) -> Iterator[Finding]:
             yield Finding("Dead channels", f"{name} is missing for over {100 - 100 * PATCHY_BELOW:.0f} % of a trip")
 
 
-def _of_recording(drive: Drive) -> Iterator[Finding]:
+def _of_recording(drive: SurveyedTrip) -> Iterator[Finding]:
     for event in drive.health:
         if (state := event.data.get("state")) not in ("ok", "up"):
             yield Finding("Health events", spoken(f"{event.data.get('source')}: {state}"), unit="time")
@@ -121,7 +120,7 @@ def _of_recording(drive: Drive) -> Iterator[Finding]:
         yield Finding("Trips", "partly damaged; the good part is used")
 
 
-def _trip_row(drive: Drive) -> tuple[str, ...]:
+def _trip_row(drive: SurveyedTrip) -> tuple[str, ...]:
     return (
         drive.name,
         drive.driver,

@@ -12,14 +12,14 @@ from driveload_tools.evaluation.cases import cases_of
 from driveload_tools.evaluation.metrics import Cases, base_rate, classification
 from driveload_tools.report.blocks import Block, Section, Text, absent
 from driveload_tools.report.drawing import HIGH, INK, picture, roc_frame
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.study.wording import count
 
 TITLE = "ROC"
 FEWEST_CASES = 5  # of each kind
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     drivers = [[drive.estimate for drive in drives] for drives in material.by_driver.values()]
     drivers = [[trip for trip in own if trip.source.held_out == material.held_out] for own in drivers]
     drivers = [own for own in drivers if own and len(cases_of([trip.default for trip in own]).truth)]
@@ -51,7 +51,7 @@ def section(material: Material) -> Section:
     return Section(TITLE, blocks)
 
 
-def _standing(material: Material) -> tuple[str, Text]:
+def _standing(material: ReportData) -> tuple[str, Text]:
     """A bundle does not name its drivers, so only data of another origin are sure to be new to it."""
     if material.held_out:
         how = (

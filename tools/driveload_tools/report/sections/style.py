@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from driveload.estimators.style.model import PREFERENCES
+from driveload.estimators.style.estimator import PREFERENCES
 from driveload_tools.evaluation.style.results import TWO_STEPS, Results, evaluate
 from driveload_tools.evaluation.style.text import analyses, verdict
 from driveload_tools.evaluation.text import cell
 from driveload_tools.report.blocks import MOST_LISTED, Block, Picture, Section, Text, absent, listing
 from driveload_tools.report.drawing import GREY, INK, PALE, WIDTH, class_curve, picture, roc_frame
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.roles.style.training import Recipe
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.wording import spoken
@@ -19,7 +19,7 @@ TITLE = "Preferred driving style"
 FULL_FOLDS, QUICK_FOLDS, QUICK_TREES = 5, 2, 20
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     full = material.full
     recipe, folds = (Recipe(), FULL_FOLDS) if full else (Recipe(trees=QUICK_TREES), QUICK_FOLDS)
     try:

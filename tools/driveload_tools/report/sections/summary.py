@@ -1,11 +1,10 @@
 """What the report is about, in a few figures."""
 
-from driveload_tools.report.blocks import Block, Facts, Section, Text
-from driveload_tools.report.material import Material
-from driveload_tools.report.wording import duration, percent, some
+from driveload_tools.report.blocks import Block, Facts, Section, Text, duration, percent, some
+from driveload_tools.report.material import ReportData
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     drives = material.drives
     seconds = sum(len(drive.seconds) for drive in drives)
     prompts = [prompt for drive in drives for prompt in drive.prompts]
@@ -30,7 +29,7 @@ def section(material: Material) -> Section:
     return Section("Summary", [*blocks, Facts(facts), Text(" ".join(_remarks(material)))])
 
 
-def _warnings(material: Material) -> list[str]:
+def _warnings(material: ReportData) -> list[str]:
     warnings = []
     if material.simulated == "all":
         warnings.append("These data are simulated. They show that the tools work, and say nothing about real drivers.")
@@ -43,7 +42,7 @@ def _warnings(material: Material) -> list[str]:
     return warnings
 
 
-def _remarks(material: Material) -> list[str]:
+def _remarks(material: ReportData) -> list[str]:
     remarks = [material.sources]
     sources = {label.source for drive in material.drives for label in drive.labels}
     if "task" in sources:

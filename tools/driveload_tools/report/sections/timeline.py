@@ -10,11 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from driveload_tools.report.blocks import Block, Picture, Section, absent, listing
+from driveload_tools.report.blocks import Block, Picture, Section, absent, clock, listing
 from driveload_tools.report.drawing import GREY, HIGH, INK, LOW, P_HIGH, PALE, WIDTH, WORKLOAD, label, picture
-from driveload_tools.report.material import Material
-from driveload_tools.report.survey import Drive, spells
-from driveload_tools.report.wording import clock
+from driveload_tools.report.material import ReportData
+from driveload_tools.report.survey import SurveyedTrip, spells
 
 PANEL_MINUTES = 15
 MOST_PANELS = 4
@@ -26,7 +25,7 @@ LANE_HEIGHT = 0.15
 SHADE = "#f4d5cd"
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     blocks: list[Block] = [_overview(material)] if len(material.drives) > 1 else []
     blocks += [_detail(drive, why) for drive, why in material.examples]
     markers = [(drive.name, clock(t), text) for drive in material.drives for t, text in drive.markers]
@@ -35,7 +34,7 @@ def section(material: Material) -> Section:
     return Section("Timeline", blocks if material.examples else [absent("Nothing was recorded.")])
 
 
-def _overview(material: Material) -> Picture:
+def _overview(material: ReportData) -> Picture:
     names = sorted(material.by_driver, key=lambda name: (len(name), name)) if material.shared else material.by_driver
     drivers = [(name, material.by_driver[name]) for name in names][:MOST_DRIVERS]
     rows = [np.concatenate([drive.estimate.p_high for drive in drives]) for _, drives in drivers]
@@ -66,7 +65,7 @@ def _overview(material: Material) -> Picture:
     return picture(figure, "Estimated workload of the drivers", f"{caption}. White is unknown. {material.sources}")
 
 
-def _detail(drive: Drive, why: str) -> Picture:
+def _detail(drive: SurveyedTrip, why: str) -> Picture:
     minutes = max(float(drive.seconds[-1]), 1) / 60
     panels = min(ceil(minutes / PANEL_MINUTES), MOST_PANELS)
     span = ceil(minutes / panels) if minutes > 5 else minutes
@@ -83,7 +82,7 @@ def _detail(drive: Drive, why: str) -> Picture:
     )
 
 
-def _panel(axes: Axes, drive: Drive, start: float, end: float) -> None:
+def _panel(axes: Axes, drive: SurveyedTrip, start: float, end: float) -> None:
     inside = (start - 1 <= drive.seconds) & (drive.seconds <= end + 1)
     seconds, estimate = drive.seconds[inside], drive.estimate
 
@@ -123,7 +122,7 @@ def _panel(axes: Axes, drive: Drive, start: float, end: float) -> None:
     axes.axhline(0, color=PALE, linewidth=0.5, zorder=0)
 
 
-def _mark(axes: Axes, drive: Drive, start: float, end: float) -> None:
+def _mark(axes: Axes, drive: SurveyedTrip, start: float, end: float) -> None:
     """A marker that comes too soon after another has its line, and its text only in the table."""
     free_from = start
     for t, text in sorted([*drive.markers, *((t, "sync") for t in drive.syncs)]):
@@ -135,7 +134,7 @@ def _mark(axes: Axes, drive: Drive, start: float, end: float) -> None:
                 free_from = t + (end - start) * (len(label(text)) + 2) / 130
 
 
-def _legend(drive: Drive) -> list[Line2D | Patch]:
+def _legend(drive: SurveyedTrip) -> list[Line2D | Patch]:
     handles: list[Line2D | Patch] = [Patch(color=SHADE, label="Level is high")]
     names = {False: ("Answered (low)", LOW), True: ("Missed (high)", HIGH), None: ("Void or excluded", GREY)}
     for high, (name, colour) in names.items():

@@ -5,12 +5,12 @@ from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
 from driveload.core.records import Floats
-from driveload.estimators.trust.model import LEAST, MOST
+from driveload.estimators.trust import LEAST, MOST
 from driveload_tools.evaluation.trust.results import FEWEST_DRIVERS, Results, evaluate
 from driveload_tools.evaluation.trust.text import ACCURACY, headline, ranking, verdict
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent, listing
 from driveload_tools.report.drawing import GREY, HIGH, INK, LOW, WIDTH, picture
-from driveload_tools.report.material import Material
+from driveload_tools.report.material import ReportData
 from driveload_tools.roles.trust.examples import TARGETS, gather
 from driveload_tools.roles.trust.training import USUAL_COUNTS
 from driveload_tools.study.wording import spoken
@@ -20,7 +20,7 @@ FOLDS = 5
 MOST_SHOWN = 12  # measures
 
 
-def section(material: Material) -> Section:
+def section(material: ReportData) -> Section:
     study = material.study
     try:
         study = study.for_holding_out()

@@ -12,8 +12,8 @@ from driveload.core.labels import Label
 from driveload.core.records import Int64s
 from driveload_native.pipeline import MOTIONS
 from driveload_tools.study.labels import kinds_of_label, marks
+from driveload_tools.study.rows import Trace
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import Trace
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.walk import leaves_a_mark, walks
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driveload.core.channels import Channel
 from driveload.core.records import SECOND, Floats, Int64s
-from driveload.estimators.forecast.inputs import HORIZONS_S, LAGS_S, STEP_S, WORKLOAD, Past, arranged
+from driveload.estimators.forecast import HORIZONS_S, LAGS_S, STEP_S, WORKLOAD, Past, arranged
 from driveload_tools.study.study import Study
 
 RATING = Channel("rating", "")  # a study's ratings are labels, from 0 to 1; the car gets them as this channel

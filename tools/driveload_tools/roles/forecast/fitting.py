@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from sklearn.neural_network import MLPRegressor
 
 from driveload.core.records import Floats
-from driveload.estimators.forecast.inputs import LAGS_S, ROAD_INPUTS, SO_FAR, STEP_S
+from driveload.estimators.forecast import LAGS_S, ROAD_INPUTS, SO_FAR, STEP_S
 from driveload_tools.families import dense, linear
 from driveload_tools.roles.forecast.examples import Examples
 from driveload_tools.study.dealing import in_turn

@@ -11,17 +11,17 @@ from driveload.core.channels import DRIVING, Channel
 from driveload.core.errors import UserError, suggest
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
-from driveload.estimators.forecast.inputs import HORIZONS_S, ROAD_INPUTS, STEP_S, WORKLOAD, road_inputs
+from driveload.estimators.forecast import HORIZONS_S, ROAD_INPUTS, STEP_S, WORKLOAD, road_inputs
 from driveload.estimators.workload import WorkloadEstimator
 from driveload.storage.exclusions import without_excluded
 from driveload.storage.trip import Trip
 from driveload_native.pipeline import as_tuples
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.forecast.examples import RATING, Series, channels_of
-from driveload_tools.study.guides import SPEED, Guide
+from driveload_tools.study.guides import SPEED, RoadContext
 from driveload_tools.study.labels import UNLABELLED, labels_in, labels_of, marks
+from driveload_tools.study.rows import latest
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import latest
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.walk import Measured, walks
 
@@ -83,7 +83,7 @@ def gather(study: Study, names: Sequence[str], bundle: bytes = b"") -> list[Seri
     return list(chain(*study.map("series", _of_driver, tasks)))
 
 
-def as_series(driver: str, guide: Guide, measured: Measured, columns: Sequence[Floats]) -> Series:
+def as_series(driver: str, guide: RoadContext, measured: Measured, columns: Sequence[Floats]) -> Series:
     """From values at each step of a trip. An excluded span is a gap."""
     due = measured.ticks % STEP == 0
     ticks, routes = measured.ticks[due], guide.routes(STEP_S)
@@ -104,7 +104,7 @@ def _of_driver(
     parts = read_bundle(memoryview(bundle), "the bundle").parts("workload", "default") if WORKLOAD in names else []
     found = []
     for walk in walks(trips, [SPEED, *map(latest, channels)], parts):
-        guide = Guide.of(walk.trip.path, road_table)
+        guide = RoadContext.of(walk.trip.path, road_table)
         measured = walk.measure(steering=guide.steering if parts else {}, commands=guide.commands)
         due = measured.ticks % STEP == 0
         counts = with_nan(measured.features[due, 1:])

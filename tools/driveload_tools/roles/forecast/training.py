@@ -7,12 +7,11 @@ import numpy as np
 
 from driveload.bundle.model import Model
 from driveload.core.channels import Channels
-from driveload.estimators.forecast.inputs import HORIZONS_S, STEP_S
-from driveload.estimators.forecast.model import KINDS, ROLE, WITH_ROAD
+from driveload.estimators.forecast import HORIZONS_S, KINDS, ROLE, STEP_S, WITH_ROAD
 from driveload_tools.roles.forecast.examples import Examples, Series, channels_of, examples_of
 from driveload_tools.roles.forecast.fitting import Fitted, Shape, fit_linear, fit_net, rmse
+from driveload_tools.study.rows import latest
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import latest
 from driveload_tools.study.unfit import UnfitError
 
 FORECASTERS = ("auto", *KINDS.values())

@@ -147,7 +147,7 @@ def fit(
 
 
 def own_model(path: Path, recipe: Recipe) -> Model:
-    from driveload_tools.families.own_tflite import arrays_of
+    from driveload_tools.families.networks import arrays_of
 
     features = features_for(recipe.signals or DRIVING, recipe.window)
     arrays = arrays_of(path, Windows(features).shape, len(PROFILES))

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from driveload.core.assisted import ANSWER, answers_in
 from driveload.core.records import MISSING, Floats
-from driveload.estimators.base import Estimator, Options, Scene
-from driveload.estimators.style.features import MODALITIES, Windows, columns, inputs
-from driveload.estimators.style.model import PREFERENCES, ROLE, SAME, Rows
-from driveload.estimators.style.observer import Observer
+from driveload.estimators.base import Estimator, Options, Snapshot
+from driveload.estimators.style.estimator import PREFERENCES, ROLE, SAME, Rows
+from driveload.estimators.style.features import MODALITIES, Observer, Windows, columns, inputs
 from driveload.estimators.style.signals import HISTORIES
 from driveload.storage.trip import Trip
 from driveload_tools.study.dealing import in_turn, shuffler
@@ -47,13 +46,13 @@ class Events:
         return np.column_stack(chosen)
 
     def of(self, drivers: Iterable[int]) -> "Events":
-        kept = np.flatnonzero(np.isin(self.driver, list(drivers)))
+        saved = np.flatnonzero(np.isin(self.driver, list(drivers)))
         return Events(
-            self.driver[kept],
-            [self.places[at] for at in kept.tolist()],
-            {seconds: rows[kept] for seconds, rows in self.by_window.items()},
-            self.preference[kept],
-            {question: answers[kept] for question, answers in self.trust.items()},
+            self.driver[saved],
+            [self.places[at] for at in saved.tolist()],
+            {seconds: rows[saved] for seconds, rows in self.by_window.items()},
+            self.preference[saved],
+            {question: answers[saved] for question, answers in self.trust.items()},
         )
 
     def shuffled(self, seed: int) -> "Events":
@@ -114,15 +113,15 @@ class _Collector(Estimator):
         super().__init__(Options())
         self.features, self._windows, self._observer = HISTORIES, windows, Observer()
 
-    def meet(self, kept: Any) -> None:
-        self.kept = kept
-        self._observer.meet(kept or {})
+    def begin_driver(self, saved: Any) -> None:
+        self.saved = saved
+        self._observer.begin_driver(saved or {})
 
-    def update(self, scene: Scene) -> list[Rows] | None:
-        if not (event := self._observer.newly_ended(scene)):
+    def update(self, snapshot: Snapshot) -> list[Rows] | None:
+        if not (event := self._observer.newly_ended(snapshot)):
             return None
-        sensed = self._observer.sensed(scene, self, event)
-        self.kept = self._observer.norms
+        sensed = self._observer.sensed(snapshot, self, event)
+        self.saved = self._observer.norms
         return [inputs(*sensed, dict.fromkeys(MODALITIES, seconds)) for seconds in self._windows]
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from driveload.core.records import Floats
+from driveload.estimators.style.estimator import PREFERENCES, Rows
 from driveload.estimators.style.features import WINDOWS, columns
-from driveload.estimators.style.model import PREFERENCES, Rows
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.style.events import Events, in_modalities
 

@@ -9,11 +9,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 from driveload.bundle.model import Model
 from driveload.core.records import MISSING, Floats
+from driveload.estimators.style.estimator import ROLE, SAME, TRUST_STEPS, Rows, TwoSteps, inputs_of, part_names
 from driveload.estimators.style.features import MODALITIES, PAPER_WINDOWS, WINDOWS, Windows, columns
-from driveload.estimators.style.model import ROLE, SAME, TRUST_STEPS, Rows, TwoSteps, inputs_of, part_names
-from driveload_tools.families.forests import of_classifier
 from driveload_tools.families.quantising import quantise
-from driveload_tools.families.trees import with_nan
+from driveload_tools.families.trees import of_classifier, with_nan
 from driveload_tools.roles.guess import FEWEST_TO_STEER, beats_guess
 from driveload_tools.roles.style.events import UNANSWERED, Events, Indexes, gather
 from driveload_tools.roles.style.search import window_merits

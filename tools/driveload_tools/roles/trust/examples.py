@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from driveload.core.assisted import ANSWER, answers_in
 from driveload.core.records import SECOND, Floats
-from driveload.estimators.assistance.estimator import BRAKE
-from driveload.estimators.base import Estimator, Options, Scene
-from driveload.estimators.trust.measures import ENOUGH_S, MEASURES, Measures
-from driveload.estimators.trust.model import LEAST, MOST, ROLE
+from driveload.estimators.assistance import BRAKE
+from driveload.estimators.base import Estimator, Options, Snapshot
+from driveload.estimators.trust import ENOUGH_S, LEAST, MEASURES, MOST, ROLE, Measures
 from driveload.storage.exclusions import exclusions_of
 from driveload.storage.trip import Trip
 from driveload_tools.families.regressors import Rows
@@ -58,13 +57,13 @@ class _Measuring(Estimator):
         self.features = (BRAKE,)
         self._excluded = exclusions_of(trip)
 
-    def meet(self, kept: Any) -> None:
-        self.measures, self.kept = Measures(kept), kept
+    def begin_driver(self, saved: Any) -> None:
+        self.measures, self.saved = Measures(saved), saved
 
-    def update(self, scene: Scene) -> None:
-        excluded = any(each.touches(scene.t / SECOND, scene.t / SECOND) for each in self._excluded)
-        if not excluded and self.measures.update(scene, self.positions[0]):
-            self.kept = self.measures.kept
+    def update(self, snapshot: Snapshot) -> None:
+        excluded = any(each.touches(snapshot.t / SECOND, snapshot.t / SECOND) for each in self._excluded)
+        if not excluded and self.measures.update(snapshot, self.positions[0]):
+            self.saved = self.measures.saved
 
 
 def gather(study: Study, target: str | None, fewest_drivers: int) -> tuple[Examples, str]:

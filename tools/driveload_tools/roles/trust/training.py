@@ -9,8 +9,7 @@ from sklearn.model_selection import GroupKFold, ParameterGrid
 
 from driveload.bundle.model import Model
 from driveload.core.records import MISSING, Floats
-from driveload.estimators.trust.measures import MEASURES
-from driveload.estimators.trust.model import LEAST, MOST, ROLE, informed
+from driveload.estimators.trust import LEAST, MEASURES, MOST, ROLE, informed
 from driveload_tools.families import regressors
 from driveload_tools.families.regressors import GRIDS, IN_THE_CAR, KINDS, Regressor, Rows, Settings
 from driveload_tools.roles.guess import beats_guess

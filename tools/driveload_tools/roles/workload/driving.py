@@ -21,13 +21,12 @@ from driveload.core.labels import Label, Profile
 from driveload.core.records import SECOND, TICK, Event, Floats, Inputs, Int64s
 from driveload.core.span import Span
 from driveload.engine.engine import Engine
-from driveload.estimators.base import ASIDE, OFF, Options
+from driveload.estimators.base import JOB_ANSWER, OFF, Options
 from driveload.estimators.table import ROLES
 from driveload.storage.trip import Trip
-from driveload_tools.study.contradictions import contradicted
 from driveload_tools.study.guides import commands_of
 from driveload_tools.study.labels import labels_of
-from driveload_tools.study.walk import Memory, Walk, vehicle_of
+from driveload_tools.study.walk import Memory, Walk, contradicted, vehicle_of
 
 DEFAULT_GATE = GateSettings()
 
@@ -145,7 +144,7 @@ class _Car:
             except UserError as error:
                 raise UserError(f"{self._trip}: {error}") from None
             if engine.new_jobs:
-                self._answers = tuple(Event(t + TICK, ASIDE, data) for job in engine.new_jobs if (data := job()))
+                self._answers = tuple(Event(t + TICK, JOB_ANSWER, data) for job in engine.new_jobs if (data := job()))
                 engine.new_jobs.clear()
             self.has_room.append(engine.has_room(MESSAGE.priority, MESSAGE.duration))
             if self._watched:

@@ -13,7 +13,8 @@ from driveload.bundle.model import Model
 from driveload.core.channels import DRIVING, PATH_SOURCES, Channels
 from driveload.core.features import Feature
 from driveload.core.records import MISSING, Floats
-from driveload_tools.families import binning, tables, trees
+from driveload_tools.families import tables, trees
+from driveload_tools.families import trees as binning
 from driveload_tools.roles.workload.features import FOR_PATH, SYMMETRIC, calmest
 from driveload_tools.study.rows import Rows
 

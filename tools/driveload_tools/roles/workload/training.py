@@ -32,10 +32,9 @@ from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Grou
 from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
 from driveload_tools.roles.workload.paper import fit_paper
 from driveload_tools.roles.workload.selection import Chosen, choose, evidence_of
-from driveload_tools.study.guides import Guide
-from driveload_tools.study.rows import Rows, labelled_rows, with_population_norms
+from driveload_tools.study.guides import RoadContext
+from driveload_tools.study.rows import Rows, labelled_rows, traces, with_population_norms
 from driveload_tools.study.study import Study
-from driveload_tools.study.traces import traces
 from driveload_tools.study.unfit import UnfitError
 
 log = logging.getLogger(__name__)
@@ -173,7 +172,7 @@ def _drives(
             evidence_of(parts, features, trace.features),
             evidence_of(settled, features, trace.features),
             trace.high,
-            np.fromiter(map(ROAD_ROWS.index, Guide.of(trace.trip, road_table).roads(trace.ticks)), np.int64),
+            np.fromiter(map(ROAD_ROWS.index, RoadContext.of(trace.trip, road_table).roads(trace.ticks)), np.int64),
             np.full(len(trace.ticks), column, np.int64),
             trace.readings["p_high"] / CERTAIN,
         )

@@ -1,0 +1,316 @@
+"""The checks of a running runtime. To add one, write a function and give it a place in CHECKS."""
+
+import json
+import os
+import shutil
+import subprocess
+from math import inf
+
+from driveload.api.protocol import Json
+from driveload.cli.findings import Check, Evidence, Finding, Findings, fail, ok, skip, warn
+from driveload.cli.status import counted, deletions, is_simulated, joined, restorations, space, training
+from driveload.core.channels import DRIVING
+from driveload.core.interfaces import Interface
+
+_SUBJECT = "listen-only"
+
+LITTLE_SPACE_MB = 500
+_JUST_HEARD_S = 0.5  # no channel goes stale this soon, so it is the reading that is invalid
+_CHECK_PROFILE = "Check the profile against the car: driveload vehicle check"
+_SILENCE = (
+    "Turn the ignition on: with it off, most buses sleep.",
+    "On many newer cars a gateway keeps the OBD port silent until it is asked, and driveload never asks. "
+    "Connect behind the gateway, as at its own connector or the windscreen camera's.",
+    "At a wrong bitrate nothing is heard. The interface must have the profile's, which is usually 500000.",
+    "Check that CAN high and low are not swapped, and that `vehicle` is this car.",
+)
+_SIGNAL_MENDS = {
+    "absent": ("never heard", f"Mend the bus or the sensor first. {_CHECK_PROFILE}"),
+    "stale": ("no longer heard", "Check the ignition, and the cable of their bus or sensor."),
+    "frozen": ("stuck, while other signals move", f"Restart the car. {_CHECK_PROFILE}"),
+    "contradicted": ("impossible beside the other signals", f"The runtime's log has the cause. {_CHECK_PROFILE}"),
+    "invalid": ("heard, but as a fault code or out of range", f"Some cars say so until they move. {_CHECK_PROFILE}"),
+}
+
+
+def listen_only(interface: str, local: bool = True) -> Finding:
+    kind, channel = Interface.parse(interface)
+    if kind == "unix":
+        return skip(_SUBJECT, f"{interface} is not a real bus")
+    if kind != "socketcan":
+        return _of_adapter(interface, kind)
+    if not local:
+        return skip(_SUBJECT, f"{channel} is on another machine; run doctor there to check it")
+    try:
+        return _of_link(channel, _link(channel))
+    except (OSError, ValueError, LookupError, subprocess.TimeoutExpired) as error:
+        return warn(_SUBJECT, f"{channel} could not be checked: {error}", "List the interfaces: ip link show type can")
+
+
+def _of_adapter(interface: str, kind: str) -> Finding:
+    from driveload.core.adapters import LISTEN_ONLY
+
+    if kind in LISTEN_ONLY:
+        return ok(_SUBJECT, f"driveload opens {interface} so")
+    return warn(
+        _SUBJECT,
+        f"{interface} acknowledges frames, and python-can cannot stop it",
+        "Use its SocketCAN driver with 'listen-only on', or its own silent-mode switch.",
+    )
+
+
+def _link(name: str) -> Json:
+    ip = shutil.which("ip", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
+    if ip is None:
+        raise OSError("there is no `ip` command (iproute2)")
+    result = subprocess.run([ip, "-details", "-json", "link", "show", "dev", name], capture_output=True, timeout=5)
+    if result.returncode:
+        raise OSError(result.stderr.decode(errors="replace").strip())
+    link: Json = json.loads(result.stdout)[0]
+    return link
+
+
+def _of_link(name: str, link: Json) -> Finding:
+    if link.get("link_type") != "can":
+        return fail(_SUBJECT, f"{name} is not a CAN interface", "List the interfaces: ip link show type can")
+    info = link.get("linkinfo", {})
+    if info.get("info_kind") in ("vcan", "vxcan"):
+        return skip(_SUBJECT, f"{name} is a virtual bus")
+    settings = info.get("info_data", {})
+    bitrate = settings.get("bittiming", {}).get("bitrate") or settings.get("bittiming_bitrate")
+    if "LISTEN-ONLY" in settings.get("ctrlmode", ()):
+        return ok(_SUBJECT, f"{name} only listens" + (f", at {bitrate} bit/s" if bitrate else ""))
+    if not settings:
+        return warn(_SUBJECT, f"{name} does not say whether it only listens", "If slcand made it, give slcand -l.")
+    command = f"ip link set {name} up type can bitrate {bitrate or 'BITRATE'} listen-only on"
+    return fail(
+        _SUBJECT,
+        f"{name} is not listen-only, so it acknowledges the car's frames, and at a wrong bitrate it disturbs them",
+        f"sudo ip link set {name} down && sudo {command}",
+    )
+
+
+def runtime(seen: Evidence) -> Findings:
+    source = seen.status["source"]
+    if source["kind"] != "car":
+        yield fail("runtime", f"it is playing {source['name']}, not hearing a car", "Stop it, and start: driveload run")
+    elif seen.status["state"] is None:
+        yield fail("runtime", "it has stalled and is catching up", "Stop whatever else is loading the board.")
+    else:
+        yield ok("runtime", f"it answers, with the vehicle '{source['name']}'")
+
+
+def buses(seen: Evidence) -> Findings:
+    for bus in _vehicle_buses(seen.status):
+        interface, state = bus["interface"], bus["state"]
+        if state == "silent":
+            yield fail("bus", f"{interface} is open, but none of the profile's frames arrive", *_SILENCE)
+        elif state != "up":
+            yield fail("bus", f"{interface} is {state}", bus["problem"] or "Give it a moment, or replug the adapter.")
+        else:
+            yield ok("bus", f"{interface} is up")
+        if state != "down":
+            yield listen_only(interface, seen.local)
+
+
+def can_output(seen: Evidence) -> Findings:
+    for bus in seen.status["buses"]:
+        if bus["name"] == "can_out":
+            found, mend = f"{bus['interface']} is {bus['state']}", bus["problem"] or "It waits to hear the vehicle."
+            judge = fail if bus["state"] in ("down", "refused") else warn
+            yield ok("CAN output", found) if bus["state"] == "up" else judge("CAN output", found, mend)
+
+
+def drops(seen: Evidence) -> Findings:
+    before, now = _losses(seen.before), _losses(seen.status)
+    mend = "Stop whatever else is loading the board, and check the cable and the card."
+    if any(count > before.get(name, 0) for name, count in now.items()):
+        yield fail("drops", f"data is being lost now: {counted(now)}", mend)
+    elif any(now.values()):
+        yield warn("drops", f"data was lost earlier: {counted(now)}", mend)
+    else:
+        yield ok("drops", "none")
+
+
+def decoding(seen: Evidence) -> Findings:
+    before, now = seen.before["decoder"] or {}, seen.status["decoder"] or {}
+    mends = {"short_frames": _CHECK_PROFILE, "error_frames": "Check the bitrate, the wiring and the termination."}
+    for name, mend in mends.items():
+        if now.get(name, 0) > before.get(name, 0):
+            yield warn("frames", f"{name.replace('_', ' ')} are arriving ({now[name]:,} so far)", mend)
+
+
+def channels(seen: Evidence) -> Findings:
+    by_state: dict[str, list[str]] = {}
+    for signal in seen.status["signals"]:
+        invalid = signal["state"] == "stale" and signal["age_s"] < _JUST_HEARD_S
+        by_state.setdefault("invalid" if invalid else signal["state"], []).append(signal["channel"])
+    if not by_state:
+        yield fail("channels", "none has been heard", "Name a `vehicle`, or start what supplies the samples.")
+    if fresh := by_state.pop("ok", None):
+        yield ok("channels", f"fresh: {joined(*fresh)}")
+    for state, names in by_state.items():
+        meaning, mend = _SIGNAL_MENDS[state]
+        judge = fail if state != "invalid" and set(names) & set(DRIVING) else warn
+        yield judge("channels", f"{state} ({meaning}): {joined(*names)}", mend)
+
+
+def estimate(seen: Evidence) -> Findings:
+    state = seen.status["state"]
+    if state and state["workload"]["level"] == "unknown":
+        yield fail("workload", "there is no estimate", "It needs a second of two driving signals: see the channels.")
+
+
+def sensors(seen: Evidence) -> Findings:
+    for sensor in seen.status["sensors"]:
+        state, problem = sensor["state"], sensor["problem"]
+        found = f"{sensor['name']} on {sensor['interface']} is {state}"
+        if state == "up" and not problem:
+            yield ok("sensor", found)
+        else:
+            judge = warn if state in ("up", "waiting") else fail
+            yield judge("sensor", found, problem or "It has said nothing yet; check its cable.")
+
+
+def disk(seen: Evidence) -> Findings:
+    recording, storage = seen.status["recording"], seen.status["storage"]
+    mend = "Pull the trips, which lets the board delete them. Remove other files, or fit another card."
+    if recording and recording["state"] != "recording":
+        yield fail("disk", f"recording is {recording['state']}: {recording['problem']}", mend)
+    elif storage and storage.get("problem"):
+        yield fail("disk", f"it is full: {storage['problem']}", mend)
+    elif not recording:
+        yield skip("disk", "no trip is open; after a long stop, the next begins when the car stirs")
+    elif not storage or storage["free_mb"] is None:
+        yield skip("disk", "its free space has not been measured")
+    elif min(storage["free_mb"], (storage["quota_mb"] or inf) - storage["used_mb"]) < LITTLE_SPACE_MB:
+        yield warn("disk", space(storage), "Little is left. Pull the trips, or raise `quota_mb`.")
+    else:
+        yield ok("disk", space(storage))
+
+
+def trips(seen: Evidence) -> Findings:
+    recording, storage = seen.status["recording"], seen.status["storage"]
+    if storage and (deleted := deletions(storage)):
+        mends = "Name the driver of each trip that must be kept.", "Removing deleted.json there resets the count."
+        yield (
+            warn("trips", f"in {storage['folder']}, {deleted}", *mends)
+            if storage["deleted"]["unpulled"]
+            else ok("trips", deleted)
+        )
+    if recording and (restored := restorations(recording)):
+        yield warn(
+            "trips", restored, "What was moved has only the drive's start. Pull the whole trip once it has ended."
+        )
+
+
+def power(seen: Evidence) -> Findings:
+    supply = seen.status["power"]
+    mend = "Use a stronger supply (5.1 V and 3 A; 5 A for a Pi 5) and a short, thick cable."
+    if supply["undervoltage"]:
+        yield fail("power", "undervoltage now", mend)
+    elif supply["since_boot"]:
+        yield warn("power", "there has been undervoltage since boot", f"Cranking can do this. Otherwise: {mend}")
+    elif supply["undervoltage"] is None:
+        yield skip("power", "this machine does not report undervoltage")
+    else:
+        yield ok("power", "no undervoltage")
+
+
+def driver(seen: Evidence) -> Findings:
+    mend = "Name them on the page, or: driveload study set --driver NAME"
+    if (previous := seen.status["study"]["previous"]) and previous["driver"]:
+        yield warn("driver", f"before the stop it was {previous['driver']}", "To go on: driveload study set --previous")
+    if name := seen.status["driver"]:
+        yield ok("driver", name)
+    elif seen.status["pdt"]:
+        yield fail("driver", "nobody is named, so the labels would be nobody's", mend)
+    else:
+        yield warn("driver", "nobody is named, so no norm is kept", mend)
+
+
+def model(seen: Evidence) -> Findings:
+    found = training(seen.status["model"])
+    if problem := seen.status["model"].get("problem"):
+        yield warn("model", f"not the one that was installed: {problem}", "Push or install the bundle again.")
+    if is_simulated(seen.status["model"]):
+        mend = "Its accuracy on real drivers is unknown. Record a study, then `train`, `export` and `push`."
+        yield warn("model", found, mend)
+    else:
+        yield ok("model", found)
+
+
+def road_map(seen: Evidence) -> Findings:
+    if not (table := seen.status.get("map")):
+        return
+    if table["problem"]:
+        yield warn(
+            "map",
+            table["problem"],
+            "The drive goes on without it. Put a good table there, or mend `map` in the settings and restart.",
+        )
+    elif not any(signal["channel"] == "latitude" and signal["state"] == "ok" for signal in seen.status["signals"]):
+        yield warn("map", f"{table['path']} is of no use without a position", "Connect a GPS, and wait for its fix.")
+    else:
+        yield ok("map", f"{table['path']}{' is being checked' if table['state'] == 'checking' else ''}")
+
+
+def voice(seen: Evidence) -> Findings:
+    if health := seen.status.get("voice"):
+        yield skip("voice", "it is being tried") if health["state"] == "checking" else of_voice(health["problem"])
+
+
+def of_voice(problem: str | None) -> Finding:
+    return warn("voice", problem, "Advice is still published.") if problem else ok("voice", "espeak-ng can play")
+
+
+def task(seen: Evidence) -> Findings:
+    if not (pdt := seen.status["pdt"]):
+        return
+    if pdt["status"] == "running":
+        yield ok("task", f"running, with the {pdt['protocol']} protocol")
+    else:
+        yield warn(
+            "task",
+            f"{pdt['status']}, so no prompt will come",
+            "When the drive begins, start it on the page, or: driveload study start",
+        )
+    if pdt["phase"] == "practice":
+        yield warn(
+            "task", "the phase is practice, which gives no labels", "Afterwards: driveload study set --phase main"
+        )
+    if not pdt["changeover"]:
+        mend = "Wire its normally closed side, and name it as `changeover_pin`."
+        yield warn("button", "if it comes unplugged, that will look like misses", mend)
+
+
+CHECKS: tuple[Check, ...] = (
+    runtime,
+    buses,
+    can_output,
+    drops,
+    decoding,
+    channels,
+    estimate,
+    sensors,
+    disk,
+    trips,
+    power,
+    driver,
+    model,
+    road_map,
+    voice,
+    task,
+)
+
+
+def _vehicle_buses(status: Json) -> list[Json]:
+    return [bus for bus in status["buses"] if bus["name"] != "can_out"]
+
+
+def _losses(status: Json) -> dict[str, int]:
+    return {
+        **{f"{bus['name']} bus frames": bus["dropped"] for bus in _vehicle_buses(status)},
+        **{f"{sensor['name']} readings": sensor["dropped"] for sensor in status["sensors"]},
+        "ticks of the trip": status["recording"]["lost_ticks"] if status["recording"] else 0,
+    }

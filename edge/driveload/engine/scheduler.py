@@ -1,0 +1,67 @@
+"""Runs the table of estimators, each when it is due, and holds what they last said."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from driveload.bundle.loading import Bundle
+from driveload.core.channels import Channels
+from driveload.core.features import Feature
+from driveload.core.records import Event
+from driveload.engine.kernel import Kernel
+from driveload.estimators.base import OFF, Options, Snapshot
+from driveload.estimators.table import ESTIMATORS, ROLES
+
+
+class Scheduler:
+    def __init__(self, options: Options) -> None:
+        self._estimators = [kind(options) for kind in ESTIMATORS if options.use.get(kind.role) != OFF]
+        self._due = {estimator.role: 0 for estimator in self._estimators}
+        self.due = 0  # when the first of them is
+        self.published: dict[str, Any] = dict.fromkeys(ROLES)
+        self.objection: str | None = None
+
+    def load(self, bundle: Bundle, channels: Channels) -> list[Feature]:
+        """Returns the features that they want."""
+        for estimator in self._estimators:
+            estimator.load(bundle)
+        return [feature for estimator in self._estimators for feature in estimator.features_in(channels)]
+
+    def attach(self, kernel: Kernel) -> None:
+        for estimator in self._estimators:
+            estimator.positions = np.array(kernel.positions(estimator.features), np.intp)
+
+    @property
+    def saved(self) -> dict[str, Any]:
+        return {estimator.role: estimator.saved for estimator in self._estimators if estimator.saved is not None}
+
+    def norm_maturity(self) -> float:
+        return max([estimator.norm_maturity() for estimator in self._estimators], default=0.0)
+
+    def begin_driver(self, saved: Mapping[str, Any]) -> None:
+        """Nothing that was said of one driver is left standing for the next."""
+        for estimator in self._estimators:
+            estimator.begin_driver(saved.get(estimator.role))
+            self.wake(estimator.role)
+        self.published = dict.fromkeys(ROLES)
+
+    def wake(self, role: str) -> None:
+        """Makes it due at this tick."""
+        if role in self._due:
+            self.due = self._due[role] = 0
+
+    def take(self, event: Event) -> None:
+        for estimator in self._estimators:
+            if event.kind in estimator.event_kinds:
+                estimator.take(event)
+
+    def run(self, snapshot: Snapshot) -> None:
+        t, due, objection = snapshot.t, self._due, None
+        for estimator in self._estimators:
+            role = estimator.role
+            if t >= due[role]:
+                due[role] = t - t % estimator.every + estimator.every
+                self.published[role] = estimator.update(snapshot)
+            objection = objection or estimator.objection
+        self.due, self.objection = min(due.values()) if due else 2**63, objection

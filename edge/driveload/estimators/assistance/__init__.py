@@ -1,1 +1,0 @@
-"""What happens in assisted driving, which trust and style are told from."""

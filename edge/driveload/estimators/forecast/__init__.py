@@ -1,1 +1,0 @@
-"""The forecast of workload."""

@@ -1,1 +1,0 @@
-"""Ticks from the clock and the board's devices, cut into drives."""

@@ -1,1 +1,0 @@
-"""Answers the API's requests, between ticks."""

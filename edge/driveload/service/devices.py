@@ -1,0 +1,152 @@
+"""All that is wired to the board. A new device is a key of `Config` and a few lines of `open_devices`."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from driveload.core.errors import UserError
+from driveload.core.records import NO_FRAMES, NO_SAMPLES, SECOND, Event, Inputs
+from driveload.core.span import join
+from driveload.core.state import State
+from driveload.service.config import Config
+from driveload.service.runtime import Start
+from driveload.sources.can.live import open_buses
+from driveload.sources.clock import Clock
+
+if TYPE_CHECKING:
+    from driveload.pdt.task import Pdt
+
+HWMON = Path("/sys/class/hwmon")
+# Every 2 s the kernel asks the firmware whether there has been a dip, and shows the answer until it asks again.
+READ_EVERY_S = 1.0
+_DETAILS = {
+    True: ("undervoltage", "the supply is too low; use a stronger converter and a short, thick cable"),
+    False: ("ok", "the supply is sound again"),
+}
+_NOTHING = Inputs()
+
+
+class Power:
+    def __init__(self, alarm: Path) -> None:
+        self._alarm = alarm
+        self._low: bool | None = None
+        self._ever: bool | None = None
+        self._dips = self._dips_told = 0
+        self._told = False
+        self._stopping = threading.Event()
+        threading.Thread(target=self._watch, name="power", daemon=True).start()
+
+    @classmethod
+    def of_this_board(cls, hwmon: Path = HWMON) -> Self | None:
+        for name in hwmon.glob("*/name"):
+            with suppress(OSError):
+                if name.read_bytes().strip() == b"rpi_volt":
+                    return cls(name.with_name("in0_lcrit_alarm"))
+        return None
+
+    def poll(self, now: int) -> Inputs:
+        dips = self._dips
+        low, self._dips_told = bool(self._low) or dips > self._dips_told, dips
+        if low == self._told:
+            return _NOTHING
+        self._told = low
+        state, detail = _DETAILS[low]
+        return Inputs(events=(Event(now, "health", {"source": "power", "state": state, "detail": detail}),))
+
+    def health(self) -> dict[str, bool | None]:
+        return {"undervoltage": self._low, "since_boot": self._ever}
+
+    def close(self) -> None:
+        self._stopping.set()
+
+    def _watch(self) -> None:
+        while True:
+            try:
+                low = int(self._alarm.read_bytes()) != 0
+            except (OSError, ValueError):
+                self._low = None
+            else:
+                self._dips += low
+                self._low, self._ever = low, self._dips > 0
+            if self._stopping.wait(READ_EVERY_S):
+                return
+
+
+@dataclass(slots=True)
+class Devices:
+    """Their time is the runtime's, which goes on from one drive to the next. None of these may wait."""
+
+    sources: list[Callable[[int], Inputs]] = field(default_factory=list)
+    # After each tick: its time, its state and the speed.
+    observers: list[Callable[[int, State, float | None], None]] = field(default_factory=list)
+    status: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    pdt: "Pdt | None" = None  # it is part of the study, so `Drives` tells it of states and trips
+    gps_time: Callable[[], float | None] = lambda: None
+
+    def poll(self, now: int) -> Inputs:
+        parts = []
+        for source in self.sources:
+            part = source(now)
+            if part.events or len(part.frames) or len(part.samples):
+                parts.append(part)
+        if len(parts) < 2:  # as at most ticks
+            return parts[0] if parts else Inputs()
+        return Inputs(
+            join([part.frames for part in parts], NO_FRAMES),
+            join([part.samples for part in parts], NO_SAMPLES),
+            tuple(event for part in parts for event in part.events),
+        )
+
+
+def open_devices(config: Config, start: Start, clock: Clock, stack: ExitStack) -> Devices:
+    """Each device's code is imported only if it is in use."""
+    devices = Devices()
+    bus_healths: list[Callable[[], list[dict[str, Any]]]] = []
+    devices.status["buses"] = lambda: [bus for health in bus_healths for bus in health()]
+
+    if config.pdt:  # first, since lgpio changes the working folder for a moment, under any other thread
+        from driveload.pdt.task import open_pdt
+
+        devices.pdt = pdt = stack.enter_context(open_pdt(config.pdt, clock, start.phase))
+        devices.sources.append(pdt.poll)
+        devices.status["pdt"] = pdt.health
+
+    if start.vehicle:
+        buses = stack.enter_context(open_buses(start.vehicle, config.interface, clock, config.whole_bus))
+        devices.sources.append(buses.poll)
+        bus_healths.append(buses.health)
+
+    if config.sensors:
+        from driveload.sources.sensors.hub import open_sensors
+
+        sensors = stack.enter_context(open_sensors(config.sensors, start.channels, start.vehicle, clock))
+        devices.sources.append(sensors.poll)
+        devices.observers.append(lambda now, state, speed: sensors.observe(speed))
+        devices.status["sensors"] = sensors.health
+        devices.gps_time = sensors.utc
+
+    if config.can_out:
+        from driveload.sinks.can_out import open_can_out
+
+        if start.vehicle is None:
+            raise UserError("[can_out] needs a 'vehicle', by whose ids it knows the bus that it must never send on")
+        sender = stack.enter_context(closing(open_can_out(config.can_out, config.interface, start.vehicle)))
+        devices.observers.append(lambda now, state, speed: sender(now, state, b""))
+        bus_healths.append(lambda: [sender.health()])
+
+    if config.voice:
+        from driveload.sinks.voice import Voice
+
+        voice = stack.enter_context(closing(Voice(config.voice)))
+        devices.observers.append(lambda now, state, speed: voice(now, state, b"", clock.now() - now > SECOND))
+        devices.status["voice"] = voice.health
+
+    if power := Power.of_this_board():
+        stack.enter_context(closing(power))
+        devices.sources.append(power.poll)
+        devices.status["power"] = power.health
+
+    return devices

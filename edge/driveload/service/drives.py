@@ -1,0 +1,242 @@
+"""The car's ticks, cut into drives: a new one for each study, and after each long stop."""
+
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from driveload.api.protocol import NotYetError, RefusedError
+from driveload.core.assisted import ANSWER, MARK
+from driveload.core.driver import Assignment, Driver
+from driveload.core.errors import UserError
+from driveload.core.records import SECOND, Event
+from driveload.core.state import Motion, State
+from driveload.engine.engine import Command
+from driveload.service.devices import Devices
+from driveload.service.resuming import Progress, Resumer
+from driveload.service.runtime import Runtime
+from driveload.service.studies import KnownDrivers, StudyControl
+from driveload.storage.drivers import identity
+from driveload.storage.resume import is_under_way
+
+if TYPE_CHECKING:
+    from driveload.pdt.task import Pdt
+
+DRIVING_FROM = 5.0  # km/h; a GPS at rest wanders below this
+STANDING_TIMES = 6  # a car that stands, and is not known to be parked, may be in a queue: it gets this many long stops
+UNDRIVEN_TIMES = 12  # and a study that was set during the stop waits this many for the car to move off
+_SILENCE = 10 * SECOND
+
+log = logging.getLogger(__name__)
+
+
+class StopDetector:
+    def __init__(self, long: int) -> None:
+        self._long = long
+        self.driven = self._driven_before = False
+        self._since = self._idle_since = self._heard_at = 0  # idle is parked or silent
+        self._knows_speed = self._parked = False
+
+    def count_driving_from(self, driven: bool) -> None:
+        """`driven` is as given, until the car is next driven."""
+        self.driven = self._driven_before = driven
+
+    def restart(self, now: int) -> None:
+        self._since = self._idle_since = now
+
+    def is_long(self, now: int) -> bool:
+        return now - self._idle_since >= self._long or now - self._since >= STANDING_TIMES * self._long
+
+    def outlasts_a_study(self, now: int) -> bool:
+        """Asked once a second, it is true once in a stop."""
+        return 0 <= now - self._since - UNDRIVEN_TIMES * self._long < SECOND
+
+    def breaks_silence(self, now: int) -> bool:
+        """Whether hearing the car now means that it has been switched on."""
+        return now - self._heard_at >= min(_SILENCE, self._long)
+
+    def update(self, now: int, heard: bool, motion: Motion | None, speed: float | None) -> bool:
+        """Says whether the car is being driven, or has just left park."""
+        unparked = self._parked and motion not in ("parked", None)
+        if motion is not None:
+            self._parked = motion == "parked"
+        if heard:
+            self._heard_at = now
+            if motion != "parked":
+                self._idle_since = now
+        if speed is not None and not self._knows_speed:
+            self._knows_speed, self.driven = True, self._driven_before
+        # With no speed to go by, whatever is heard may be a drive.
+        driving = abs(speed or 0) >= DRIVING_FROM if self._knows_speed else heard and not self._parked
+        if driving:
+            self.driven = True
+            self.restart(now)
+        return driving or unparked
+
+
+class Drives(StudyControl):
+    def __init__(
+        self,
+        runtime: Runtime,
+        drivers: KnownDrivers,
+        devices: Devices,
+        resumer: Resumer,
+        stop: StopDetector,
+        usual: Assignment,
+    ) -> None:
+        """`usual` is what a drive is for when nobody has said."""
+        super().__init__(runtime)
+        self._drivers, self._devices, self._resumer, self._stop, self._usual = drivers, devices, resumer, stop, usual
+        self._pdt = devices.pdt
+        self._resting = False  # between drives: states go on, and nothing is recorded
+        self._health: dict[str, Command] = {}  # the latest of each source
+        self._under_way: bool | None = None
+        self._first_under_way: bool | None = None
+
+    @property
+    def previous(self) -> Assignment | None:
+        offer = self._resumer.offer
+        return offer.study if offer and offer.study != self._runtime.study else None
+
+    def tick(self, now: int) -> None:
+        runtime, stop = self._runtime, self._stop
+        inputs = self._devices.poll(now)
+        heard = len(inputs.frames) > 0 if runtime.start.vehicle else len(inputs.samples) > 0 or runtime.has_samples
+        if self._resting and heard and stop.breaks_silence(now):
+            self.attend()
+        for event in inputs.events:
+            self._note(event)
+        state = runtime.tick(now, inputs)
+        speed = runtime.engine.reading("speed")
+        for observe in self._devices.observers:
+            observe(now, state, speed)
+        if self._pdt and not self._resting:
+            self._pdt.observe(state, in_gear=(runtime.engine.reading("gear") or 0) > 0)
+        if stop.update(now, heard, state["motion"], speed) and self._resting:
+            self.attend()
+        elif now % SECOND == 0:
+            self._review(now, state)
+        elif inputs.events:
+            self.save()
+
+    def change(self, study: Assignment, driver: Driver | None, named: bool) -> None:
+        """Asking for the study that is on offer takes up its prompts too. It stays on offer until one is `named`."""
+        changes = driver is not None or study != self._runtime.study
+        if changes:
+            self._await_notes()
+        offer = self._resumer.withdraw()
+        if not named and offer and offer.study.driver not in (None, study.driver):
+            self._resumer.offer = offer
+        self._stop.count_driving_from(False)
+        if changes:
+            self._begin(study, driver)
+        self.attend()
+        if offer and offer.study == study:
+            self._take_up(offer)
+        self.save()
+
+    def attend(self) -> None:
+        self._stop.restart(self._runtime.now)
+        if self._resting:
+            self._begin(self._runtime.study)
+
+    def start_prompts(self, protocol: str | None) -> None:
+        task, previous = self.task(), self.previous
+        if previous and previous.driver not in (None, self._runtime.study.driver):
+            raise RefusedError(
+                f"the driver was '{previous.driver}', who is not assumed after a stop; say who drives now, "
+                "with `driveload study set` and --previous, --driver NAME or, for nobody, --driver ''"
+            )
+        self.attend()
+        task.start(protocol)
+
+    def task(self) -> "Pdt":
+        return self._pdt or super().task()
+
+    def release(self, name: str) -> None:
+        def is_theirs(study: Assignment) -> bool:
+            return study.driver is not None and identity(study.driver) == identity(name)
+
+        if is_theirs(self._runtime.study):
+            self._await_notes()
+            self._begin(self._runtime.study._replace(driver=None), Driver(), record=not self._resting)
+        if self._resumer.offer and is_theirs(self._resumer.offer.study):
+            self._resumer.withdraw()
+        self.save()
+
+    def resume(self, progress: Progress) -> None:
+        """As if there had been no restart."""
+        if progress.study != self._runtime.study:
+            self._begin(progress.study, self._drivers.met(progress.study.driver))
+        self._stop.count_driving_from(progress.driven or self._stop.driven)
+        self._take_up(progress)
+
+    def save(self) -> None:
+        """For after a restart."""
+        runtime, progress = self._runtime, self._progress()
+        if runtime.keeper:
+            usual = progress.study == self._usual and (progress.task is None or self._resting)
+            self._resumer.save(runtime.keeper.recorder, runtime.now, progress, usual, self._under_way)
+
+    def _await_notes(self) -> None:
+        """What has been said about this trip must not fall into the next."""
+        if any(map(self._runtime.waiting, ("marker", MARK, ANSWER))):
+            raise NotYetError("markers keep coming for the present trip, so the study is unchanged; try again")
+
+    def _take_up(self, progress: Progress) -> None:
+        if self._pdt and progress.task:
+            try:
+                self._pdt.resume({**progress.task, "phase": progress.study.phase})
+            except UserError as error:
+                log.warning("the prompts are not resumed: %s", error)
+
+    def _note(self, event: Event) -> None:
+        if event.kind == "health":
+            log.info("%(source)s is %(state)s (%(detail)s)", event.data)
+            if event.data["state"] != "dropped":
+                self._health[event.data["source"]] = event.kind, event.data
+
+    def _review(self, now: int, state: State) -> None:
+        engine, heard_before = self._runtime.engine, self._under_way is not None
+        motion = state["motion"]
+        self._under_way = is_under_way(motion, engine.reading("gear"), engine.reading("parking_brake"))
+        # A car that stands gets another second, in which a slow gear signal can come.
+        if self._first_under_way is None and (heard_before or motion != "standing"):
+            self._first_under_way = self._under_way
+        if progress := self._resumer.resumed(self._first_under_way):
+            self.resume(progress)
+        elif self._stop.is_long(now):
+            self._rest(now)
+        self.save()
+
+    def _rest(self, now: int) -> None:
+        """Whoever drives off after a long stop may be somebody else, unless they were named during it."""
+        stop, progress = self._stop, self._progress()
+        if not self._resting:
+            log.info("a long stop has ended the trip; the next begins when the car stirs")
+        if stop.driven or stop.outlasts_a_study(now):
+            stop.count_driving_from(False)
+            if progress.study != self._usual:
+                self._resumer.withdraw()
+                self._resumer.offer = progress
+            if self._pdt:
+                self._pdt.reset()
+            self._begin(self._usual, self._drivers.met(self._usual.driver), record=False)
+        elif not self._resting:
+            self._begin(progress.study, record=False)
+
+    def _begin(self, study: Assignment, driver: Driver | None = None, record: bool = True) -> None:
+        runtime = self._runtime
+        opening = list(self._health.values())
+        if self._pdt:
+            opening += self._pdt.begin_trip(runtime.now, study.phase, afresh=study != runtime.study)
+        start = replace(
+            runtime.start, driver=driver or runtime.engine.driver, condition=study.condition, phase=study.phase
+        )
+        self._resting = not record
+        if record:
+            self._stop.restart(runtime.now)
+        runtime.begin(start, opening, record)
+
+    def _progress(self) -> Progress:
+        task = self._pdt.progress() if self._pdt else None
+        return Progress(self._runtime.study, task if task and task["status"] != "stopped" else None, self._stop.driven)

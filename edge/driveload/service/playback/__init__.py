@@ -1,1 +1,0 @@
-"""Ticks from a recording."""

@@ -1,0 +1,220 @@
+"""Plays a recording through a runtime: how its drive begins, which of its events count, and the loop."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from driveload.bundle.loading import load_bundle, read_bundle
+from driveload.core.channels import DRIVING
+from driveload.core.driver import Driver
+from driveload.core.errors import UserError
+from driveload.core.gate import GateSettings, read_gate
+from driveload.core.records import SECOND, TICK, Event, Inputs
+from driveload.core.route import MAP
+from driveload.core.settings import Section
+from driveload.core.span import Span
+from driveload.core.state import State
+from driveload.estimators.base import JOB_ANSWER, Options
+from driveload.estimators.workload import WARM_UP
+from driveload.service.config import Config
+from driveload.service.runtime import SWAP, Runtime, Start, shifted
+from driveload.service.wiring import new_runtime, recorded_runtime
+from driveload.sources.clock import Clock
+from driveload.sources.recording import Recording
+from driveload.storage.drive_ids import content_of, digest, ids_of
+from driveload.storage.schema import TripHeader
+
+log = logging.getLogger(__name__)
+
+Steps = Iterator[tuple[int, Inputs]]
+
+_HEAD = 1 << 20
+
+
+def start_of(recording: Recording, config: Config) -> Start:
+    """A trip starts as it did live, with its own bundle, filter, gate and study, except where the settings differ."""
+    trip = recording.trip
+    contents = trip.bundles().values() if trip and config.model is None else ()
+    own = [read_bundle(memoryview(content), f"a bundle in {trip and trip.path}") for content in contents]
+    bundle = own[0] if own else load_bundle(config.model)
+    start = Start(bundle, recording.vehicle, recording.channels, config.filter or "default", "replay")
+    if trip is None:
+        return replace(start, options=config.options)
+    header = trip.header
+    # A user's model of simulated people may act on a simulated drive. The starter's acts only in the demo.
+    trusted = header.origin == "simulated" if config.model else header.settings.get("trust_simulated") is True
+    stored = Section(header.settings, str(trip.path))
+    use = stored.section("use").values if own else {}
+    gate = GateSettings(**read_gate(stored.section("gate")) | config.gate)
+    # The first release's starter had seen only simulated drivers, and its trips hold it, though nobody chose it.
+    chosen = stored.values.get("workload_chosen", stored.values.get("model") or stored.values.get("filter") == "paper")
+    return replace(
+        start,
+        filter=config.filter or str(header.settings.get("filter", "default")),
+        origin=header.origin if header.origin == "simulated" else "replay",
+        driver=header.driver,
+        condition=header.condition,
+        phase=header.phase,
+        options=Options({**use, **config.use}, trusted, bool(chosen or config.model or config.filter), gate),
+        answered=bool(own) and not config.use,
+        notes=header.notes,
+        later_bundles={later.checksum: later for later in own[1:]},
+        labels=tuple(trip.labels()) if config.data else (),
+    )
+
+
+@contextmanager
+def open_runtime(config: Config, start: Start, served: bool = False) -> Iterator[Runtime]:
+    """It is `served` if it has clients."""
+    if config.data is None:
+        start = replace(start, driver=Driver(config.driver)) if config.driver else start
+        with new_runtime(config, start, served) as runtime:
+            yield runtime
+        return
+    # Without a data folder, none of this is even imported.
+    from driveload.service.trip_keeper import car_of
+    from driveload.storage.folder import DataFolder
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(DataFolder(config.data))
+        if config.driver is not None:
+            start = replace(start, driver=folder.load_driver(config.driver, car_of(start.vehicle)))
+        name = start.driver.name
+        is_repeat = name is not None and folder.has_learnt(name, start.drive_ids)
+        if is_repeat:
+            log.info("the norm of %r has this drive already, so it stays as it is", name)
+        # Without --driver, a trip teaches only a driver whom the folder does not know.
+        elif name is not None and (config.driver or not folder.knows(name)):
+            stack.callback(folder.note_learnt, name, start.drive_ids)
+        runtime = stack.enter_context(recorded_runtime(config, start, folder, served))
+        if runtime.keeper and (config.driver is None or is_repeat):
+            runtime.keeper.protect_stored_drivers()
+        yield runtime
+
+
+def steps_of(spans: Iterable[Span]) -> Steps:
+    return chain.from_iterable(spans)
+
+
+def without_replaced(steps: Steps, start: Start, config: Config, own_messages: bool) -> Steps:
+    """Leaves out the recorded events that the user's settings, jobs that run again, or other messages replace."""
+    replaced: dict[str, object] = {"driver": config.driver, SWAP: config.model, JOB_ANSWER: not start.answered}
+    replaced |= dict.fromkeys(("submit", "cancel", "speaking"), own_messages)
+    context = config.context
+
+    def kept(events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if event.kind != "context":
+                if not replaced.get(event.kind):
+                    yield event
+            elif not (config.map and event.data.get("source") == MAP):
+                yield event._replace(data={key: value for key, value in event.data.items() if key not in context})
+
+    for t, inputs in steps:
+        yield t, inputs._replace(events=tuple(kept(inputs.events))) if inputs.events else inputs
+
+
+def looped(first_lap: Steps, another_lap: Callable[[], Steps], start: int) -> Steps:
+    """After the first lap, the part from `start` on again and again, with time running on."""
+    t = -TICK
+    for t, inputs in first_lap:
+        yield t, inputs
+    while t >= start:
+        offset = None
+        for recorded_t, inputs in another_lap():
+            if recorded_t >= start:
+                offset = t + TICK - recorded_t if offset is None else offset
+                t = recorded_t + offset
+                yield t, shifted(inputs, offset)
+        if offset is None:
+            return
+
+
+def play(
+    runtime: Runtime, steps: Steps, speed: float | None = None, start: int = 0, stopped: Callable[[], bool] = bool
+) -> None:
+    """Flat out, or at `speed` times real time. A silence that the recording skips is not waited for.
+
+    Ticks before `start` are run at once and not published, so that what follows is as in a whole replay.
+    """
+    sinks, runtime.sinks = runtime.sinks, []
+    t = 0
+    for t, inputs in steps:
+        if t >= start:
+            steps = chain([(t, inputs)], steps)
+            break
+        runtime.tick(t, inputs)
+        if stopped():
+            return
+    else:
+        raise UserError(f"the recording ends at {t / SECOND:g} s, which is before --from")
+    runtime.sinks = sinks
+    clock, due = Clock(), 0
+    for t, inputs in steps:
+        if speed:
+            due = max(due, clock.now() - TICK)  # a stall is a pause, with no rush after it
+            runtime.wait(clock, due)
+            due += round(TICK / speed)
+        runtime.tick(t, inputs)
+        if stopped():
+            return
+
+
+def ids_of_recording(path: Path, open_again: Callable[[], Recording], driver: str | None) -> tuple[str, ...]:
+    """A pipe cannot be read again, so its trip gets its id from what it holds, once it is recorded."""
+    if str(path) == "-" or not path.is_file():
+        return ()
+    logging.disable(logging.WARNING)  # the replay itself gives every notice
+    try:
+        with open_again() as recording:
+            if recording.trip:
+                return ids_of(recording.trip)
+            content = content_of(TripHeader(driver=Driver(driver)), recording.spans)
+    finally:
+        logging.disable(logging.NOTSET)
+    if not content.by_opening:
+        return (content.id,)
+    # Another profile keeps other frames of a log, and then only the file is the same.
+    with path.open("rb") as file:
+        return content.id, digest(file.read(_HEAD))
+
+
+class Evidence:
+    """A sink that leaves at the first estimate, so that later ticks cost nothing."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._found = False
+        runtime.sinks.append(self)
+
+    def __call__(self, t: int, state: State, line: bytes) -> None:
+        distraction = state["distraction"]
+        others = (distraction and distraction["level"] != "unknown") or state["forecast"] or state["trust"]
+        # A recording of the eyes, the body or ratings alone is made for those other estimates.
+        if state["workload"]["level"] != "unknown" or ((others or state["style"]) and not self._heard()):
+            self._found = True
+            self._runtime.sinks = [sink for sink in self._runtime.sinks if sink is not self]
+
+    def lack(self) -> str | None:
+        if self._found:
+            return None
+        heard, disbelieved = self._heard(), self._runtime.engine.kernel.disbelieved
+        if disbelieved:
+            return f"too little is left without {', '.join(disbelieved)}; mend what physics contradicts, as said above"
+        if not heard:
+            return f"it has none of the driving signals: {', '.join(DRIVING)}"
+        if (seconds := self._runtime.now / SECOND) <= WARM_UP / SECOND:
+            return f"it lasts {seconds:g} s, and an estimate takes over a second; check the unit of its time"
+        if set(heard) <= {"accelerator", "brake"}:
+            return f"{' and '.join(heard)} alone cannot say that all is calm; add the speed"
+        return (
+            f"of the driving signals it has {', '.join(heard)}, but the model never had enough of them valid and "
+            "fresh for a second; see `stale` in the states, or run: driveload vehicle check"
+        )
+
+    def _heard(self) -> list[str]:
+        latest = self._runtime.engine.kernel.signals.latest()
+        return [name for position, name in enumerate(DRIVING) if position in latest]

@@ -1,0 +1,263 @@
+"""The one table of requests. A handler's keyword-only parameters are its fields, and it returns its reply.
+
+A handler runs between ticks and must not wait. It changes an engine only by `runtime.command` or `runtime.supply`.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from http import HTTPStatus
+from types import EllipsisType
+from typing import Any, Literal
+
+from driveload.api.connection import Connection
+from driveload.api.protocol import MAX_TEXT, Json, RefusedError, checked_message
+from driveload.core.advice import RoadCondition
+from driveload.core.assisted import EventType, Style
+from driveload.core.driver import one_line
+from driveload.core.errors import UserError
+from driveload.core.labels import Profile
+from driveload.core.messages import Message
+from driveload.core.records import SECOND
+from driveload.core.route import checked
+from driveload.core.state import Road
+from driveload.service.fields import checked_fields, unknown
+from driveload.service.samples import supply
+from driveload.service.session import Session
+
+log = logging.getLogger(__name__)
+
+LONGEST_CONTEXT_S = 24 * 3600
+_USUAL = Message(0)
+
+
+def subscribe(session: Session, client: Connection, *, rate: Literal[10, 5, 2, 1] = 10) -> Json:
+    client.subscribe(SECOND // rate)
+    return {}
+
+
+def ask(
+    session: Session, client: Connection, *, priority: str = _USUAL.priority, duration: float = _USUAL.duration
+) -> Json:
+    message, state, has_room = checked_message(0, priority, duration), session.state, session.runtime.engine.has_room
+    critical = message.priority == "critical"
+    if session.is_behind():
+        return {"gate": "open" if critical else "hold", "why": {"reason": "runtime_late", "signals": []}, "state": None}
+    passes = critical or has_room(message.priority, duration)
+    if message == _USUAL or passes == (state["gate"] == "open"):
+        return {"gate": state["gate"], "why": state["why"], "state": state}
+    reason = "duration" if passes == has_room(_USUAL.priority, duration) else "priority"
+    return {"gate": "open" if passes else "hold", "why": {"reason": reason, "signals": []}, "state": state}
+
+
+def submit(
+    session: Session,
+    client: Connection,
+    *,
+    text: str = "",
+    priority: str = _USUAL.priority,
+    duration: float = _USUAL.duration,
+    deadline: float = _USUAL.deadline,
+    pausable: bool = False,
+) -> Json:
+    return {"message": session.messages.submit(client, text, priority, duration, deadline, pausable)}
+
+
+def cancel(session: Session, client: Connection, *, message: int) -> Json:
+    session.messages.cancel(message)
+    return {}
+
+
+def set_driver(session: Session, client: Connection, *, driver: str | None) -> Json:
+    return {"driver": set_study(session, client, driver=driver)["driver"]}
+
+
+def set_study(
+    session: Session,
+    client: Connection,
+    *,
+    driver: str | EllipsisType | None = ...,
+    condition: str | EllipsisType | None = ...,
+    phase: Literal["main", "practice"] | EllipsisType = ...,
+) -> Json:
+    study = session.runtime.study
+    if condition is not ...:
+        study = study._replace(condition=one_line("condition", condition) if condition else None)
+    if phase is not ...:
+        study = study._replace(phase=phase)
+    successor = None if driver is ... else session.drivers.successor(driver)
+    session.control.change(study._replace(driver=successor.name) if successor else study, successor, driver is not ...)
+    return session.runtime.study._asdict()
+
+
+def pdt(
+    session: Session,
+    client: Connection,
+    *,
+    action: Literal["start", "pause", "stop"] | EllipsisType = ...,
+    protocol: Literal["paper", "iso"] | None = None,
+    brightness: float | None = None,
+) -> Json:
+    task = session.control.task()
+    if action is ... and brightness is None:
+        raise RefusedError("'action' is missing; give start, pause or stop")
+    if protocol and action != "start":
+        raise RefusedError("'protocol' goes only with the action start")
+    if brightness is not None:
+        task.set_brightness(brightness)
+    if action == "start":
+        session.control.start_prompts(protocol)
+    elif action == "pause":
+        task.pause()
+    elif action == "stop":
+        task.stop()
+    return task.health()
+
+
+def flash(session: Session, client: Connection, *, purpose: Literal["sync", "test"] = "sync") -> Json:
+    task = session.control.task()
+    session.control.attend()
+    task.flash(purpose)
+    return {}
+
+
+def marker(session: Session, client: Connection, *, text: str) -> Json:
+    text = one_line("text", text, MAX_TEXT)
+    session.control.attend()
+    session.runtime.command("marker", {"text": text})
+    marked, recording = session.runtime.markers()[-1], session.status["recording"]()
+    if recording and recording["state"] == "failing":
+        raise RefusedError(
+            f"the marker at {marked['t']} s is not saved, and waits in memory for the disk: {recording['problem']}",
+            HTTPStatus.INSUFFICIENT_STORAGE,
+        )
+    return marked
+
+
+def forget(session: Session, client: Connection, *, driver: str, remove: bool = True) -> Json:
+    name = one_line("driver", driver)
+    reply = session.forgetter.forget(name, remove, session.control)
+    if remove:
+        session.questions.forget(name)
+    return reply
+
+
+def mark_event(session: Session, client: Connection, *, type: EventType | None) -> Json:
+    session.control.attend()
+    return session.questions.mark(type)
+
+
+def set_style(session: Session, client: Connection, *, style: Style | None) -> Json:
+    session.questions.set_style(style)
+    return {}
+
+
+def give_answer(
+    session: Session,
+    client: Connection,
+    *,
+    question: str,
+    value: int | None,
+    event: int | None = None,
+    drive: str | None = None,
+) -> Json:
+    session.questions.answer(drive, event, question.lower(), value)
+    return {}
+
+
+def set_context(
+    session: Session,
+    client: Connection,
+    *,
+    road: Road | EllipsisType | None = ...,
+    profile: Profile | EllipsisType | None = ...,
+    speed_limit: float | EllipsisType | None = ...,
+    junction_m: float | EllipsisType | None = ...,
+    give_way: bool | EllipsisType | None = ...,
+    ahead: list[Any] | EllipsisType | None = ...,
+    road_condition: RoadCondition | EllipsisType | None = ...,
+    lasts: float = 30,
+) -> Json:
+    if not 0 < lasts <= LONGEST_CONTEXT_S:
+        raise RefusedError(f"'lasts' must be more than 0 and at most {LONGEST_CONTEXT_S} seconds")
+    route = {"road": road, "speed_limit": speed_limit, "junction_m": junction_m, "give_way": give_way, "ahead": ahead}
+    try:
+        context = {field: checked(field, value) for field, value in route.items() if value is not ...}
+    except ValueError as error:
+        raise RefusedError(str(error)) from None
+    others = {"profile": profile, "road_condition": road_condition, "lasts": lasts}
+    session.runtime.command("context", context | {field: value for field, value in others.items() if value is not ...})
+    return {}
+
+
+def samples(
+    session: Session,
+    client: Connection,
+    *,
+    values: dict[str, Any],
+    rate: float | None = None,
+    t: float | list[Any] | None = None,
+) -> Json:
+    supply(session, values, rate, t)
+    return {}
+
+
+def reload_model(session: Session, client: Connection) -> Json:
+    if session.reload_model is None:
+        raise RefusedError("a replay keeps its model; only `driveload run` uses installed ones")
+    session.reload_model()
+    return {}
+
+
+def status(session: Session, client: Connection) -> Json:
+    return {name: part() for name, part in session.status.items()}
+
+
+def history(session: Session, client: Connection) -> Json:
+    return {"seconds": list(session.history)}
+
+
+REQUESTS: dict[str, Callable[..., Json]] = {
+    "subscribe": subscribe,
+    "ask": ask,
+    "submit": submit,
+    "cancel": cancel,
+    "set_driver": set_driver,
+    "set_study": set_study,
+    "pdt": pdt,
+    "flash": flash,
+    "marker": marker,
+    "forget": forget,
+    "event": mark_event,
+    "set_style": set_style,
+    "answer": give_answer,
+    "set_context": set_context,
+    "samples": samples,
+    "reload_model": reload_model,
+    "status": status,
+    "history": history,
+}
+
+
+def answer(session: Session, request: Json, client: Connection) -> Json:
+    name = request.pop("request", None)
+    if not isinstance(name, str):
+        raise RefusedError(f"'request' must be one of {', '.join(REQUESTS)}")
+    if name not in REQUESTS:
+        raise unknown("request", name, list(REQUESTS))
+    try:
+        return REQUESTS[name](session, client, **checked_fields(REQUESTS[name], request))
+    except RefusedError:
+        raise
+    except UserError as error:
+        raise RefusedError(str(error)) from None
+    except Exception:  # a fault in one request must not end the drive
+        _log_once(name)
+        raise RefusedError(
+            f"'{name}' failed inside driveload; its log says why", HTTPStatus.INTERNAL_SERVER_ERROR
+        ) from None
+
+
+@cache
+def _log_once(name: str) -> None:
+    log.exception("the request '%s' failed", name)

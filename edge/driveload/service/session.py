@@ -1,0 +1,93 @@
+"""What requests work on: the runtime, its latest state, the messages, the study and the parts of `status`."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from driveload.api.protocol import LATE_S, Json
+from driveload.core.records import SECOND, TICK
+from driveload.core.state import State
+from driveload.service.held_messages import HeldMessages
+from driveload.service.questions import Questions
+from driveload.service.runtime import Runtime
+from driveload.service.studies import Forgetter, KnownDrivers, StudyControl
+from driveload.sources.sensors.stamps import SenderClock
+
+HISTORY_S = 600
+
+
+class Session:
+    state: State  # no request is taken before the first
+
+    def __init__(self, runtime: Runtime, kind: str, name: str) -> None:
+        self.runtime = runtime
+        self.messages = HeldMessages(runtime)
+        self.drivers = KnownDrivers(runtime)
+        self.control = StudyControl(runtime)
+        # Only the car has installed models.
+        self.reload_model: Callable[[], None] | None = None
+        self.model_origin: Callable[[], Json] = dict
+        self.forgetter = Forgetter(runtime, self.drivers)
+        self.questions = Questions(runtime)
+        self.history: deque[tuple[float, float | None, str, str]] = deque(maxlen=HISTORY_S)
+        # By channel, not by client, since a client may connect anew for each request.
+        self.sender_clocks: defaultdict[int, SenderClock] = defaultdict(SenderClock)
+        self.due = 0.0  # of the coming tick, on the monotonic clock
+        # Whoever has more to report adds a row, here or where it is wired.
+        self.status: dict[str, Callable[[], Any]] = {
+            "source": lambda: {"kind": kind, "name": name},
+            "model": self._model,
+            "gate": lambda: asdict(runtime.start.options.gate),
+            "signals": lambda: runtime.engine.signal_health(self.state),
+            "buses": list,
+            "decoder": lambda: runtime.engine.kernel.decoder and runtime.engine.kernel.decoder.counts(),
+            "sensors": list,
+            "map": lambda: runtime.map and runtime.map.status(),
+            "pdt": lambda: None,
+            "power": lambda: {"undervoltage": None, "since_boot": None},
+            "storage": lambda: runtime.keeper and runtime.keeper.recorder.storage(),
+            "recording": self._recording,
+            "study": self._study,
+            "questions": self.questions.status,
+            "driver": lambda: runtime.study.driver,
+            "drivers": self.drivers.names,
+            "held": self.messages.held,
+            "speech": self.messages.speech,
+            "recent": lambda: list(self.messages.recent),
+        }
+
+    def update(self, t: int, state: State) -> None:
+        self.state = state
+        self.messages.update(state, self.due)
+        if t == 0:
+            self.history.clear()
+        if t % SECOND == 0:
+            self.questions.update(t, state)
+            self.history.append((state["t"], state["workload"]["p_high"], state["workload"]["level"], state["gate"]))
+
+    def is_behind(self) -> bool:
+        """After a stall the engine runs the ticks that it missed, and their states are of the past."""
+        return time.monotonic() - self.due > LATE_S
+
+    def time_to_tick(self) -> int:
+        return min(max(round((self.due - time.monotonic()) * SECOND), 0), TICK - 1)
+
+    def _study(self) -> Json:
+        runtime, previous = self.runtime, self.control.previous
+        return {
+            **runtime.study._asdict(),
+            "trip": runtime.keeper and runtime.keeper.recorder.health()["trip"],
+            "previous": previous and previous._asdict(),
+            "markers": runtime.markers(),
+        }
+
+    def _recording(self) -> Json | None:
+        health = self.runtime.keeper and self.runtime.keeper.recorder.health()
+        return health if health and health["state"] != "idle" else None
+
+    def _model(self) -> Json:
+        bundle, name = self.runtime.start.bundle, self.runtime.start.filter
+        model = {"checksum": bundle.checksum, "filter": name, "trained_on": bundle.model("workload", name).trained_on}
+        return model | self.model_origin()

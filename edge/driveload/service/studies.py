@@ -1,0 +1,164 @@
+"""The experimenter's control of a runtime: changing the driver or condition, and forgetting a driver."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING
+
+from driveload.api.protocol import PATIENCE_S, Json, NotYetError, RefusedError
+from driveload.core.driver import Assignment, Driver, one_line
+from driveload.service.runtime import Runtime
+from driveload.storage.drivers import identity
+
+if TYPE_CHECKING:
+    from driveload.pdt.task import Pdt
+    from driveload.storage.forgetting import Belongings
+
+log = logging.getLogger(__name__)
+
+MAX_DRIVERS = 1000
+
+
+class StudyControl:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    @property
+    def previous(self) -> Assignment | None:
+        """The study before a stop, where it has not been assumed to go on."""
+        return None
+
+    def change(self, study: Assignment, driver: Driver | None, named: bool) -> None:
+        """`driver` is given when another takes over. A recording is one drive, so they do so in the midst of it.
+
+        `named` is whether the request said who drives, even if that is no change.
+        """
+        if study[1:] != self._runtime.study[1:]:
+            raise RefusedError("a replay keeps its condition and phase; `driveload trip set` changes a trip's")
+        if driver:
+            self._runtime.command("driver", driver.to_json())
+
+    def attend(self) -> None:
+        """The experimenter is about to do something that a trip must keep."""
+
+    def start_prompts(self, protocol: str | None) -> None:
+        self.task().start(protocol)
+
+    def task(self) -> "Pdt":
+        raise RefusedError("there is no light and button; they need `driveload run` with [pdt] in its configuration")
+
+    def release(self, name: str) -> None:
+        """Makes sure that nothing more is recorded of this driver."""
+
+
+class KnownDrivers:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        # Newer than the disk, where a save may still be waiting.
+        self._met: dict[str, Driver] = {}
+        self._stored_names: dict[str, str] = {}
+        self._loaded: tuple[str, Driver] | None = None
+        self._reader: threading.Thread | None = None
+        runtime.driver_keepers.append(self.remember)
+        self.remember(runtime.engine.driver)
+        if runtime.keeper:
+            self._read(self._list_names)
+
+    def names(self) -> list[str]:
+        names = self._stored_names | {key: str(driver.name) for key, driver in self._met.items()}
+        return [names[key] for key in sorted(names)]
+
+    def successor(self, name: str | None) -> Driver | None:
+        """None if they are driving already. Nobody, even after nobody, starts from the population's norm."""
+        driver = Driver() if name is None else self._find(one_line("driver", name))
+        return driver if name is None or driver.name != self._runtime.study.driver else None
+
+    def met(self, name: str | None) -> Driver:
+        """As last known, without the disk: for one who has driven, or whom `remember` was given."""
+        self.remember(self._runtime.engine.driver)
+        return self._met.get(identity(name or ""), Driver(name))
+
+    def remember(self, driver: Driver) -> None:
+        if driver.name is not None:
+            self._met[identity(driver.name)] = driver
+
+    def drop(self, name: str) -> None:
+        self._met.pop(identity(name), None)
+        self._stored_names.pop(identity(name), None)
+        self._loaded = None
+
+    def _find(self, name: str) -> Driver:
+        key = identity(name)
+        self.remember(self._runtime.engine.driver)
+        if key not in self._met:
+            if len(self._met) >= MAX_DRIVERS:
+                raise RefusedError(f"one run may have {MAX_DRIVERS} drivers at most")
+            self._met[key] = self._stored(key, name)
+        return self._met[key]
+
+    def _stored(self, key: str, name: str) -> Driver:
+        keeper = self._runtime.keeper
+        if keeper is None:
+            return Driver(name)
+
+        def load() -> None:
+            self._loaded = key, keeper.load_driver(name)
+
+        if self._reader and not self._reader.is_alive():
+            if self._loaded and self._loaded[0] == key:
+                return self._loaded[1]
+            self._read(load)
+        raise NotYetError("the disk has not given this driver's norm, so the driver is unchanged; try again")
+
+    def _list_names(self) -> None:
+        assert self._runtime.keeper
+        try:
+            self._stored_names = {identity(name): name for name in self._runtime.keeper.folder.driver_names()}
+        except OSError as error:
+            log.warning("%s: cannot be read (%s), so earlier drivers are not listed", error.filename, error.strerror)
+
+    def _read(self, job: Callable[[], None]) -> None:
+        self._reader = threading.Thread(target=job, name="drivers", daemon=True)
+        self._reader.start()
+
+
+class Forgetter:
+    def __init__(self, runtime: Runtime, drivers: KnownDrivers) -> None:
+        self._runtime, self._drivers = runtime, drivers
+        self._job: tuple[tuple[str, bool], Future[Belongings]] | None = None
+        self._answer_by = self._asked_at = 0.0
+
+    def forget(self, name: str, remove: bool, control: StudyControl) -> Json:
+        """With many trips to look through, the reply is that it is not `done`, and asking again waits for the rest."""
+        keeper, now = self._runtime.keeper, time.monotonic()
+        if keeper is None:
+            raise RefusedError("this runtime has no data folder, so it keeps nothing of any driver")
+        # What was found for a client that has stopped asking may be out of date.
+        if self._job and self._job[1].done() and now - self._asked_at > PATIENCE_S:
+            self._job = None
+        if self._job is None:
+            if remove:
+                control.release(name)
+                self._drivers.drop(name)
+            self._job, self._answer_by = ((name, remove), keeper.recorder.forget(name, remove)), now + PATIENCE_S / 2
+        wanted, job = self._job
+        if wanted != (name, remove):
+            raise NotYetError("another driver is being forgotten; try again")
+        self._asked_at = now
+        if job.done():
+            self._job = None
+            return _reply(job)
+        if now < self._answer_by:
+            raise NotYetError("the disk is busy; try again")
+        self._answer_by = now + PATIENCE_S / 2
+        return {"done": False}
+
+
+def _reply(job: "Future[Belongings]") -> Json:
+    try:
+        found = job.result()
+    except OSError as error:
+        raise RefusedError(f"{error.filename}: {error.strerror}; not all of the driver's files are removed") from None
+    return {"done": True, "files": [str(file.absolute()) for file in found.files], "doubts": found.doubts}

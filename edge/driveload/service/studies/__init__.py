@@ -1,1 +1,0 @@
-"""Who drives and in which study, as requests may change it."""

@@ -1,0 +1,1 @@
+"""Live CAN buses: SocketCAN and python-can's adapters."""

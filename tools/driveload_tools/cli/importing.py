@@ -1,0 +1,138 @@
+"""The commands that add other people's files to a study."""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from driveload.core.errors import UserError, suggest
+from driveload.core.settings import Section, read_text
+from driveload.core.text import for_terminal
+from driveload.storage.drivers import identity
+from driveload_tools.importers.questionnaires import add_questionnaires
+from driveload_tools.importers.tables.data_sets import DATA_SETS, DataSet
+from driveload_tools.importers.tables.importer import Importer
+from driveload_tools.importers.tables.mapping import KEYS, parse_mapping
+from driveload_tools.importers.tables.reading import LONGEST_NAME
+from driveload_tools.study.questionnaires import SCALES
+from driveload_tools.study.wording import count
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", type=Path, nargs="+", metavar="FILE")
+    add("--out", type=Path, required=True, metavar="STUDY", help="the study to make, or to add to")
+    add("--mapping", type=Path, metavar="FILE", help="a TOML file; the options below override it")
+    add("--time", metavar="COLUMN", help="default: the one with a name such as t or time")
+    add("--time-unit", metavar="UNIT", help="default: the heading's, or else seconds")
+    add(
+        "--channel",
+        type=channel,
+        action="append",
+        default=[],
+        metavar="NAME=COLUMN[:UNIT]",
+        help="repeat for each; default: the columns that are named after channels",
+    )
+    add("--missing", action="append", metavar="CODE", help="a number or a word that stands for no reading")
+    add("--file-name", metavar="PATTERN", help="what files' names say, as in drive_{drive}_of_{driver}")
+    for key in KEYS:
+        add(f"--{key}-column", metavar="COLUMN")
+    add("--driver", type=name, metavar="NAME", help="who drove, if it is the same in all the files")
+    add("--condition", type=name, metavar="TEXT", help="likewise")
+    add("--label", metavar="COLUMN", help="with --high and --low, or --above, or --rating")
+    add("--high", action="append", metavar="VALUE", help="a value that means high workload; repeat for each")
+    add("--low", action="append", metavar="VALUE")
+    add("--above", type=float, metavar="X", help="a value above this means high, and any other low")
+    add("--rating", type=float, nargs=2, metavar=("LOWEST", "HIGHEST"), help="the ends of the rating's scale")
+    add("--credit", metavar="TEXT", help="whose data it is; models and reports repeat it")
+
+
+def channel(text: str) -> tuple[str, dict[str, str]]:
+    key, _, rest = text.partition("=")
+    if not rest:
+        raise argparse.ArgumentTypeError("give a channel, its column and perhaps a unit, as in speed=Velocity:mph")
+    column, colon, unit = rest.rpartition(":")
+    return key.strip().lower(), {"column": column, "unit": unit} if colon else {"column": rest}
+
+
+def name(text: str) -> str:
+    if not (0 < len(text.strip()) <= LONGEST_NAME and text.isprintable()):
+        raise argparse.ArgumentTypeError(f"give 1 to {LONGEST_NAME} characters")
+    return text.strip()
+
+
+def table(args: argparse.Namespace) -> None:
+    """Adds the drives in CSV files to a study. Options, or a mapping's file, say what the columns mean."""
+    mapping = parse_mapping(_with_options(args))
+    fixed = _given(driver=args.driver, condition=args.condition)
+    for key in fixed:
+        if key in mapping.columns or mapping.file_gives(key):
+            raise UserError(f"the {key} comes from a column or from the files' names already; drop --{key}")
+    add_to_study(Importer(mapping, args.out, fixed), args.files, args.out)
+
+
+def add_to_study(importer: Importer, files: Sequence[Path], study: Path) -> None:
+    importer.add(files)
+    drivers = {identity(header.driver.name) for header in importer.headers if header.driver.name}
+    low, high = importer.labelled
+    print(
+        f"{study}: added {count(len(importer.headers), 'trip')} of {count(len(drivers), 'named driver')}, "
+        f"with {high:,.0f} s labelled high and {low:,.0f} s low"
+    )
+
+
+def _with_options(args: argparse.Namespace) -> Section:
+    top = Section.parse(read_text(args.mapping), str(args.mapping)) if args.mapping else Section({}, "import table")
+    values = {**top.values, **_given(**{key: getattr(args, f"{key}_column") for key in KEYS})}
+    values |= _given(**{key: getattr(args, key) for key in ("time", "time_unit", "missing", "file_name", "credit")})
+    if label := _given(column=args.label, high=args.high, low=args.low, above=args.above, rating=args.rating):
+        values["label"] = {**top.section("label").values, **label}
+    for key, times in Counter(key for key, _ in args.channel).items():
+        if times > 1:
+            raise UserError(f"--channel gives '{key}' {times} columns; keep one")
+    if args.channel:
+        values["channels"] = {**top.section("channels").values, **dict(args.channel)}
+    return Section(values, top.origin)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def add_public_set_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data_set", type=data_set, metavar="NAME", help=", ".join(DATA_SETS))
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder of its tables")
+    parser.add_argument("--out", type=Path, required=True, metavar="STUDY", help="the study to make, or to add to")
+
+
+def data_set(name: str) -> DataSet:
+    if name.lower() not in DATA_SETS:
+        raise argparse.ArgumentTypeError(
+            f"unknown name '{name}'; {suggest(name, [*DATA_SETS, 'table', 'questionnaires'])}"
+        )
+    return DATA_SETS[name.lower()]
+
+
+def public_set(args: argparse.Namespace) -> None:
+    """Adds a public data set to a study. For other files, see `import table` and `import questionnaires`."""
+    add_to_study(args.data_set.importer(args.out), args.data_set.files_in(args.folder), args.out)
+
+
+def add_questionnaires_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "table", type=Path, metavar="TABLE", help="a CSV file; docs/reference/assisted.md lists its headings"
+    )
+    parser.add_argument("--study", "--out", type=Path, required=True, metavar="STUDY", help="with the drivers' trips")
+
+
+def questionnaires(args: argparse.Namespace) -> None:
+    """Adds MDMT, TOAST or driving style (DSQ) items or scores to a study, from a table with a row a driver or a
+    drive.
+    """
+    added = add_questionnaires(args.table, args.study)
+    print(for_terminal(f"{args.study}: added the questionnaires of {count(len(added), 'driver')}"))
+    for scale in SCALES:
+        if scores := [values[scale] for record in added.values() for values in record.values() if scale in values]:
+            spread = f"mean {sum(scores) / len(scores):.2f}, from {min(scores):.2f} to {max(scores):.2f}"
+            print(f"  {scale:23}{count(len(scores), 'score')}, {spread}")

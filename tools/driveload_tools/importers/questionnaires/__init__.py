@@ -1,1 +1,0 @@
-"""A table of questionnaires into a study."""
