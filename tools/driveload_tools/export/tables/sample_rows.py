@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
 from driveload.core.channels import Channel
+from driveload.core.columns import COLUMNS, columns_of
 from driveload.core.labels import Label, Source
 from driveload.core.records import MISSING, NO_SAMPLES, SECOND, TICK, Floats, Int64s, Samples
 from driveload.core.span import join
@@ -22,7 +24,8 @@ Rows: TypeAlias = tuple[Int64s, dict[str, Floats]]
 _LATEST = 10 * SECOND  # a sensor's sample may arrive this long after its stamp, and still be put in order
 
 _SOURCES = get_args(Source)
-_OF_STATE = {"p_high": float, "level": str, "gate": str, "reason": str, "motion": str}
+_OF_STATE = {name: COLUMNS[name] for name in ("p_high", "level", "gate", "reason", "motion")}
+_STATES_AT_ONCE = 600
 STATE_COLUMNS = _OF_STATE | {f"label_{source}": float for source in _SOURCES}
 # Last, since scripts may take the others by position.
 STATE_COLUMNS |= {name: STATE_COLUMNS.pop(name) for name in ("reason", "label_demand")}
@@ -136,7 +139,7 @@ class States:
     """Reads forward only, so ask for rising times."""
 
     def __init__(self, trip: Trip) -> None:
-        self._states = map(_cells, _states_of(trip))
+        self._states = _cells_by_tick(_states_of(trip))
         self._near: dict[int, tuple[Any, ...]] = {}
         self._reached = -1
 
@@ -178,7 +181,7 @@ def _states_of(trip: Trip) -> Iterator[State]:
                 yield runtime.tick(t, inputs)
 
 
-def _cells(state: State) -> tuple[int, tuple[Any, ...]]:
-    workload = state["workload"]
-    cells = workload["p_high"], workload["level"], state["gate"], state["why"]["reason"], state["motion"]
-    return round(state["t"] * SECOND / TICK), cells
+def _cells_by_tick(states: Iterator[State]) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    while batch := list(islice(states, _STATES_AT_ONCE)):
+        ticks = (round(state["t"] * SECOND / TICK) for state in batch)
+        yield from zip(ticks, zip(*columns_of(batch, _OF_STATE).values(), strict=True), strict=True)
