@@ -1,9 +1,41 @@
-"""The recursion on its own, for fitting a filter's rates and the effects of context on them."""
+"""The filter's recursion and the level's hysteresis on their own, so that training fits the ones that the car runs."""
+
+cimport cython
 
 import numpy as np
 
 CERTAIN = ONE
 EVIDENCE_PER_BIT = 1 << EVIDENCE_BITS
+
+
+@cython.final
+cdef class Hysteresis:
+    cdef bint high, low  # neither, until there is a level
+    cdef int64_t not_calm
+
+    def reset(self):
+        self.high = self.low = False
+
+    cpdef bint update(self, int64_t t, bint under_lower, bint from_upper, int64_t spell) noexcept:
+        if not under_lower:
+            self.not_calm = t
+            self.high = from_upper or not self.low
+        elif t - self.not_calm > spell:
+            self.high = False
+        self.low = not self.high
+        return self.high
+
+
+def levels(const double[:] p_high, const double[:] low_below, const double[:] high_from, int64_t spell):
+    if not p_high.shape[0] == low_below.shape[0] == high_from.shape[0]:
+        raise ValueError("each step needs its two thresholds")
+    cdef Hysteresis hysteresis = Hysteresis()
+    result = np.empty(p_high.shape[0], np.uint8)
+    cdef unsigned char[::1] high = result
+    cdef Py_ssize_t i
+    for i in range(p_high.shape[0]):
+        high[i] = hysteresis.update(i, p_high[i] < low_below[i], p_high[i] >= high_from[i], spell)
+    return result.view(bool)
 
 
 def forward(const int64_t[::1] evidence, int64_t rise, int64_t fall):

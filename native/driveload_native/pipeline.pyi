@@ -46,5 +46,9 @@ class Pipeline:
         sample_ends: NDArray[np.int64],
         features_out: NDArray[np.int32] | None = None,
         features_every: int = ...,
+        until_new_road: bool = False,
     ) -> NDArray[np.void]:
-        """Runs many ticks, and returns a READING for each. Features are kept at the multiples of `features_every`."""
+        """Runs many ticks, and returns a READING for each. Features are written at multiples of `features_every`.
+
+        With `until_new_road` it ends early, after a tick whose samples change the road.
+        """

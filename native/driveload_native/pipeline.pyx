@@ -93,10 +93,12 @@ cdef class Pipeline:
         return fields_of(&self.reading)
 
     def run(self, const int64_t[::1] ticks, frames, const int64_t[::1] frame_ends, samples,
-            const int64_t[::1] sample_ends, int32_t[:, ::1] features_out=None, int64_t features_every=TICK):
+            const int64_t[::1] sample_ends, int32_t[:, ::1] features_out=None, int64_t features_every=TICK,
+            bint until_new_road=False):
         cdef Inputs whole = inputs_of(frames, samples), part = whole
         cdef Py_ssize_t i, size, count = ticks.shape[0]
-        cdef Py_ssize_t rows = 0, row = 0
+        cdef Py_ssize_t rows = 0, row = 0, done = 0
+        cdef int32_t road = self.route.values[0]
         cdef bint keep_features = features_out is not None and self.features.size > 0
         features_every = max(features_every, TICK)
         check_ends(frame_ends, count, whole.frames_end - whole.frames)
@@ -118,7 +120,10 @@ cdef class Pipeline:
                 if keep_features and ticks[i] % features_every == 0:
                     memcpy(&features_out[row, 0], self.features.values, self.features.size * sizeof(int32_t))
                     row += 1
-        return result
+                done += 1
+                if until_new_road and self.route.values[0] != road:
+                    break
+        return result if done == count else result[:done]
 
     cdef int check_time(self, int64_t t, int64_t earliest) except -1:
         if not earliest <= t < (<int64_t>1 << 62) or t % TICK:

@@ -11,12 +11,13 @@ from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import PROFILES
 from driveload.core.records import TICK
+from driveload.engine.scheduler import Jobs
 from driveload.estimators.base import Options, notice_once
 from driveload.estimators.profile import estimator as profile_classifier
 from driveload.estimators.profile.estimator import from_prompts
 from driveload.estimators.profile.filter import SequenceFilter
 from driveload.estimators.profile.windows import features_for
-from driveload.service.runtime import Jobs, JobsOnThreads, Runtime, Start
+from driveload.service.runtime import JobsOnThreads, Runtime, Start
 from driveload.storage import drivers
 from driveload_tools.roles.workload.driving import Setup, drives
 from support.driving import CHANNELS, FAULT, cruising, only, parked, span_of, write_table

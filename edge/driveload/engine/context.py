@@ -18,7 +18,7 @@ _NEVER = 2**63
 
 class _Fact(NamedTuple):
     value: Any
-    odometer: int  # when it was said
+    odometer: int  # when it was given
     until: int | None
 
 
@@ -110,15 +110,15 @@ class Context:
         if "junction_m" in self._supplied and "give_way" not in self._supplied:
             self._facts.pop("give_way", None)  # the map may mean another junction
         self.give_way = fact.value if (fact := self._facts.get("give_way")) else None
-        self._channels.tell(*([_told(field, facts) for field in ROUTE] for facts in (self._supplied, self._mapped)))
+        self._channels.tell(*([_in_steps(field, facts) for field in ROUTE] for facts in (self._supplied, self._mapped)))
         self.follow()
         ends = (fact.until for fact in self._supplied.values() if fact.until is not None)
         self.next_expiry = min(ends, default=_NEVER)
 
     def _route_of(self, facts: _Facts) -> Route:
-        """Distances are less by what has been driven since they were said, and what lies behind is gone."""
+        """Distances are less by what has been driven since they were given, and what lies behind is gone."""
         fields = {field: fact.value for field, fact in facts.items()}
-        if junction := _told("junction_m", facts):
+        if junction := _in_steps("junction_m", facts):
             fields["junction_m"] = self._channels.metres_to(*junction)
         if ahead := facts.get("ahead"):
             driven = self._channels.metres_since(ahead.odometer)
@@ -126,7 +126,7 @@ class Context:
         return Route(**fields)
 
 
-def _told(field: str, facts: _Facts) -> tuple[int, int] | None:
+def _in_steps(field: str, facts: _Facts) -> tuple[int, int] | None:
     """A fact as the kernel takes it. A junction's distance is counted down from whole metres."""
     if (fact := facts.get(field)) is None:
         return None

@@ -1,38 +1,55 @@
 """`step(t, inputs) -> state`: the same in the car, in a replay and on the bench."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import own_channels
 from driveload.core.channels import OCCASIONAL, Channels
 from driveload.core.driver import Answers, Driver
 from driveload.core.errors import UserError
+from driveload.core.features import Feature
 from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label, Profile
 from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
+from driveload.core.span import Span
 from driveload.core.state import DriverSummary, Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
 from driveload.engine.context import Context
 from driveload.engine.kernel import Kernel, signal_health
 from driveload.engine.scheduler import Scheduler
 from driveload.estimators.advisor.announcer import Announcer
-from driveload.estimators.base import Job, Options, Snapshot
+from driveload.estimators.base import Estimator, Job, Options, Snapshot
 from driveload.estimators.gate import Gate
 from driveload.estimators.messages import KINDS as MESSAGE_KINDS
 from driveload.estimators.messages import MessageQueue, has_room
 from driveload.estimators.pdt.estimator import PdtEstimator
 from driveload.estimators.pdt.scoring import KINDS as PDT_KINDS
-from driveload.estimators.workload import WorkloadEstimator, profile_and_weight
+from driveload.estimators.workload import NoWorkload, WorkloadEstimator, profile_and_weight
 from driveload.vehicles.model import Vehicle
-from driveload_native.pipeline import MOTIONS
+from driveload_native.pipeline import MOTIONS, as_tuples
 
 FILTERS = ("default", "paper")
+_CALM_ODDS = 0.0, 0.0, 0  # the odds that the gate is given where it does not heed the model
 Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
 
 
+class Stretch(NamedTuple):
+    """Ticks that `Engine.run` gave to the kernel in one call."""
+
+    readings: NDArray[np.void]  # a READING for each
+    road: Road | None  # the filter's context in all of them
+    snapshot: Snapshot  # after the last
+
+
 class CurrentDriver:
+    """Who is driving: what the kernel and the estimators have learnt of them, and their answers to prompts."""
+
     def __init__(self, kernel: Kernel, scheduler: Scheduler, driver: Driver) -> None:
         self._kernel, self._scheduler = kernel, scheduler
         kernel.driver = driver
@@ -66,14 +83,21 @@ class Engine:
         vehicle: Vehicle | None = None,
         channels: Channels | None = None,
         driver: Driver | None = None,
-        filter_name: str = "default",
+        filter_name: str | None = "default",
         phase: str = "main",
         options: Options | None = None,
+        *,
+        features: Sequence[Feature] = (),
+        estimators: Sequence[Estimator] | None = None,
     ) -> None:
-        """`phase` is the trip's, and holds until a "pdt" event gives one."""
-        self._filter_name = filter_name
+        """`phase` is the trip's, and holds until a "pdt" event gives one.
+
+        For training, the kernel can measure more `features`, other `estimators` can take the place of the table's,
+        and a `filter_name` of None leaves the workload unknown.
+        """
+        self._filter_name, self._more_features = filter_name, features
         self._options = options = options or Options()
-        self._scheduler = Scheduler(options)
+        self._scheduler = Scheduler(options, estimators)
         self._filter_context: tuple[Road | None, Profile | None, float] = None, None, 1.0
         self.new_jobs: list[Job] = []  # for the caller to take away and run
         given = channels or (vehicle.channels if vehicle else Channels())
@@ -114,16 +138,8 @@ class Engine:
         return self._context.mapped_route
 
     def step(self, t: int, inputs: Inputs) -> State:
-        for event in inputs.events:
-            self._obey(event)
-        if t > self._next_t:  # the kernel runs skipped ticks empty, and the level and the gate must see that too
-            self._workload.update(t, 0, 0, 0, 0, None)
-            self._gate.update(t, None, None)
-        self._next_t = t + TICK
+        self._begin_tick(t, inputs.events)
         context = self._context
-        if t >= context.next_expiry:
-            context.expire(t)
-            self._update_context()
         p_high, motion_code, seen, fresh, frozen, informing = self.kernel.pipeline.step(
             t, inputs.frames, inputs.samples
         )
@@ -132,11 +148,10 @@ class Engine:
             self._lacking = lacking
             self._stale, self._frozen = map(self._names, lacking)
         workload = self._workload.update(t, p_high, seen, fresh, informing, motion)
-        if self._route.changed and context.follow():
-            self._update_context()
-        if t >= self._scheduler.due:
-            self._run_estimators(t, motion, workload)
-        odds = self._workload.odds if self.heeds_workload else self._workload.odds and (0.0, 0.0, 0)
+        self._end_tick(t, motion, workload)
+        odds = self._workload.odds
+        if odds and not self.heeds_workload:
+            odds = _CALM_ODDS
         reason = self._gate.update(t, odds, motion, self._scheduler.objection, self._route.junction_s, context.summary)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
         if t % SECOND == 0:
@@ -167,6 +182,34 @@ class Engine:
             "advice": advice,  # in place of the role's own word, which is only what is due
         }
 
+    def run(
+        self, span: Span, every: int = SECOND, features_out: NDArray[np.int32] | None = None, pause: bool = False
+    ) -> Iterator[Stretch]:
+        """In place of `step`, and many times faster, where the gate, the messages and the prompts are not wanted.
+
+        The kernel runs alone until a command, the context or an estimator is due. At each multiple of `every` its
+        features go into a row of `features_out`, and with `pause` a stretch ends.
+        """
+        ticks: list[int] = span.ticks.tolist()
+        multiples = np.flatnonzero(span.ticks % every == 0).tolist()
+        after_gaps = np.flatnonzero(np.diff(span.ticks) > TICK) + 1
+        ends = {*after_gaps.tolist(), *(bisect_left(ticks, t) for t in span.events), len(ticks)}
+        known_ends = sorted(ends.union(position + 1 for position in multiples) if pause else ends)
+        start = 0
+        while start < len(ticks):
+            self._begin_tick(ticks[start], span.events.get(ticks[start], ()))
+            end = min(
+                known_ends[bisect_right(known_ends, start)],
+                bisect_left(ticks, self._context.next_expiry, start + 1),
+                bisect_left(ticks, self._scheduler.due, start) + 1,
+            )
+            rows = slice(bisect_left(multiples, start), bisect_left(multiples, end))
+            out = None if features_out is None else features_out[rows]
+            readings = self.kernel.run(span.part(start, end), out, every, until_new_road=True)
+            end = start + len(readings)
+            yield self._end_stretch(ticks[start:end], readings)
+            start = end
+
     def swap(self, bundle: Bundle) -> None:
         """Takes another bundle from the next tick on. Only the workload filter starts afresh."""
         fresh, self._workload = self._build(bundle, None, self.channels)
@@ -190,27 +233,68 @@ class Engine:
     def signal_health(self, state: State) -> list[SignalHealth]:
         return list(signal_health(self.kernel, state))
 
-    def _build(self, bundle: Bundle, vehicle: Vehicle | None, given: Channels) -> tuple[Kernel, WorkloadEstimator]:
-        parts = bundle.parts("workload", self._filter_name)
-        self.heeds_workload = (
-            self._options.workload_chosen or self._options.trust_simulated or not parts[0].only_simulated
-        )
+    def _build(
+        self, bundle: Bundle, vehicle: Vehicle | None, given: Channels
+    ) -> tuple[Kernel, WorkloadEstimator | NoWorkload]:
+        parts = [] if self._filter_name is None else bundle.parts("workload", self._filter_name)
+        only_simulated = bool(parts) and parts[0].only_simulated
+        self.heeds_workload = self._options.workload_chosen or self._options.trust_simulated or not only_simulated
         try:
             channels = given.extended(own_channels(bundle.models))
-            features = [feature for part in parts for feature in part.features]
+            features = [*self._more_features, *(feature for part in parts for feature in part.features)]
             kernel = Kernel(vehicle, channels, features, self._scheduler.load(bundle, channels))
             self._scheduler.attach(kernel)
-            return kernel, WorkloadEstimator(parts, channels, kernel.features)
+            return kernel, WorkloadEstimator(parts, channels, kernel.features) if parts else NoWorkload()
         except ValueError as error:
             raise UserError(f"{bundle.origin}: not a usable bundle: {error}") from None
 
-    def _run_estimators(self, t: int, motion: Motion | None, workload: Workload) -> None:
-        context, scheduler = self._context, self._scheduler
-        seen = self.kernel, motion, workload, context.route, context.profile, self._current.answers
-        scheduler.run(Snapshot(t, *seen, scheduler.published, self.new_jobs, context.road_condition(t)))
-        if t % SECOND:  # they were woken, as by a change of driver
-            self._current.summarise()
-        self._update_context()
+    def _begin_tick(self, t: int, events: Sequence[Event]) -> None:
+        """What comes before the kernel."""
+        for event in events:
+            self._obey(event)
+        if t > self._next_t:  # the kernel runs skipped ticks empty, and the level and the gate must see that too
+            self._workload.update(t, 0, 0, 0, 0, None)
+            self._gate.update(t, None, None)
+        if t >= self._context.next_expiry:
+            self._context.expire(t)
+            self._update_context()
+
+    def _end_tick(self, t: int, motion: Motion | None, workload: Workload) -> None:
+        """What comes after the kernel and the level, and before the gate."""
+        self._next_t = t + TICK
+        if self._route.changed and self._context.follow():
+            self._update_context()
+        if t >= self._scheduler.due:
+            self._scheduler.run(self._snapshot(t, motion, workload))
+            if t % SECOND:  # they were woken, as by a change of driver
+                self._current.summarise()
+            self._update_context()
+
+    def _end_stretch(self, ticks: Sequence[int], readings: NDArray[np.void]) -> Stretch:
+        road = self._context.road
+        if self._workload.filter is None:  # there is no level to follow from tick to tick
+            ticks, followed = ticks[-1:], as_tuples(readings[-1:])
+        else:
+            followed = as_tuples(readings)
+        for t, (p_high, motion_code, seen, fresh, _, informing) in zip(ticks, followed, strict=True):
+            motion = MOTIONS[motion_code]
+            workload = self._workload.update(t, p_high, seen, fresh, informing, motion)
+        self._end_tick(t, motion, workload)
+        return Stretch(readings, road, self._snapshot(t, motion, workload))
+
+    def _snapshot(self, t: int, motion: Motion | None, workload: Workload) -> Snapshot:
+        return Snapshot(
+            t=t,
+            kernel=self.kernel,
+            motion=motion,
+            workload=workload,
+            route=self._context.route,
+            supplied_profile=self._context.profile,
+            answers=self._current.answers,
+            published=self._scheduler.published,
+            jobs=self.new_jobs,
+            road_condition=self._context.road_condition(t),
+        )
 
     def _update_context(self) -> None:
         road, supplied, profile = self._context.road, self._context.profile, self._scheduler.published["profile"]
@@ -242,7 +326,7 @@ class Engine:
                 case kind if kind in PDT_KINDS:
                     self._score(event)
             self._scheduler.take(event)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise UserError(f"the '{event.kind}' command at {event.t / SECOND} s is damaged: {error}") from None
 
     def _score(self, event: Event) -> None:

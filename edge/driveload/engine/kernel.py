@@ -108,10 +108,12 @@ class Kernel:
         seconds = self._native.norm_seconds()
         return seconds / (seconds + NORM_BLEND_SECONDS)
 
-    def run(self, span: Span, features_out: NDArray[np.int32] | None = None, every: int = TICK) -> NDArray[np.void]:
+    def run(
+        self, span: Span, features_out: NDArray[np.int32] | None = None, every: int = TICK, until_new_road: bool = False
+    ) -> NDArray[np.void]:
         """A whole span in one native call: a READING for each tick. The span's events are not looked at."""
         inputs = span.frames, span.frame_ends, span.samples, span.sample_ends
-        return self.pipeline.run(span.ticks, *inputs, features_out, every)
+        return self.pipeline.run(span.ticks, *inputs, features_out, every, until_new_road)
 
     def _connect_detectors(self) -> None:
         self._detectors = detectors_for({feature.channel for feature in self.features}, self.channels, self._detectors)

@@ -1,6 +1,7 @@
-"""Runs the table of estimators, each when it is due, and holds what they last said."""
+"""Runs the table of estimators, each when it is due, and holds what they last published."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,31 @@ from driveload.core.channels import Channels
 from driveload.core.features import Feature
 from driveload.core.records import Event
 from driveload.engine.kernel import Kernel
-from driveload.estimators.base import OFF, Options, Snapshot
+from driveload.estimators.base import JOB_ANSWER, OFF, Estimator, Job, Options, Snapshot
 from driveload.estimators.table import ESTIMATORS, ROLES
 
 
+class Jobs:
+    """Runs the estimators' slow work at once, as for a recording, which can wait."""
+
+    def __init__(self) -> None:
+        self.answers: SimpleQueue[Mapping[str, Any]] = SimpleQueue()
+
+    def start(self, job: Job) -> None:
+        if (answer := job()) is not None:
+            self.answers.put(answer)
+
+    def take_answers(self) -> list[tuple[str, Mapping[str, Any]]]:
+        """Those that have come, as commands for the next tick."""
+        return [(JOB_ANSWER, self.answers.get()) for _ in range(self.answers.qsize())]
+
+
 class Scheduler:
-    def __init__(self, options: Options) -> None:
-        self._estimators = [kind(options) for kind in ESTIMATORS if options.use.get(kind.role) != OFF]
+    def __init__(self, options: Options, estimators: Sequence[Estimator] | None = None) -> None:
+        """Runs those of the table that are not switched off, unless it is given others."""
+        if estimators is None:
+            estimators = [kind(options) for kind in ESTIMATORS if options.use.get(kind.role) != OFF]
+        self._estimators = estimators
         self._due = {estimator.role: 0 for estimator in self._estimators}
         self.due = 0  # when the first of them is
         self.published: dict[str, Any] = dict.fromkeys(ROLES)
@@ -40,7 +59,7 @@ class Scheduler:
         return max([estimator.norm_maturity() for estimator in self._estimators], default=0.0)
 
     def begin_driver(self, saved: Mapping[str, Any]) -> None:
-        """Nothing that was said of one driver is left standing for the next."""
+        """Nothing that was published of one driver is left standing for the next."""
         for estimator in self._estimators:
             estimator.begin_driver(saved.get(estimator.role))
             self.wake(estimator.role)

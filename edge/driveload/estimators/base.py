@@ -23,9 +23,9 @@ from driveload.core.route import Route
 from driveload.core.state import Motion, Workload
 
 OFF = "off"
-# Work too slow for a tick. What it returns, unless None, comes back as the data of an event of the kind ASIDE.
+# Work too slow for a tick. What it returns, unless None, comes back as the data of an event of the kind JOB_ANSWER.
 Job = Callable[[], Mapping[str, Any] | None]
-JOB_ANSWER = "aside"
+JOB_ANSWER = "aside"  # as trips store it
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ class Estimator:
         return self.features
 
     def begin_driver(self, saved: Any) -> None:
-        """A driver takes over. What was kept of them is None, or may come from another release, or be damaged."""
+        """A driver takes over. What was saved of them is None, or may come from another release, or be damaged."""
         self.saved = saved
 
     def norm_maturity(self) -> float:

@@ -10,7 +10,8 @@ from driveload.core.gate import CAUTIONS, MANOEUVRES, OPEN_REASONS, GateSettings
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND
 from driveload.core.state import Motion, RouteSummary
-from driveload.estimators.workload import Hysteresis, Odds
+from driveload.estimators.workload import Odds
+from driveload_native.chain import Hysteresis
 
 # What follows from the caution: when relaxed, balanced and cautious.
 BY_CAUTION = {

@@ -14,7 +14,7 @@ from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND
 from driveload.core.state import ROADS, Motion, Road, Workload
 from driveload.estimators.base import are_numbers
-from driveload_native.chain import CERTAIN
+from driveload_native.chain import CERTAIN, Hysteresis
 from driveload_native.filter import Filter
 
 # The first row and column of a model's transitions are for an unknown road and profile.
@@ -44,25 +44,6 @@ def profile_and_weight(published: Mapping[str, Any] | None) -> tuple[Profile | N
         return published["class"], 1.0
     beyond_chance = (published["confidence"] * len(PROFILES) - 1) / (len(PROFILES) - 1)
     return published["class"], min(max(beyond_chance, 0.0), MOST_ESTIMATED)
-
-
-class Hysteresis:
-    """High from the upper threshold on, and until a spell under the lower one has lasted."""
-
-    def __init__(self) -> None:
-        self._high: bool | None = None
-        self._not_calm = 0
-
-    def reset(self) -> None:
-        self._high = None
-
-    def update(self, t: int, under_lower: bool, from_upper: bool, spell: int) -> bool:
-        if not under_lower:
-            self._not_calm = t
-            self._high = from_upper or self._high is not False
-        elif not self._high or t - self._not_calm > spell:
-            self._high = False
-        return bool(self._high)
 
 
 class WorkloadEstimator:
@@ -174,6 +155,24 @@ class WorkloadEstimator:
     def _set_thresholds(self, low_below: int, high_from: int) -> None:
         bounded = (min(max(threshold, 1), CERTAIN) for threshold in (low_below, high_from))
         self._lower_odds, self._upper_odds = (threshold / (_WHOLE - threshold) for threshold in bounded)
+
+
+class NoWorkload:
+    """Stands in for the estimator in an engine that has no filter, as when a first one is being trained."""
+
+    filter = odds = None
+
+    def set_context(self, road: Road | None, profile: Profile | None, weight: float = 1.0) -> None:
+        pass
+
+    def update(self, t: int, p_high: int, seen: int, fresh: int, informing: int, motion: Motion | None) -> Workload:
+        return {"p_high": None, "level": "unknown"}
+
+    def note_speed(self, kmh: float | None) -> None:
+        pass
+
+    def weightiest(self, high: bool) -> list[str]:
+        return []
 
 
 def _mixed(unknown: Sequence[float], known: Sequence[float], weight: float) -> list[float]:

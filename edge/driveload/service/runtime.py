@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,7 +21,8 @@ from driveload.core.records import CONTRADICTION, NO_SAMPLES, SAMPLE, SECOND, TI
 from driveload.core.span import join
 from driveload.core.state import State
 from driveload.engine.engine import Command, Engine
-from driveload.estimators.base import JOB_ANSWER, Job, Options
+from driveload.engine.scheduler import Jobs
+from driveload.estimators.base import Job, Options
 from driveload.sinks.lines import StateLines
 from driveload.sources.clock import Clock
 from driveload.vehicles.model import Vehicle
@@ -81,19 +81,8 @@ def _shifted_event(event: Event, offset: int) -> Event:
     return Event(event.t + offset, event.kind, {**event.data, "at": at + offset} if type(at) is int else event.data)
 
 
-class Jobs:
-    """At once, for a recording, which can wait."""
-
-    def __init__(self) -> None:
-        self.answers: SimpleQueue[Mapping[str, Any]] = SimpleQueue()
-
-    def start(self, job: Job) -> None:
-        if (answer := job()) is not None:
-            self.answers.put(answer)
-
-
 class JobsOnThreads(Jobs):
-    """For the car and for clients, which cannot. Jobs take turns, since a network is for one thread at a time."""
+    """For the car and for clients, which cannot wait. Jobs take turns, since a network is for one thread at a time."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -168,8 +157,8 @@ class Runtime:
         self.now, t = now, now - self._began
         if self._began:
             inputs = shifted(inputs, -self._began)
-        while not self.jobs.answers.empty():
-            self.command(JOB_ANSWER, self.jobs.answers.get())
+        if not self.jobs.answers.empty():
+            self._commands += self.jobs.take_answers()
         if self._commands:
             events = tuple(Event(t, *command) for command in self._commands)
             inputs, self._commands = inputs._replace(events=inputs.events + events), []
