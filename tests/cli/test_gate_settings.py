@@ -7,10 +7,9 @@ from importlib.resources import files
 
 import pytest
 
-from driveload.cli.engine_options import gate_settings
 from driveload.cli.status import summary
 from driveload.core.errors import UserError
-from driveload.core.gate import GateSettings, gate_in_words
+from driveload.core.gate import GateSettings, gate_in_words, gate_settings
 from driveload.service.config import load_config
 from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip

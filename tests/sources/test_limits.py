@@ -11,7 +11,7 @@ import pytest
 
 from driveload.core.errors import UserError
 from driveload.core.settings import Section
-from driveload.sources.tables.message_file import read_messages
+from driveload.service.planned_messages import read_messages
 from driveload_tools.importers.osm.reading import read_extract
 from driveload_tools.report.moments import read_tags
 from support.recordings import candump, samples_in, saved, spans_in

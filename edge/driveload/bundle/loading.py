@@ -44,9 +44,9 @@ class Bundle:
         return [self.model(role, name), *added]
 
 
-def load_bundle(path: Path | None = None) -> Bundle:
+def load_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
     """The starter bundle, unless a path is given."""
-    path = path or STARTER
+    path = Path(path) if path else STARTER
     if path.is_dir():
         raise UserError(f"{path}: a folder, not a bundle; for a training run: driveload export {path} --out FILE.dlm")
     with path.open("rb") as file:

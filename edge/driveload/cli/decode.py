@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from driveload.cli.options import add_recording_options, recording_from, report_counts
+from driveload.cli.options import add_recording_options, recording_from
 from driveload.core.records import MISSING, NO_SAMPLES, Samples
 from driveload.core.span import join
+from driveload.sources.recording import report_counts
 from driveload.storage.outputs import Kind, begins, open_output
 from driveload.vehicles.decoding import decoder_for
 from driveload_native.sample_text import rows

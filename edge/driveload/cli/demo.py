@@ -11,8 +11,9 @@ from tempfile import TemporaryDirectory
 from driveload.api.protocol import Page, socket_path
 from driveload.api.server import Listener, page_listener, socket_listener
 from driveload.bundle.loading import SHIPPED
-from driveload.cli.engine_options import add_gate_option, check_served_speed, gate_settings, speed
+from driveload.cli.engine_options import add_gate_option, check_served_speed, speed
 from driveload.core.errors import UserError
+from driveload.core.gate import gate_settings
 from driveload.core.stopping import stop_signal
 from driveload.service.config import Config
 from driveload.service.replay import Steps, looped, open_runtime, play, start_of, steps_of

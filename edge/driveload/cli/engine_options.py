@@ -1,27 +1,17 @@
 """The options of the commands that run the engine. Each one that is given overrides the setting of the same name."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from driveload.bundle.loading import load_bundle
-from driveload.bundle.model import own_channels
 from driveload.core.driver import one_line
 from driveload.core.errors import UserError, suggest
-from driveload.core.gate import CAUTIONS, GateSettings, read_gate
+from driveload.core.gate import CAUTIONS, gate_settings
 from driveload.core.labels import PROFILES
-from driveload.core.settings import Section, read_text
 from driveload.core.state import ROADS
 from driveload.engine.engine import FILTERS
-from driveload.estimators.table import ROLES, usual_channels
-from driveload.service.config import RATES, SYSTEM_FILE, Config, load_config, names_a_car
-from driveload.vehicles.profile import load_vehicle
-
-if TYPE_CHECKING:
-    from driveload.sources.recording import Recording  # which `run` has no use for
+from driveload.estimators.table import ROLES
+from driveload.service.config import RATES, SYSTEM_FILE, Config, load_config
 
 SLOWEST_SERVED = 0.25
 
@@ -29,42 +19,6 @@ SLOWEST_SERVED = 0.25
 def add_gate_option(parser: ArgumentParser, more: str = "repeat it, or join several with commas") -> None:
     forms = f"{', '.join(CAUTIONS)}, a number from 0 to 1, KEY=VALUE, or a FILE.toml with a [gate] table"
     parser.add_argument("--gate", action="append", metavar="SETTING", help=f"{forms}; {more}")
-
-
-def gate_settings(*options: str) -> dict[str, Any]:
-    """Of two values for one key, the later holds."""
-    settings: dict[str, Any] = {}
-    for option in options:
-        if _names_a_file(option) and Path(option).is_file():  # whose name may have a comma
-            settings |= _from_file(Path(option))
-            continue
-        if re.search(r"\d,\d", option):
-            raise UserError(f"--gate {option}: write a decimal point, not a comma; or give each setting its own --gate")
-        for part in map(str.strip, option.split(",")):
-            settings |= _from_file(Path(part)) if _names_a_file(part) else _from_words(part, f"--gate {option}")
-    return settings
-
-
-def _names_a_file(text: str) -> bool:
-    return text.lower().endswith(".toml")
-
-
-def _from_file(path: Path) -> dict[str, Any]:
-    """Every key, so that the gate is just as it would be in a car with this file, whatever a trip has stored."""
-    top = Section.parse(read_text(path), str(path))
-    if "gate" not in top.values:
-        raise top.error("it has no [gate] table")
-    return asdict(GateSettings(**read_gate(top.section("gate"))))
-
-
-def _from_words(text: str, origin: str) -> dict[str, float]:
-    key, _, word = text.partition("=") if "=" in text else ("caution", "", text)
-    value: float | str
-    try:
-        value = float(word)
-    except ValueError:
-        value = word.strip()
-    return read_gate(Section({key.strip().lower(): value}, origin))
 
 
 def add_estimate_options(parser: ArgumentParser) -> None:
@@ -105,15 +59,6 @@ def overridden(config: Config, args: Namespace) -> Config:
     given["use"] = config.use | dict(given.get("use", ()))
     given["gate"] = config.gate | gate_settings(*given.get("gate", ()))
     return replace(config, **given)
-
-
-def recording_opener(args: Namespace) -> Callable[[Path], "Recording"]:
-    """A table may have columns for the bundle's own channels, and for those that its estimators take."""
-    from driveload.sources.recording import open_recording
-
-    vehicle = load_vehicle(args.vehicle) if names_a_car(args.vehicle) else None
-    models = load_bundle(args.model).models if args.model else ()
-    return lambda path: open_recording(path, vehicle, args.interface, own_channels(models), usual_channels(models))
 
 
 def use(text: str) -> tuple[str, str]:

@@ -1,7 +1,6 @@
 """Runs the car's engine on recordings, and says how often the gate was open, how long messages waited, and why."""
 
 import json
-import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -11,23 +10,17 @@ from typing import Any
 from driveload.cli.engine_options import (
     add_estimate_options,
     add_gate_option,
-    gate_settings,
     overridden,
-    recording_opener,
 )
 from driveload.cli.options import add_recording_options
 from driveload.cli.status import joined
-from driveload.core.errors import UserError
-from driveload.core.gate import CAUTIONS, HOLD_REASONS, OPEN_REASONS, GateSettings
-from driveload.core.gate_summary import FIRST_READY, LONGEST_WAIT, MESSAGE, GateSummary, Spells, Tally, summarise
+from driveload.core.gate import CAUTIONS, HOLD_REASONS, OPEN_REASONS
+from driveload.core.gate_summary import FIRST_READY, LONGEST_WAIT, MESSAGE, GateSummary, Spells, summarise
 from driveload.core.messages import PRIORITIES
 from driveload.core.records import SECOND
 from driveload.core.text import for_terminal
 from driveload.service.config import Config
-from driveload.service.gate_trials import try_gates
-from driveload.storage.counting import counted_in
-from driveload.storage.names import files_in
-from driveload.storage.schema import SUFFIX
+from driveload.service.gate_trials import RECORDED, gate_to_try, try_on_files
 
 Row = Sequence[str]  # one cell alone is a line of text, outside the columns
 
@@ -42,11 +35,6 @@ _OVERLAP = {"at_once": "if given at once", "gated": "through the gate", "ratio":
 _TOO_SHORT = (
     f"No waits can be given: that takes over {(FIRST_READY + LONGEST_WAIT) // SECOND} s of driving without a gap."
 )
-
-log = logging.getLogger(__name__)
-
-RECORDED = "recorded"
-SUFFIXES = (".trip", ".csv", ".tsv", ".txt", ".log", ".asc", ".blf", ".trc", ".mf4")  # of what a folder is searched for
 
 
 def side_by_side(summaries: Mapping[str, GateSummary], recordings: int, left_out: Sequence[str]) -> Iterator[str]:
@@ -66,8 +54,8 @@ def side_by_side(summaries: Mapping[str, GateSummary], recordings: int, left_out
     yield from ("", "The longest hold")
     for name, summary in summaries.items():
         hold = summary["longest_hold"]
-        told = hold and "{seconds:.1f} s from t = {t:.1f} in {recording}, mostly for {reason}".format_map(hold)
-        yield f"  {name}: {told or 'none'}"
+        words = hold and "{seconds:.1f} s from t = {t:.1f} in {recording}, mostly for {reason}".format_map(hold)
+        yield f"  {name}: {words or 'none'}"
 
 
 def each_recording(summaries: Mapping[str, Mapping[str, GateSummary]]) -> Iterator[str]:
@@ -167,11 +155,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    gates = {
-        option: None if option.lower() == RECORDED else GateSettings(**gate_settings(option))
-        for option in args.gate or CAUTIONS
-    }
-    tallies, left_out = _try_all(args, list(gates.values()))
+    gates = {option: gate_to_try(option) for option in args.gate or CAUTIONS}
+    config = overridden(Config(), Namespace(**vars(args) | {"gate": None}))
+    tallies, left_out = try_on_files(args.inputs, config, list(gates.values()), args.priority)
     totals = {option: summarise([row[column] for row in tallies.values()]) for column, option in enumerate(gates)}
     each = {
         option: {name: summarise([row[column]]) for name, row in tallies.items()}
@@ -187,42 +173,3 @@ def run(args: Namespace) -> None:
     else:
         lines = [*side_by_side(totals, len(tallies), left_out), *each_recording(each)]
         print(*map(for_terminal, lines), sep="\n")
-
-
-def _try_all(args: Namespace, gates: list[GateSettings | None]) -> tuple[dict[str, list[Tally]], list[str]]:
-    """By recording; and the files in folders that could not be opened, such as a list of labels."""
-    config = overridden(Config(), Namespace(**vars(args) | {"gate": None}))
-    priorities = [priority for priority in args.priority if priority != MESSAGE.priority]
-    opened = recording_opener(args)
-    paths = {path.resolve(): path for given in args.inputs for path in _files_of(given)}
-    tallies, left_out = {}, []
-    for path in paths.values():
-        try:
-            recording = opened(path)
-        except UserError as error:
-            if path in args.inputs:
-                raise
-            log.warning("leaving out %s", error)
-            left_out.append(str(path))
-            continue
-        with recording:
-            tallies[str(path)] = try_gates(str(path), recording, config, gates, priorities)
-    if not tallies:
-        raise UserError("none of the files could be read as a recording")
-    return tallies, left_out
-
-
-def _files_of(given: Path) -> Iterator[Path]:
-    """Of a folder's trips, those that count in a study."""
-    if not given.is_dir():
-        yield given
-        return
-    found = [path for path in files_in(given) if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)]
-    if not found:
-        raise UserError(f"{given}: has no file that ends in {', '.join(SUFFIXES)}; give any other by its name")
-    counted = counted_in(given)
-    if counted.excluded:
-        log.info("%s: left out the trips that the study excludes (%d)", given, len(counted.excluded))
-    if not (found := [path for path in found if path in counted.trips or not path.name.endswith(SUFFIX)]):
-        raise UserError(f"{given}: all of its trips are excluded or forgotten")
-    yield from found

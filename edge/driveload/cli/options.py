@@ -1,8 +1,6 @@
 """The options that several commands share."""
 
-import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
 from pathlib import Path
 
 from driveload.core.driver import Assignment, one_line
@@ -10,8 +8,6 @@ from driveload.core.errors import UserError
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.sources.recording import Recording, open_recording
 from driveload.vehicles.profile import load_vehicle
-
-log = logging.getLogger(__name__)
 
 
 def add_recording_options(parser: ArgumentParser) -> None:
@@ -29,11 +25,6 @@ def recording_from(args: Namespace) -> Recording:
     """Opens `args.input` as the options of `add_recording_options` say."""
     vehicle = load_vehicle(args.vehicle) if args.vehicle else None
     return open_recording(Path(args.input), vehicle, args.interface)
-
-
-def report_counts(what: str, counts: Mapping[str, int]) -> None:
-    if listed := ", ".join(f"{name} {count}" for name, count in counts.items() if count):
-        log.warning("%s: %s", what, listed)
 
 
 def add_study_options(parser: ArgumentParser) -> None:

@@ -5,18 +5,29 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from driveload.cli.engine_options import add_engine_options, check_served_speed, overridden, recording_opener, speed
-from driveload.cli.options import add_recording_options, report_counts
+from driveload.cli.engine_options import add_engine_options, check_served_speed, overridden, speed
+from driveload.cli.options import add_recording_options
 from driveload.core.assisted import ANSWER
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.stopping import stop_signal
 from driveload.service.config import Config, names_a_car
-from driveload.service.replay import Evidence, Steps, looped, open_runtime, play, start_of, steps_of, without_replaced
+from driveload.service.replay import (
+    Evidence,
+    Steps,
+    ids_of_recording,
+    looped,
+    open_runtime,
+    open_source,
+    play,
+    report_losses,
+    start_of,
+    steps_of,
+    without_replaced,
+)
 from driveload.service.runtime import Runtime, Start
 from driveload.sinks.lines import Lines
 from driveload.sources.recording import Recording
@@ -62,16 +73,14 @@ def run(args: Namespace) -> int:
     _refuse_clashes(args)
     config = overridden(Config(), args)
     with ExitStack() as stack:
-        recording = stack.enter_context(_open(args))
+        recording = stack.enter_context(open_source(Path(args.input), config))
         inputs = args.input, args.vehicle, args.model, args.messages, args.map
         endless = args.serve or args.loop
         out = stack.enter_context(open_output(args.out, STATES, *inputs, endless=endless))
         voice = _voice(config, args.speed, stack)
         start = start_of(recording, config)
         if config.data:
-            from driveload.service.replay import ids_of_recording
-
-            start = replace(start, drive_ids=ids_of_recording(Path(args.input), partial(_open, args), config.driver))
+            start = replace(start, drive_ids=ids_of_recording(Path(args.input), config))
         stopped = stop_signal() if endless else bool
         listeners = _open_listeners(config, args, stack) if args.serve else []
         runtime = stack.enter_context(open_runtime(config, start, served=args.serve))
@@ -87,22 +96,11 @@ def run(args: Namespace) -> int:
             play(runtime, steps, args.speed, args.start, stopped)
         if args.serve and not stopped():
             log.info("the recording has ended; --loop would play it again")
-        _report(runtime, args)
+        report_losses(runtime, config)
         lack = None if endless else evidence.lack()
     if lack:  # not an error, which would withhold the states that show it
         log.error("%s: no tick had evidence of workload, so the gate never opened: %s", args.input, lack)
     return 1 if lack else 0
-
-
-def _report(runtime: Runtime, args: Namespace) -> None:
-    if runtime.map and runtime.map.unmatched:
-        log.warning("%s gave no road, since the recording %s", args.map, runtime.map.unmatched)
-    if decoder := runtime.engine.kernel.decoder:
-        report_counts("the decoder counted", decoder.counts())
-
-
-def _open(args: Namespace) -> Recording:
-    return recording_opener(args)(Path(args.input))
 
 
 def _voice(config: Config, pace: float | None, stack: ExitStack) -> "Voice | None":
@@ -159,7 +157,7 @@ def _refuse_clashes(args: Namespace) -> None:
 
 def _steps(recording: Recording, start: Start, config: Config, args: Namespace) -> Steps:
     def another_lap() -> Steps:
-        with _open(args) as again:
+        with open_source(Path(args.input), config) as again:
             yield from steps_of(again.spans)
 
     steps = steps_of(recording.spans)
@@ -168,8 +166,7 @@ def _steps(recording: Recording, start: Start, config: Config, args: Namespace) 
 
 
 def _play_with_messages(runtime: Runtime, steps: Steps, args: Namespace) -> None:
-    from driveload.service.planned_messages import PlannedMessages
-    from driveload.sources.tables.message_file import read_messages
+    from driveload.service.planned_messages import PlannedMessages, read_messages
 
     planned = PlannedMessages(runtime, read_messages(args.messages))
     runtime.sinks.append(planned)

@@ -11,10 +11,9 @@ from driveload.cli.install import Board, add_board_options
 from driveload.cli.options import add_study_options, wanted_study
 from driveload.core.errors import UserError
 from driveload.storage.folder import DataFolder
-from driveload.storage.prompts import prompts_in
 from driveload.storage.schema import AMENDED
 from driveload.storage.sending import Sender
-from driveload.storage.trip import Trip
+from driveload.storage.trip import Trip, prompts_in
 from driveload.storage.writer import change_header
 
 

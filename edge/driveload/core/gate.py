@@ -1,10 +1,16 @@
 """The gate's reasons, and the settings of its policy. docs/reference/gate.md describes both."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
 
-from driveload.core.errors import suggest
-from driveload.core.settings import Section
+import numpy as np
+
+from driveload.core.errors import UserError, suggest
+from driveload.core.settings import Section, read_text
 
 # As driveload_native/manoeuvres.pxd orders them. Of several at once, the first is the reason.
 MANOEUVRES = (
@@ -56,6 +62,7 @@ MEANINGS = {
 }
 
 CAUTIONS = {"relaxed": 0.0, "balanced": 0.5, "cautious": 1.0}
+GateChoice: TypeAlias = str | float | PathLike[str] | Mapping[str, str | float | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +98,53 @@ def _setting(section: Section, key: str) -> float:
     if not 0 <= value <= largest:
         raise section.error(f"'{key}' must be from 0 to {largest}, not {value:g}")
     return value
+
+
+def gate_settings(*options: str) -> dict[str, Any]:
+    """Of `--gate` options. Of two values for one key, the later holds."""
+    settings: dict[str, Any] = {}
+    for option in options:
+        if _names_a_file(option) and Path(option).is_file():  # whose name may have a comma
+            settings |= _from_file(Path(option))
+            continue
+        if re.search(r"\d,\d", option):
+            raise UserError(f"--gate {option}: write a decimal point, not a comma; or give each setting its own --gate")
+        for part in map(str.strip, option.split(",")):
+            settings |= _from_file(Path(part)) if _names_a_file(part) else _from_words(part, f"--gate {option}")
+    return settings
+
+
+def _names_a_file(text: str) -> bool:
+    return text.lower().endswith(".toml")
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    """Every key, so that the gate is just as it would be in a car with this file, whatever a trip has stored."""
+    top = Section.parse(read_text(path), str(path))
+    if "gate" not in top.values:
+        raise top.error("it has no [gate] table")
+    return asdict(GateSettings(**read_gate(top.section("gate"))))
+
+
+def _from_words(text: str, origin: str) -> dict[str, float]:
+    key, _, word = text.partition("=") if "=" in text else ("caution", "", text)
+    value: float | str
+    try:
+        value = float(word)
+    except ValueError:
+        value = word.strip()
+    return read_gate(Section({key.strip().lower(): value}, origin))
+
+
+def gate_of(choice: GateChoice | None) -> dict[str, Any]:
+    """The settings that a `gate=` keyword gives: what `--gate` takes, a number, or the keys of a `[gate]` table."""
+    if choice is None:
+        return {}
+    if isinstance(choice, str | PathLike):
+        return gate_settings(str(choice))
+    given = choice if isinstance(choice, Mapping) else {"caution": choice}
+    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in given.items()}
+    return read_gate(Section(plain, "gate"))
 
 
 def gate_in_words(settings: Mapping[str, float | None]) -> str:

@@ -1,24 +1,32 @@
-"""Plays a recording once, through an engine for each of several settings of the gate."""
+"""Plays each recording once, through an engine for each of several settings of the gate."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
-from driveload.core.gate import GateSettings
+from driveload.bundle.loading import Bundle, load_bundle
+from driveload.core.errors import UserError
+from driveload.core.gate import GateChoice, GateSettings, gate_of
 from driveload.core.gate_summary import MESSAGE, Flags, Tally, runs, tally
 from driveload.core.records import SECOND, TICK, Inputs, Int64s
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, start_of, without_replaced
+from driveload.service.replay import open_runtime, open_source, start_of, without_replaced
 from driveload.service.runtime import Runtime
 from driveload.sources.recording import Recording
+from driveload.storage.counting import counted_in
 from driveload.storage.exclusions import without_excluded
+from driveload.storage.names import files_in
+from driveload.storage.schema import SUFFIX
 
 log = logging.getLogger(__name__)
 
+RECORDED = "recorded"  # in place of a gate: the one that a replay would use
+SUFFIXES = (".trip", ".csv", ".tsv", ".txt", ".log", ".asc", ".blf", ".trc", ".mf4")  # of what a folder is searched for
 GAP = 5 * SECOND  # a longer silence is a gap in the recording, and no fault of the gate's
 LONG_STANDSTILL = 300 * SECOND  # no red light lasts longer, so it counts as parked, which many cars do not report
 
@@ -39,15 +47,50 @@ class _Trial:
                 flags.append(self.runtime.engine.has_room(priority, MESSAGE.duration))
 
 
+def gate_to_try(choice: GateChoice) -> GateSettings | None:
+    return None if str(choice).lower() == RECORDED else GateSettings(**gate_of(choice))
+
+
+def try_on_files(
+    inputs: Sequence[Path],
+    config: Config,
+    gates: Sequence[GateSettings | None],
+    priorities: Sequence[str] = (),
+    bundle: Bundle | None = None,
+) -> tuple[dict[str, list[Tally]], list[str]]:
+    """The tallies by recording; and the files in folders that could not be opened, such as a list of labels."""
+    # A wrong profile or bundle is no fault of a recording's, so it is refused first.
+    config.load_vehicle()
+    bundle = bundle or (load_bundle(config.model) if config.model else None)
+    paths = {path.resolve(): path for given in inputs for path in _files_of(given)}
+    tallies, left_out = {}, []
+    for path in paths.values():
+        try:
+            recording = open_source(path, config, bundle)
+        except UserError as error:
+            if path in inputs:
+                raise
+            log.warning("leaving out %s", error)
+            left_out.append(str(path))
+            continue
+        with recording:
+            tallies[str(path)] = try_gates(str(path), recording, config, gates, priorities, bundle)
+    if not tallies:
+        raise UserError("none of the files could be read as a recording")
+    return tallies, left_out
+
+
 def try_gates(
     name: str,
     recording: Recording,
     config: Config,
     gates: Sequence[GateSettings | None],
     priorities: Sequence[str] = (),
+    bundle: Bundle | None = None,
 ) -> list[Tally]:
     """A tally for each of `gates`, where None is what a replay would use. `priorities` are besides the ordinary one."""
-    start = start_of(recording, config)
+    priorities = [priority for priority in priorities if priority != MESSAGE.priority]
+    start = start_of(recording, config, bundle)
     starts = [replace(start, options=replace(start.options, gate=gate)) if gate else start for gate in gates]
     ticks: list[int] = []
     heard: list[bool] = []
@@ -64,21 +107,37 @@ def try_gates(
         if (feed := trials[0].runtime.map) and feed.unmatched:
             log.warning("%s gave no road, since %s %s", config.map, name, feed.unmatched)
     t, motions = np.array(ticks, np.int64), np.array(trials[0].motions, object)
-    kept = ~_lasting(t, ~np.array(heard, bool), GAP)
+    counted = ~_lasting(t, ~np.array(heard, bool), GAP)
     parked = (motions == "parked") | _lasting(t, motions == "standing", LONG_STANDSTILL)
     trip = recording.trip
     labels = without_excluded(trip.labels(), trip.path) if trip and trip.header.phase != "practice" else []
     return [
         tally(
             name,
-            t[kept],
-            compress(trial.reasons, kept),
-            parked[kept],
-            {priority: np.array(flags, bool)[kept] for priority, flags in trial.may_begin.items()},
+            t[counted],
+            compress(trial.reasons, counted),
+            parked[counted],
+            {priority: np.array(flags, bool)[counted] for priority, flags in trial.may_begin.items()},
             labels or None,
         )
         for trial in trials
     ]
+
+
+def _files_of(given: Path) -> Iterator[Path]:
+    """Of a folder's trips, those that count in a study."""
+    if not given.is_dir():
+        yield given
+        return
+    found = [path for path in files_in(given) if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)]
+    if not found:
+        raise UserError(f"{given}: has no file that ends in {', '.join(SUFFIXES)}; give any other by its name")
+    counted = counted_in(given)
+    if counted.excluded:
+        log.info("%s: left out the trips that the study excludes (%d)", given, len(counted.excluded))
+    if not (found := [path for path in found if path in counted.trips or not path.name.endswith(SUFFIX)]):
+        raise UserError(f"{given}: all of its trips are excluded or forgotten")
+    yield from found
 
 
 def _lasting(t: Int64s, flags: Flags, longer_than: int) -> Flags:

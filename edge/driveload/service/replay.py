@@ -6,8 +6,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from driveload.bundle.loading import load_bundle, read_bundle
+from driveload.bundle.loading import Bundle, load_bundle, read_bundle
+from driveload.bundle.model import own_channels
 from driveload.core.channels import DRIVING
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
@@ -18,14 +20,18 @@ from driveload.core.settings import Section
 from driveload.core.span import Span
 from driveload.core.state import State
 from driveload.estimators.base import JOB_ANSWER, Options
+from driveload.estimators.table import usual_channels
 from driveload.estimators.workload import WARM_UP
 from driveload.service.config import Config
 from driveload.service.runtime import SWAP, Runtime, Start, shifted
 from driveload.service.wiring import new_runtime, recorded_runtime
 from driveload.sources.clock import Clock
-from driveload.sources.recording import Recording
+from driveload.sources.recording import Recording, open_recording, report_counts
 from driveload.storage.drive_ids import content_of, digest, ids_of
 from driveload.storage.schema import TripHeader
+
+if TYPE_CHECKING:
+    from driveload.sources.tables.timed_rows import TimedRows
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +40,21 @@ Steps = Iterator[tuple[int, Inputs]]
 _HEAD = 1 << 20
 
 
-def start_of(recording: Recording, config: Config) -> Start:
+def open_source(source: "Path | TimedRows", config: Config, bundle: Bundle | None = None) -> Recording:
+    """A table may have columns for the bundle's own channels, and for those that its estimators take.
+
+    Here and below, `bundle` is `config.model`, where the caller has loaded it already.
+    """
+    models = (bundle or load_bundle(config.model)).models if config.model else ()
+    return open_recording(source, config.load_vehicle(), config.interface, own_channels(models), usual_channels(models))
+
+
+def start_of(recording: Recording, config: Config, bundle: Bundle | None = None) -> Start:
     """A trip starts as it did live, with its own bundle, filter, gate and study, except where the settings differ."""
     trip = recording.trip
     contents = trip.bundles().values() if trip and config.model is None else ()
     own = [read_bundle(memoryview(content), f"a bundle in {trip and trip.path}") for content in contents]
-    bundle = own[0] if own else load_bundle(config.model)
+    bundle = own[0] if own else bundle or load_bundle(config.model)
     start = Start(bundle, recording.vehicle, recording.channels, config.filter or "default", "replay")
     if trip is None:
         return replace(start, options=config.options)
@@ -105,7 +120,7 @@ def without_replaced(steps: Steps, start: Start, config: Config, own_messages: b
     replaced |= dict.fromkeys(("submit", "cancel", "speaking"), own_messages)
     context = config.context
 
-    def kept(events: Iterable[Event]) -> Iterator[Event]:
+    def remaining(events: Iterable[Event]) -> Iterator[Event]:
         for event in events:
             if event.kind != "context":
                 if not replaced.get(event.kind):
@@ -114,7 +129,7 @@ def without_replaced(steps: Steps, start: Start, config: Config, own_messages: b
                 yield event._replace(data={key: value for key, value in event.data.items() if key not in context})
 
     for t, inputs in steps:
-        yield t, inputs._replace(events=tuple(kept(inputs.events))) if inputs.events else inputs
+        yield t, inputs._replace(events=tuple(remaining(inputs.events))) if inputs.events else inputs
 
 
 def looped(first_lap: Steps, another_lap: Callable[[], Steps], start: int) -> Steps:
@@ -163,19 +178,28 @@ def play(
             return
 
 
-def ids_of_recording(path: Path, open_again: Callable[[], Recording], driver: str | None) -> tuple[str, ...]:
+def report_losses(runtime: Runtime, config: Config) -> None:
+    """At the end of a replay: what the map could not match, and the frames that the decoder could not use."""
+    if runtime.map and runtime.map.unmatched:
+        log.warning("%s gave no road, since the recording %s", config.map, runtime.map.unmatched)
+    if decoder := runtime.engine.kernel.decoder:
+        report_counts("the decoder counted", decoder.counts())
+
+
+def ids_of_recording(source: "Path | TimedRows", config: Config) -> tuple[str, ...]:
     """A pipe cannot be read again, so its trip gets its id from what it holds, once it is recorded."""
-    if str(path) == "-" or not path.is_file():
+    path = source if isinstance(source, Path) else None
+    if path and (str(path) == "-" or not path.is_file()):
         return ()
     logging.disable(logging.WARNING)  # the replay itself gives every notice
     try:
-        with open_again() as recording:
+        with open_source(source, config) as recording:
             if recording.trip:
                 return ids_of(recording.trip)
-            content = content_of(TripHeader(driver=Driver(driver)), recording.spans)
+            content = content_of(TripHeader(driver=Driver(config.driver)), recording.spans)
     finally:
         logging.disable(logging.NOTSET)
-    if not content.by_opening:
+    if not (path and content.by_opening):
         return (content.id,)
     # Another profile keeps other frames of a log, and then only the file is the same.
     with path.open("rb") as file:
@@ -203,7 +227,7 @@ class Evidence:
             return None
         heard, disbelieved = self._heard(), self._runtime.engine.kernel.disbelieved
         if disbelieved:
-            return f"too little is left without {', '.join(disbelieved)}; mend what physics contradicts, as said above"
+            return f"too little is left without {', '.join(disbelieved)}; mend what physics contradicts, as given above"
         if not heard:
             return f"it has none of the driving signals: {', '.join(DRIVING)}"
         if (seconds := self._runtime.now / SECOND) <= WARM_UP / SECOND:

@@ -215,7 +215,7 @@ class Runtime:
             self.command("context", found)
         if self.watch and (news := self.watch.follow(shifted(inputs, self._began) if self._began else inputs)):
             self.command(CONTRADICTION, news.data)
-        line = self._line_of(state)
+        line = self._line_of(state) if self.sinks or self.keeper else b""
         for sink in self.sinks:
             sink(t, state, line)
         if self.keeper:

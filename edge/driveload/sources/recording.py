@@ -1,7 +1,8 @@
-"""Any recording (a CAN log, a table or a trip) as a stream of spans."""
+"""Any recording (a CAN log, a table or a trip) as a stream of spans, checked against physics."""
 
+import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -25,65 +26,13 @@ from driveload.vehicles.model import Vehicle
 
 if TYPE_CHECKING:
     from driveload.sources.tables.table import Table
+    from driveload.sources.tables.timed_rows import TimedRows
     from driveload.storage.trip import Trip
+
+log = logging.getLogger(__name__)
 
 MOST_HELD = 16 << 20  # bytes
 _SPAN_BYTES = 1024  # besides its arrays
-
-
-def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
-    """The inputs stay as they are. The engine is told by an event, so a trip keeps both, and replays as it ran.
-
-    Spans wait until they have been judged, and the first ones until there has been enough driving to judge by.
-    """
-    held: deque[Span] = deque()
-    size, is_first = 0, True
-
-    def release() -> Iterator[Span]:
-        if held:
-            held[0] = _told(held[0], watch.news(), origin)
-        while held:
-            yield held.popleft()
-
-    for span in spans:
-        held.append(span)
-        size += _SPAN_BYTES + span.frames.nbytes + span.samples.nbytes + 3 * span.ticks.nbytes
-        judged = watch.add(span.frames, span.samples)
-        if size > MOST_HELD or (judged and (not is_first or watch.physics.is_settled)):
-            yield from release()
-            size, is_first = 0, False
-    watch.physics.finish()
-    if not held and (found := watch.news()):
-        report(origin, found)
-    yield from release()
-
-
-def checked_as_it_comes(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
-    """For a pipe, which may be a live bus and must not be kept waiting."""
-    t = 0
-    for span in spans:
-        t = int(span.ticks[-1])
-        yield _told(span, watch.news(), origin) if watch.add(span.frames, span.samples) else span
-    watch.physics.finish()
-    if found := watch.news():
-        report(origin, found, t / SECOND)
-
-
-def without_contradictions(spans: Iterable[Span]) -> Iterator[Span]:
-    """For a trip that is read by another profile than its own."""
-    for span in spans:
-        events = ((t, span.events[t]) for t in span.ticks.tolist() if t in span.events)
-        kept = {t: tuple(event for event in taken if event.kind != CONTRADICTION) for t, taken in events}
-        yield replace(span, events=kept)
-
-
-def _told(span: Span, found: Contradiction | None, origin: str) -> Span:
-    if found is None:
-        return span
-    t = int(span.ticks[0])
-    report(origin, found, t / SECOND)
-    event = Event(t, CONTRADICTION, found.data)
-    return replace(span, events={**span.events, t: (event, *span.events.get(t, ()))})
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,42 +54,57 @@ class Recording:
 
 
 def open_recording(
-    path: Path,
+    source: "Path | TimedRows",
     vehicle: Vehicle | None,
     interfaces: Sequence[str] = (),
     own: Iterable[Channel] = (),
     usual: Iterable[Channel] = (),
     check: bool = True,
 ) -> Recording:
-    """Reads just enough to refuse a wrong file now, before the caller has begun to write.
+    """A file, or a table's rows. It reads just enough to refuse a wrong one now, before the caller has begun to write.
 
     `interfaces` names the log's interface for each of the profile's buses. A table may have columns for `own`, and
     for those of `usual` that nothing else declares. With `check`, its events tell which channels physics contradicts.
     """
     with ExitStack() as resources:
-        stream = resources.enter_context(open_stream(path))
-        if stream.head.startswith(TRIP_MAGIC):
-            return _open_trip(path, vehicle, own, check, resources)
-        channels = (vehicle.channels if vehicle else Channels()).extended(own)
-        if can_log := can_log_in(stream):
-            resources.callback(can_log.skipped.report)
-            batches = wanted_frames(can_log, vehicle or _ask_for_vehicle(stream.name), interfaces)
-            spans, declared = spans_of(batches, stream.name), Declarations(vehicle)
+        can_log, is_pipe = None, False
+        if isinstance(source, Path):
+            stream = resources.enter_context(open_stream(source))
+            if stream.head.startswith(TRIP_MAGIC):
+                return _open_trip(source, vehicle, own, check, resources)
+            origin, can_log, is_pipe = stream.name, can_log_in(stream), stream.is_pipe
         else:
-            undeclared = [channel for channel in usual if channel.name not in channels]
-            channels = channels.extended(undeclared[: MAX_CHANNELS - len(channels)])
-            table = _table_in(stream, channels)
+            origin = source.sheet.origin
+        channels = (vehicle.channels if vehicle else Channels()).extended(own)
+        if can_log:
+            resources.callback(can_log.skipped.report)
+            batches = wanted_frames(can_log, vehicle or _ask_for_vehicle(origin), interfaces)
+            spans, declared = spans_of(batches, origin), Declarations(vehicle)
+        else:
+            channels = with_usual(channels, usual)
+            table = _table_in(stream if isinstance(source, Path) else source, channels)
             resources.callback(table.skipped.report)
             spans, declared = table.spans(), Declarations(None, "table", table.sizes)
         first = next(spans, None)
         if first is None:
-            raise UserError(f"{stream.name}: it holds no samples")
+            raise UserError(f"{origin}: it holds no samples")
         spans = chain([first], spans)
-        if check and stream.is_pipe:
-            spans = checked_as_it_comes(spans, Watch(vehicle, declared, LIVE_SECONDS), stream.name)
+        if check and is_pipe:
+            spans = checked_as_it_comes(spans, Watch(vehicle, declared, LIVE_SECONDS), origin)
         elif check:
-            spans = checked(spans, Watch(vehicle, declared), stream.name)
+            spans = checked(spans, Watch(vehicle, declared), origin)
         return Recording(vehicle, channels, spans, None, declared, resources.pop_all())
+
+
+def with_usual(channels: Channels, usual: Iterable[Channel]) -> Channels:
+    """Adds those that nothing else declares, as far as there is room."""
+    undeclared = [channel for channel in usual if channel.name not in channels]
+    return channels.extended(undeclared[: MAX_CHANNELS - len(channels)])
+
+
+def report_counts(what: str, counts: Mapping[str, int]) -> None:
+    if listed := ", ".join(f"{name} {count}" for name, count in counts.items() if count):
+        log.warning("%s: %s", what, listed)
 
 
 def _ask_for_vehicle(origin: str) -> Vehicle:
@@ -152,12 +116,14 @@ def _ask_for_vehicle(origin: str) -> Vehicle:
     )
 
 
-def _table_in(stream: Stream, channels: Channels) -> "Table":
-    from driveload.sources.tables.table import find_table
+def _table_in(source: "Stream | TimedRows", channels: Channels) -> "Table":
+    from driveload.sources.tables.table import Table, find_table
 
-    table = find_table(stream, channels)
+    if not isinstance(source, Stream):
+        return Table(source, channels)
+    table = find_table(source, channels)
     if table is None:
-        raise UserError(f"{stream.name}: {why_unreadable(stream)}")
+        raise UserError(f"{source.name}: {why_unreadable(source)}")
     return table
 
 
@@ -204,3 +170,58 @@ def _renumbered(spans: Iterator[Span], positions: list[int]) -> Iterator[Span]:
         samples = span.samples.copy()
         samples["channel"] = np.take(positions, samples["channel"])
         yield replace(span, samples=samples)
+
+
+def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
+    """The inputs stay as they are. The engine is told by an event, so a trip keeps both, and replays as it ran.
+
+    Spans wait until they have been judged, and the first ones until there has been enough driving to judge by.
+    """
+    held: deque[Span] = deque()
+    size, is_first = 0, True
+
+    def release() -> Iterator[Span]:
+        if held:
+            held[0] = _with_contradiction(held[0], watch.news(), origin)
+        while held:
+            yield held.popleft()
+
+    for span in spans:
+        held.append(span)
+        size += _SPAN_BYTES + span.frames.nbytes + span.samples.nbytes + 3 * span.ticks.nbytes
+        judged = watch.add(span.frames, span.samples)
+        if size > MOST_HELD or (judged and (not is_first or watch.physics.is_settled)):
+            yield from release()
+            size, is_first = 0, False
+    watch.physics.finish()
+    if not held and (found := watch.news()):
+        report(origin, found)
+    yield from release()
+
+
+def checked_as_it_comes(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
+    """For a pipe, which may be a live bus and must not be kept waiting."""
+    t = 0
+    for span in spans:
+        t = int(span.ticks[-1])
+        yield _with_contradiction(span, watch.news(), origin) if watch.add(span.frames, span.samples) else span
+    watch.physics.finish()
+    if found := watch.news():
+        report(origin, found, t / SECOND)
+
+
+def without_contradictions(spans: Iterable[Span]) -> Iterator[Span]:
+    """For a trip that is read by another profile than its own."""
+    for span in spans:
+        events = ((t, span.events[t]) for t in span.ticks.tolist() if t in span.events)
+        others = {t: tuple(event for event in taken if event.kind != CONTRADICTION) for t, taken in events}
+        yield replace(span, events=others)
+
+
+def _with_contradiction(span: Span, found: Contradiction | None, origin: str) -> Span:
+    if found is None:
+        return span
+    t = int(span.ticks[0])
+    report(origin, found, t / SECOND)
+    event = Event(t, CONTRADICTION, found.data)
+    return replace(span, events={**span.events, t: (event, *span.events.get(t, ()))})

@@ -1,4 +1,4 @@
-"""Puts a recording's frames or samples on the engine's clock, and deals them out to ticks."""
+"""Puts a recording's frames or samples on the engine's clock, and gives each to its tick."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ def spans_of(batches: Iterable[Frames], origin: str) -> Iterator[Span]:
         records = join([waiting, batch], batch)
         reached = np.concatenate([np.full(len(waiting), first_tick), clock.restamp(records["t"][len(waiting) :])])
         reached.clip(min=first_tick, out=reached)
-        last_tick = _tick_of(int(reached[-1]))
+        last_tick = tick_of(int(reached[-1]))
         done = 0
         for ticks in _ticks(reached, first_tick, last_tick):
             ends = np.searchsorted(reached, ticks, side="right")
@@ -40,7 +40,8 @@ def spans_of(batches: Iterable[Frames], origin: str) -> Iterator[Span]:
         yield _span(np.array([first_tick], np.int64), waiting, np.array([len(waiting)], np.int64))
 
 
-def _tick_of(t: int) -> int:
+def tick_of(t: int) -> int:
+    """The tick that takes an input with this stamp."""
     return -(-t // TICK) * TICK
 
 
@@ -49,8 +50,8 @@ def _ticks(reached: Int64s, start: int, stop: int) -> Iterator[Int64s]:
     before = np.concatenate([[start], reached[:-1]])
     runs = []
     for gap in np.flatnonzero(reached - before > MAX_SILENCE):
-        resume = _tick_of(int(reached[gap]))
-        runs.append((start, min(_tick_of(int(before[gap])) + MAX_SILENCE + TICK, resume)))
+        resume = tick_of(int(reached[gap]))
+        runs.append((start, min(tick_of(int(before[gap])) + MAX_SILENCE + TICK, resume)))
         start = resume
     for first, end in [*runs, (start, stop)]:
         for piece in range(first, end, MAX_TICKS_PER_SPAN * TICK):

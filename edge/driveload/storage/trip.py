@@ -14,9 +14,10 @@ from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, TICK, Event
 from driveload.core.span import Span
+from driveload.estimators.pdt.scoring import Prompt, prompts_of
 from driveload.storage.chunks import LONGEST, decode, inflate
 from driveload.storage.opening import damaged, open_read_only
-from driveload.storage.schema import GAP, TripHeader, checked_label, listed_channels, log_of, to_json, unsealed
+from driveload.storage.schema import AMENDED, GAP, TripHeader, checked_label, listed_channels, log_of, to_json, unsealed
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -90,8 +91,8 @@ class Trip:
     def fingerprint(self) -> str:
         """The same for a trip and a whole copy of it, with its log folded in or not, until either gains or changes."""
         header = self.header
-        said = zlib.crc32(to_json([header.driver.name, header.condition, header.phase, header.notes]).encode())
-        return f"{self._last_chunk}-{self.count('events')}-{self.count('labels')}-{said:08x}"
+        crc = zlib.crc32(to_json([header.driver.name, header.condition, header.phase, header.notes]).encode())
+        return f"{self._last_chunk}-{self.count('events')}-{self.count('labels')}-{crc:08x}"
 
     def count(self, table: Literal["events", "labels"]) -> int:
         """Its rows, sound or not. A pull asks this of every trip on a board, so they are not checked."""
@@ -218,3 +219,19 @@ def _event(tick: int | None, t: Any, kind: Any, text: str) -> tuple[int | None, 
     if not (isinstance(t, int) and isinstance(kind, str) and isinstance(data, dict)):
         raise TypeError("not an event")
     return tick, Event(t, kind, data)
+
+
+def prompts_in(trip: Trip, phase: str | None = None) -> list[Prompt]:
+    """`phase`, or one that was set afterwards, overrules the phase that the task recorded."""
+    header, events = trip.header, trip.events()
+    if phase is None and any("phase" in note["was"] for note in header.notes.get(AMENDED, [])):
+        phase = header.phase
+    if phase is not None:
+        events = [
+            event._replace(data={**event.data, "phase": phase}) if event.kind == "pdt" else event for event in events
+        ]
+    try:
+        end = round(trip.duration * SECOND)
+        return prompts_of(events, end=end, driver=header.driver.name, phase=phase or header.phase)
+    except UserError as error:
+        raise UserError(f"{trip.path}: {error}") from None

@@ -15,12 +15,11 @@ from driveload.core.records import MISSING, SECOND, TICK, Event, Floats
 from driveload.estimators.pdt.protocols import MS
 from driveload.pdt.schedule import FLASHES
 from driveload.sources.recording import Recording, open_recording
+from driveload.sources.sample_rows import resampled
 from driveload.storage.copies import drivers_named
-from driveload.storage.prompts import prompts_in
 from driveload.storage.schema import TripHeader
-from driveload.storage.trip import Trip
+from driveload.storage.trip import Trip, prompts_in
 from driveload_tools.evaluation.cases import runs
-from driveload_tools.export.tables.sample_rows import resampled
 from driveload_tools.families.trees import with_nan
 from driveload_tools.report.estimates import Estimate
 from driveload_tools.study.labels import UNLABELLED

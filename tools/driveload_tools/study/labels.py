@@ -11,8 +11,7 @@ from driveload.core.messages import Message
 from driveload.core.records import SECOND, Int64s
 from driveload.estimators.pdt.protocols import RATIO_PROTOCOL
 from driveload.storage.exclusions import without_excluded
-from driveload.storage.prompts import prompts_in
-from driveload.storage.trip import Trip
+from driveload.storage.trip import Trip, prompts_in
 
 UNLABELLED = -1
 # A demand of the road counts from this long before it, since a message that began then would run into it.

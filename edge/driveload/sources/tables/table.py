@@ -1,19 +1,19 @@
 """Tables of samples: a column for each channel, or the rows `t,channel,value` that `decode` writes."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from driveload.core.channels import Channels
+from driveload.core.channels import OCCASIONAL, TOLERATED, Channel, Channels
 from driveload.core.errors import UserError
-from driveload.core.records import MAX_STEPS, SAMPLE, Floats, Int64s, Samples
+from driveload.core.records import MAX_STEPS, MISSING, SAMPLE, Floats, Int64s, Samples
 from driveload.core.span import Span
 from driveload.sources.stamps import check_unit, with_fine_stamps
 from driveload.sources.stream import Stream
 from driveload.sources.tables.cells import CellError, refuse_where
 from driveload.sources.tables.headings import TIME_UNITS, Column, NamedColumns, time_heading
-from driveload.sources.tables.readings import Readings
 from driveload.sources.tables.spreadsheet import Sheet, plain
 from driveload.sources.tables.timed_rows import TimedRows
 from driveload.sources.timeline import MAX_DISORDER, spans_of
@@ -21,6 +21,28 @@ from driveload.sources.timeline import MAX_DISORDER, spans_of
 log = logging.getLogger(__name__)
 
 MAX_NAMES = 1000
+
+
+class Readings:
+    """Counts them, since many impossible ones mean a wrong unit."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._impossible: Counter[str] = Counter()
+
+    def add(self, channel: Channel, steps: Floats) -> None:
+        values = steps[steps > MISSING] * channel.step
+        lowest, highest = channel.limits or (-np.inf, np.inf)
+        self.counts[channel.name] += len(values)
+        if channel.name in OCCASIONAL:
+            values = values[values != 0]  # a usual way to say that there is none
+        self._impossible[channel.name] += int(np.count_nonzero((values < lowest) | (values > highest)))
+
+    def report(self) -> None:
+        for name, count in self.counts.items():
+            if (impossible := self._impossible[name]) > TOLERATED * count:
+                share = 100 * impossible / count
+                log.warning("%.0f %% of '%s' is impossible, and counts as missing; check its unit", share, name)
 
 
 def find_table(stream: Stream, channels: Channels) -> "Table | None":
@@ -33,13 +55,13 @@ def find_table(stream: Stream, channels: Channels) -> "Table | None":
         return has_time(cells) and any(plain(cell).startswith(starts) for cell in cells)
 
     sheet = Sheet.find(stream.lines(recorded=True), stream.name, has_samples, has_time)
-    return Table(sheet, channels) if sheet else None
+    return Table(TimedRows(sheet), channels) if sheet else None
 
 
 class Table:
-    def __init__(self, sheet: Sheet, channels: Channels) -> None:
-        self._sheet, self._names = sheet, sheet.names
-        self._rows, self._named = TimedRows(sheet), NamedColumns(sheet, channels)
+    def __init__(self, rows: TimedRows, channels: Channels) -> None:
+        self._sheet, self._names = rows.sheet, rows.sheet.names
+        self._rows, self._named = rows, NamedColumns(rows.sheet, channels)
         self.skipped = self._rows.skipped
         self.sizes: dict[str, float] = {}  # of the unit that each channel is given in, as a multiple of its own
         self._readings = Readings()

@@ -42,14 +42,14 @@ class TimedRows:
         self.numbers = Numbers(sheet.separator)
         self.skipped = Skipped(sheet.origin)
         self.unnamed_step = 0.0  # between the first rows, if nothing says that the time is in seconds
-        self._sheet = sheet
+        self.sheet = sheet
         self._clock: ClockTimes | None = None
         self._began = False
 
     def with_units(self) -> tuple[list[str], Iterator[Block]]:
         """The headings and the rows. A row of words under the header gives the columns' units."""
-        blocks = self._sheet.blocks()
-        header, first = self._sheet.header, next(blocks, None)
+        blocks = self.sheet.blocks()
+        header, first = self.sheet.header, next(blocks, None)
         if first is None:
             return header, blocks
         for index, cells in enumerate(first.rows[:MAX_HEADER_ROWS]):
@@ -97,7 +97,7 @@ class TimedRows:
                 raise CellError(cells, 0, "may be a spreadsheet's date; head the column 't (days)' or 't (s)'")
             refuse_where(~(np.abs(seconds) < MAX_STAMP / SECOND), cells, "is too large; name its unit, as in 't (ms)'")
         except CellError as error:
-            raise self._sheet.error(lines[error.index], f"the time {error}") from None
+            raise self.sheet.error(lines[error.index], f"the time {error}") from None
         stamps = nanoseconds(seconds)
         if not (self._began or unit or self._clock):
             step = usual_step(stamps) / SECOND

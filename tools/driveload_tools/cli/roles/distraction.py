@@ -7,9 +7,8 @@ from itertools import chain
 from typing import Any
 
 from driveload.bundle.model import Model
-from driveload.cli.engine_options import gate_settings
 from driveload.core.errors import UserError, suggest
-from driveload.core.gate import GateSettings
+from driveload.core.gate import GateSettings, gate_settings
 from driveload.estimators.distraction.estimator import DISTRACTED, ROLE
 from driveload.estimators.distraction.inputs import sensor_of
 from driveload.storage.drivers import identity

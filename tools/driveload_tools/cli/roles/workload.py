@@ -6,8 +6,8 @@ from dataclasses import asdict
 from typing import Any
 
 from driveload.bundle.model import Model
-from driveload.cli.engine_options import add_gate_option, gate_settings
-from driveload.core.gate import GateSettings
+from driveload.cli.engine_options import add_gate_option
+from driveload.core.gate import GateSettings, gate_settings
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_tools.cli.options import some_of
 from driveload_tools.evaluation.prediction_file import write_predictions

@@ -1,33 +1,27 @@
 """The tables that `convert` writes, from one recording or from many trips."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from driveload.core.assisted import ANSWER, QUESTIONS, answers_in
 from driveload.core.channels import Channels
 from driveload.core.errors import UserError
-from driveload.core.labels import PROMPT_BEFORE_S, prompt_label
-from driveload.core.records import SECOND, Event
-from driveload.estimators.pdt.protocols import MS
-from driveload.sources.recording import Recording
-from driveload.storage.exclusions import exclusions_of, without_excluded
-from driveload.storage.names import trip_name
-from driveload.storage.prompts import prompts_in
-from driveload.storage.trip import Trip
-from driveload_tools.export.tables.sample_rows import (
+from driveload.core.records import SECOND
+from driveload.service.trip_tables import (
+    EVENT_COLUMNS,
+    PROMPT_COLUMNS,
     STATE_COLUMNS,
     States,
-    as_they_came,
+    event_cells,
     labels_at,
-    periods_in,
-    resampled,
-    values_at,
+    prompt_cells,
 )
+from driveload.sources.recording import Recording
+from driveload.sources.sample_rows import as_they_came, periods_in, resampled
+from driveload.storage.exclusions import exclusions_of, without_excluded
+from driveload.storage.names import trip_name
+from driveload.storage.trip import Trip
 from driveload_tools.export.tables.writing import Columns, Part
 from driveload_tools.study.episodes import drives
 
@@ -40,18 +34,6 @@ ANSWER_COLUMNS: dict[str, type] = {
 }
 
 _TRIP_COLUMNS = dict.fromkeys(("trip", "driver", "condition", "phase"), str)
-_EVENT_FIELDS = ("text", "source", "state", "detail")  # of markers and health events
-_PROMPT_COLUMNS = {
-    **_TRIP_COLUMNS,
-    "protocol": str,
-    "onset": float,
-    "outcome": str,
-    "response_ms": float,
-    "label": int,
-    "void": str,
-    "p_high": float,
-    "speed": float,
-}
 
 
 def answer_rows(trip: Trip) -> Iterator[dict[str, Any]]:
@@ -100,30 +82,14 @@ def samples_table(inputs: Inputs, rate: float | None, states: bool) -> tuple[Col
 
 
 def prompts_table(inputs: Inputs) -> tuple[Columns, Iterator[Part]]:
-    def parts() -> Iterator[Part]:
-        for trip, recording in _trips(inputs, "--table prompts"):
-            onsets, scores = _scored(trip)
-            if onsets:
-                times = np.array(onsets, np.int64)
-                car = {"p_high": States(trip).at(times)["p_high"], "speed": values_at(recording, "speed", times)}
-                yield {**_about(trip, inputs), "onset": times / SECOND, **scores, **car}
-
-    return _PROMPT_COLUMNS, parts()
+    trips = _trips(inputs, "--table prompts")
+    parts = (_about(trip, inputs) | cells for trip, recording in trips if (cells := prompt_cells(trip, recording)))
+    return _TRIP_COLUMNS | PROMPT_COLUMNS, parts
 
 
 def events_table(inputs: Inputs) -> tuple[Columns, Iterator[Part]]:
-    def parts() -> Iterator[Part]:
-        for trip, _ in _trips(inputs, "--table events"):
-            events = sorted((event for event in trip.events() if _is_notable(event)), key=attrgetter("t"))
-            yield {
-                **_about(trip, inputs),
-                "t": [event.t / SECOND for event in events],
-                "kind": [event.kind for event in events],
-                **{key: [_text(event.data.get(key)) for event in events] for key in _EVENT_FIELDS},
-                "data": [json.dumps(event.data, ensure_ascii=False) for event in events],
-            }
-
-    return {**_TRIP_COLUMNS, "t": float, **dict.fromkeys(("kind", *_EVENT_FIELDS, "data"), str)}, parts()
+    parts = (_about(trip, inputs) | event_cells(trip) for trip, _ in _trips(inputs, "--table events"))
+    return _TRIP_COLUMNS | EVENT_COLUMNS, parts
 
 
 def answers_table(inputs: Inputs) -> tuple[Columns, Iterator[Part]]:
@@ -139,23 +105,6 @@ def _trips(inputs: Inputs, option: str) -> Iterator[tuple[Trip, Recording]]:
     for path in inputs.paths:
         with inputs.open(path) as recording:
             yield _trip_of(recording, path, option), recording
-
-
-def _scored(trip: Trip) -> tuple[list[int], Part]:
-    prompts = prompts_in(trip)
-    if not prompts:  # an imported trip has the labels without the edges
-        labels = sorted(label for label in without_excluded(trip.labels(), trip.path) if label.source == "prompt")
-        onsets = [label.start + round(PROMPT_BEFORE_S * SECOND) for label in labels]
-        return onsets, {"label": [round(label.value) for label in labels]}
-    # A void prompt has no label, but an exclusion touches it where it would have had one.
-    asked = {prompt_label(prompt.onset, False): prompt for prompt in prompts}
-    prompts = [asked[label] for label in without_excluded(list(asked), trip.path)]
-    texts = ("driver", "phase", "protocol", "outcome", "void")
-    return [prompt.onset for prompt in prompts], {
-        **{key: [getattr(prompt, key) for prompt in prompts] for key in texts},
-        "response_ms": [None if prompt.response_time is None else prompt.response_time / MS for prompt in prompts],
-        "label": [None if prompt.label is None else round(prompt.label.value) for prompt in prompts],
-    }
 
 
 def _sample_parts(
@@ -178,12 +127,3 @@ def _about(trip: Trip, inputs: Inputs) -> Part:
     header = trip.header
     name = trip_name(trip.path, inputs.folder or trip.path.parent)
     return {"trip": name, "driver": header.driver.name, "condition": header.condition, "phase": header.phase}
-
-
-def _is_notable(event: Event) -> bool:
-    """The edges of prompts and presses have their own table, but a flash to line up video belongs here."""
-    return event.kind not in ("light", "button") or "purpose" in event.data
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)

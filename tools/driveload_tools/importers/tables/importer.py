@@ -18,7 +18,7 @@ from driveload.core.records import MISSING, NO_FRAMES, SAMPLE, SECOND, Floats, I
 from driveload.core.span import Span
 from driveload.sources.stamps import check_unit, rounded_to, spread
 from driveload.sources.stream import open_stream
-from driveload.sources.tables.readings import Readings
+from driveload.sources.tables.table import Readings
 from driveload.sources.timeline import spans_of
 from driveload.storage.schema import SUFFIX, TripHeader
 from driveload.storage.writer import write_whole_trip

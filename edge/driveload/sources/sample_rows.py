@@ -1,34 +1,19 @@
-"""A recording's samples as rows with a column for each channel, and the states and labels at those rows' times."""
+"""A recording's samples as rows, with a column for each channel."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import Any, TypeAlias, get_args
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
 from driveload.core.channels import Channel
-from driveload.core.columns import COLUMNS, columns_of
-from driveload.core.labels import Label, Source
 from driveload.core.records import MISSING, NO_SAMPLES, SECOND, TICK, Floats, Int64s, Samples
 from driveload.core.span import join
-from driveload.core.state import State
-from driveload.service.config import Config
-from driveload.service.replay import open_runtime, start_of, steps_of, without_replaced
-from driveload.sources.recording import Recording, open_recording
-from driveload.storage.trip import Trip
+from driveload.sources.recording import Recording
 from driveload.vehicles.decoding import decoder_for
 
 Rows: TypeAlias = tuple[Int64s, dict[str, Floats]]
 
 _LATEST = 10 * SECOND  # a sensor's sample may arrive this long after its stamp, and still be put in order
-
-_SOURCES = get_args(Source)
-_OF_STATE = {name: COLUMNS[name] for name in ("p_high", "level", "gate", "reason", "motion")}
-_STATES_AT_ONCE = 600
-STATE_COLUMNS = _OF_STATE | {f"label_{source}": float for source in _SOURCES}
-# Last, since scripts may take the others by position.
-STATE_COLUMNS |= {name: STATE_COLUMNS.pop(name) for name in ("reason", "label_demand")}
 
 
 def periods_in(recording: Recording) -> dict[str, float]:
@@ -133,55 +118,3 @@ def _in_order(recording: Recording) -> Iterator[tuple[Int64s, Samples]]:
             yield ticks[:ready], samples[:end]
             ticks, samples = ticks[ready:], samples[end:]
     yield ticks, samples
-
-
-class States:
-    """Reads forward only, so ask for rising times."""
-
-    def __init__(self, trip: Trip) -> None:
-        self._states = _cells_by_tick(_states_of(trip))
-        self._near: dict[int, tuple[Any, ...]] = {}
-        self._reached = -1
-
-    def at(self, times: Int64s) -> dict[str, Any]:
-        """The state of the tick at or just before each time."""
-        ticks, rows = np.unique(times // TICK, return_inverse=True)
-        wanted = set(ticks.tolist())
-        self._near = {tick: state for tick, state in self._near.items() if tick in wanted or tick == self._reached}
-        while len(ticks) and self._reached < ticks[-1] and (read := next(self._states, None)):
-            self._reached, state = read
-            if self._reached in wanted or self._reached > ticks[-1]:
-                self._near[self._reached] = state
-        table = np.full((len(ticks), len(_OF_STATE)), None)
-        for row, tick in enumerate(ticks.tolist()):
-            table[row] = self._near.get(tick)
-        return {name: table[rows, column].tolist() for column, name in enumerate(_OF_STATE)}
-
-
-def labels_at(labels: Iterable[Label], times: Int64s) -> dict[str, Any]:
-    """A label runs from its start to just before its end. Where two overlap, the later one holds."""
-    columns = {f"label_{source}": np.full(len(times), np.nan) for source in _SOURCES}
-    for label in sorted(labels):
-        if label.source in _SOURCES:
-            first, last = np.searchsorted(times, [label.start, label.end])
-            columns[f"label_{label.source}"][first:last] = label.value
-    return columns
-
-
-def _states_of(trip: Trip) -> Iterator[State]:
-    """Those that it published. An imported or a simulated trip has none, and gets those that `replay` would give."""
-    if next(trip.states(), None):
-        yield from map(json.loads, trip.states())
-        return
-    config = Config()
-    with open_recording(trip.path, vehicle=None) as recording:
-        start = start_of(recording, config)
-        with open_runtime(config, start) as runtime:
-            for t, inputs in without_replaced(steps_of(recording.spans), start, config, own_messages=False):
-                yield runtime.tick(t, inputs)
-
-
-def _cells_by_tick(states: Iterator[State]) -> Iterator[tuple[int, tuple[Any, ...]]]:
-    while batch := list(islice(states, _STATES_AT_ONCE)):
-        ticks = (round(state["t"] * SECOND / TICK) for state in batch)
-        yield from zip(ticks, zip(*columns_of(batch, _OF_STATE).values(), strict=True), strict=True)
