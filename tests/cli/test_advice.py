@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from driveload.cli.demo import TRIP
+from driveload import DEMO_TRIP
 from driveload.core.records import Event
 from driveload.estimators.advisor.rules import CASE_ROWS, learnt_groups
 from driveload_tools.evaluation.advisor.results import TRIVIAL, Trial, score
@@ -19,7 +19,7 @@ from support.trips import write_trip
 @pytest.fixture
 def study(tmp_path):
     (tmp_path / "study").mkdir()
-    (tmp_path / "study" / "one.trip").write_bytes(TRIP.read_bytes())
+    (tmp_path / "study" / "one.trip").write_bytes(DEMO_TRIP.read_bytes())
     return tmp_path / "study"
 
 
@@ -48,7 +48,7 @@ def test_from_training_to_the_car(in_process, study, tmp_path):
     results = json.loads(in_process("evaluate", "--role", "advice", "--model", bundle, "--json").stdout)
     assert results["data"] == "generated"
     assert all(results["cases"][kind]["as_the_score"] >= 75 for kind in KINDS)
-    assert in_process("replay", TRIP, "--model", bundle, "--use", "advice=svr").stdout
+    assert in_process("replay", DEMO_TRIP, "--model", bundle, "--use", "advice=svr").stdout
 
 
 @pytest.mark.slow

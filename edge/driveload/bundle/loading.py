@@ -16,6 +16,7 @@ from driveload.core.text import for_terminal
 
 SHIPPED = Path(import_module("driveload.starter").__path__[0])
 STARTER = SHIPPED / "starter.dlm"
+DEMO_TRIP = SHIPPED / "demo.trip"
 MAX_BYTES = 256 << 20
 MAX_MODELS = 256
 MAX_NAME = 64

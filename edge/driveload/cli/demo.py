@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from driveload.api.protocol import Page, socket_path
 from driveload.api.server import Listener, page_listener, socket_listener
-from driveload.bundle.loading import SHIPPED
+from driveload.bundle.loading import DEMO_TRIP
 from driveload.cli.engine_options import add_gate_option, check_served_speed, speed
 from driveload.core.errors import UserError
 from driveload.core.gate import gate_settings
@@ -24,8 +24,6 @@ from driveload.sources.recording import open_recording
 
 log = logging.getLogger(__name__)
 
-TRIP = SHIPPED / "demo.trip"
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--speed", type=speed, default=3, metavar="X", help="times real time (default: 3)")
@@ -38,7 +36,7 @@ def run(args: Namespace) -> None:
     check_served_speed(args.speed)
     config, stopped = Config(gate=gate_settings(*args.gate or ())), stop_signal()
     with ExitStack() as stack:
-        recording = stack.enter_context(open_recording(TRIP, None))
+        recording = stack.enter_context(open_recording(DEMO_TRIP, None))
         listeners = _free_listeners(Page.checked(args.http, None), stack)
         start = replace(start_of(recording, config), options=replace(config.options, trust_simulated=True))
         runtime = stack.enter_context(open_runtime(config, start, served=True))
@@ -55,7 +53,7 @@ def run(args: Namespace) -> None:
 
 
 def _another_lap() -> Steps:
-    with open_recording(TRIP, None) as recording:
+    with open_recording(DEMO_TRIP, None) as recording:
         yield from steps_of(recording.spans)
 
 

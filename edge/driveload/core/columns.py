@@ -3,8 +3,8 @@
 docs/python.md lists them. A new column is one line in `_FIELDS`.
 """
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import chain, groupby, repeat
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, groupby, islice, repeat
 from operator import methodcaller
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,6 +15,7 @@ Cell: TypeAlias = float | int | bool | str | None
 _Source: TypeAlias = tuple[type, *tuple[str | int, ...]]
 
 FORECAST_HORIZONS_S = (60, 120, 240)
+_STATES_AT_ONCE = 600  # so that a long drive's are not all in memory
 
 _FIELDS: dict[str, dict[str, _Source]] = {
     "t": {"t": (float,)},
@@ -102,14 +103,18 @@ def columns_of(states: Sequence[State], names: Collection[str] = COLUMNS) -> dic
     return {name: list(chain.from_iterable(map(repeat, *runs))) for name, runs in runs_of(states, names).items()}
 
 
-def runs_of(states: Sequence[State], names: Collection[str] = COLUMNS) -> dict[str, Runs]:
+def runs_of(states: Iterable[State], names: Collection[str] = COLUMNS) -> dict[str, Runs]:
     """A field that the states lack, as those of an earlier release may, gives empty cells."""
-    found = {}
-    for field, columns in _FIELDS.items():
-        if wanted := [name for name in columns if name in names]:
-            values, lengths = _runs_of_field(states, field)
-            found |= {name: Runs(_cells(values, *columns[name]), lengths) for name in wanted}
-    return {name: found[name] for name in names}
+    runs = {name: Runs([], []) for name in names}
+    remaining = iter(states)
+    while batch := list(islice(remaining, _STATES_AT_ONCE)):
+        for field, columns in _FIELDS.items():
+            if wanted := [name for name in columns if name in runs]:
+                values, lengths = _runs_of_field(batch, field)
+                for name in wanted:
+                    runs[name].values.extend(_cells(values, *columns[name]))
+                    runs[name].lengths.extend(lengths)
+    return runs
 
 
 def _runs_of_field(states: Sequence[State], field: str) -> tuple[list[Any], list[int]]:

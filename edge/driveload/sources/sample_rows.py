@@ -13,6 +13,7 @@ from driveload.vehicles.decoding import decoder_for
 
 Rows: TypeAlias = tuple[Int64s, dict[str, Floats]]
 
+MIN_RATE, MAX_RATE = 0.001, 1000  # rows a second
 _LATEST = 10 * SECOND  # a sensor's sample may arrive this long after its stamp, and still be put in order
 
 

@@ -11,6 +11,7 @@ from pyarrow import parquet
 from driveload.cli.options import add_recording_options
 from driveload.core.errors import UserError
 from driveload.sources.recording import open_recording
+from driveload.sources.sample_rows import MAX_RATE, MIN_RATE
 from driveload.storage.exclusions import is_excluded
 from driveload.storage.outputs import Kind, begins, open_output
 from driveload.storage.schema import SUFFIX
@@ -62,8 +63,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def rate(text: str) -> float:
-    if not 0.001 <= float(text) <= 1000:
-        raise ArgumentTypeError("give 0.001 to 1000 rows a second")
+    if not MIN_RATE <= float(text) <= MAX_RATE:
+        raise ArgumentTypeError(f"give {MIN_RATE} to {MAX_RATE} rows a second")
     return float(text)
 
 

@@ -1,14 +1,18 @@
 """A spreadsheet's cells as numbers and as times, a column at once."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from typing import TypeAlias
 from unicodedata import normalize
 
 import numpy as np
 
 from driveload.core.records import SECOND, Floats, Int64s
 from driveload_native import decimals
+
+Cells: TypeAlias = Sequence[str] | Floats  # a data frame's may be numbers already
 
 _BLANK_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NO_NUMBER = 100  # an exponent that the kernel never gives
@@ -19,6 +23,7 @@ _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")
 _CLOCK = re.compile(r"(?:(.*?)[\sT]+)??(?:(\d+):)?(\d+):(\d\d)(\.\d+)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LARGE_S = 2**22
 HOUR = 3600
 DAY = 24 * HOUR
 
@@ -26,12 +31,12 @@ DAY = 24 * HOUR
 class CellError(ValueError):
     """What is wrong with the cell at `index`."""
 
-    def __init__(self, cells: Sequence[str], index: int, problem: str) -> None:
-        super().__init__(f"{cells[index][:40]!r} {problem}")
+    def __init__(self, cells: Cells, index: int, problem: str) -> None:
+        super().__init__(f"{str(cells[index])[:40]!r} {problem}")
         self.index = index
 
 
-def refuse_where(wrong: np.ndarray[tuple[int, ...], np.dtype[np.bool_]], cells: Sequence[str], problem: str) -> None:
+def refuse_where(wrong: np.ndarray[tuple[int, ...], np.dtype[np.bool_]], cells: Cells, problem: str) -> None:
     if wrong.any():
         raise CellError(cells, int(wrong.argmax()), problem)
 
@@ -63,8 +68,10 @@ class Numbers:
                     self._mark = mark
                     return
 
-    def read(self, cells: Sequence[str], words: Mapping[str, float] | None = None) -> Floats:
+    def read(self, cells: Cells, words: Mapping[str, float] | None = None) -> Floats:
         """`words` are names that stand for numbers, in lower case."""
+        if isinstance(cells, np.ndarray):
+            return np.where(cells == np.inf, words["inf"], cells) if words and "inf" in words else cells
         mantissas, exponents = np.zeros(len(cells), np.int64), np.full(len(cells), _NO_NUMBER, np.int64)
         others = decimals.parse(cells, ord(self._mark or self._usual_mark), mantissas, exponents)
         # Dividing by an exact power of ten rounds correctly, where multiplying by 0.1 would not.
@@ -108,11 +115,11 @@ class ClockTimes:
         self._previous: float | None = None
         self._turns = 0
 
-    def read(self, cells: Sequence[str]) -> Floats:
+    def read(self, cells: Cells) -> Floats:
         seconds = np.empty(len(cells))
         for index, cell in enumerate(cells):
             try:
-                seconds[index] = self._seconds(cell.strip()[:100])
+                seconds[index] = self._seconds(str(cell).strip()[:100])
             except ValueError as error:
                 raise CellError(cells, index, str(error)) from None
         return seconds
@@ -154,6 +161,13 @@ class ClockTimes:
 def nanoseconds(seconds: Floats) -> Int64s:
     """A float holds a time since 1970 only to a fraction of a microsecond, so such times are rounded to whole ones."""
     whole = np.floor(seconds)
-    step = np.where(np.abs(whole) < 2**22, 1, 1000)
+    step = np.where(np.abs(whole) < _LARGE_S, 1, 1000)
     fraction = np.rint((seconds - whole) * (SECOND // step)).astype(np.int64) * step
     return np.asarray(whole.astype(np.int64) * SECOND + fraction)
+
+
+def to_nanoseconds(seconds: float) -> int:
+    """`nanoseconds` of one time, without the cost of an array."""
+    whole = math.floor(seconds)
+    step = 1 if abs(whole) < _LARGE_S else 1000
+    return whole * SECOND + round((seconds - whole) * (SECOND // step)) * step

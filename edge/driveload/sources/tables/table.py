@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from driveload.core.records import MAX_STEPS, MISSING, SAMPLE, Floats, Int64s, S
 from driveload.core.span import Span
 from driveload.sources.stamps import check_unit, with_fine_stamps
 from driveload.sources.stream import Stream
-from driveload.sources.tables.cells import CellError, refuse_where
+from driveload.sources.tables.cells import CellError, Cells, refuse_where
 from driveload.sources.tables.headings import TIME_UNITS, Column, NamedColumns, time_heading
 from driveload.sources.tables.spreadsheet import Sheet, plain
 from driveload.sources.tables.timed_rows import TimedRows
@@ -99,7 +100,7 @@ class Table:
         if long:
             self._named.report_unknown("channel")
 
-    def _steps(self, column: Column, cells: Sequence[str], lines: Sequence[int] | Int64s) -> Floats:
+    def _steps(self, column: Column, cells: Cells, lines: Sequence[int] | Int64s) -> Floats:
         channel = column.channel
         self.sizes[channel.name] = column.steps_per_unit * channel.step
         try:
@@ -114,29 +115,32 @@ class Table:
         return steps
 
     def _wide(
-        self, stamps: Int64s, cells: list[tuple[str, ...]], lines: Sequence[int], columns: dict[int, Column]
+        self, stamps: Int64s, cells: Sequence[Cells], lines: Sequence[int], columns: dict[int, Column]
     ) -> Samples:
         steps = np.column_stack([self._steps(column, cells[index], lines) for index, column in columns.items()])
         positions = [column.position for column in columns.values()]
         return _samples(stamps.repeat(len(columns)), np.tile(positions, len(stamps)), steps.ravel())
 
-    def _long(self, stamps: Int64s, cells: list[tuple[str, ...]], lines: Sequence[int]) -> Samples:
+    def _long(self, stamps: Int64s, cells: Sequence[Cells], lines: Sequence[int]) -> Samples:
         back = np.diff(stamps, prepend=stamps[0] if self._previous is None else self._previous) < -MAX_DISORDER
         if back.any():  # rows grouped by channel would otherwise be laid end to end
             raise self._sheet.error(lines[int(back.argmax())], "time steps back; sort the rows by time")
-        headings: Sequence[str] = cells[self._names.index("channel")]
+        headings = cast(Sequence[str], cells[self._names.index("channel")])
         if "unit" in self._names:
             headings = list(map("{} ({})".format, headings, cells[self._names.index("unit")]))
         groups = {heading: group for group, heading in enumerate(dict.fromkeys(headings))}
         group_of = np.fromiter(map(groups.__getitem__, headings), np.int64)
-        values = np.array(cells[self._names.index("value")], object)
+        given = cells[self._names.index("value")]
+        values = given if isinstance(given, np.ndarray) else np.array(given, object)
         line_of = np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.array(lines)
         positions, steps = np.zeros(len(stamps), np.int64), np.full(len(stamps), np.nan)
         for heading, group in groups.items():
             rows = np.flatnonzero(group_of == group)
             if column := self._named.column(heading, lines[rows[0]]):
                 positions[rows] = column.position
-                steps[rows] = self._steps(column, values[rows].tolist(), line_of[rows])
+                steps[rows] = self._steps(
+                    column, values[rows] if values is given else values[rows].tolist(), line_of[rows]
+                )
             if len(self._named.known) > MAX_NAMES:
                 raise UserError(f"{self._sheet.origin}: over {MAX_NAMES} channel names; keep the rows that you need")
         return _samples(stamps, positions, steps)

@@ -12,6 +12,7 @@ from driveload.sources.stamps import usual_step
 from driveload.sources.stream import Skipped
 from driveload.sources.tables.cells import (
     CellError,
+    Cells,
     ClockTimes,
     Numbers,
     is_blank,
@@ -29,7 +30,7 @@ UNIX_TIMES = 1e9, 4e9  # in seconds, from 2001 to 2096
 
 class TimedBlock(NamedTuple):
     stamps: Int64s
-    cells: list[tuple[str, ...]]  # by column
+    cells: Sequence[Cells]  # by column
     lines: Sequence[int]
 
 
@@ -88,8 +89,8 @@ class TimedRows:
         block = Block(list(compress(block.rows, timed)), list(compress(block.lines, timed)))
         return block, list(zip(*block.rows, strict=True))
 
-    def _stamps(self, cells: Sequence[str], lines: Sequence[int], unit: str) -> Int64s:
-        if not self._began and ":" in cells[0]:
+    def _stamps(self, cells: Cells, lines: Sequence[int], unit: str) -> Int64s:
+        if not self._began and ":" in str(cells[0]):
             self._clock = ClockTimes()
         try:
             seconds = self._clock.read(cells) if self._clock else self.numbers.read(cells) * TIME_UNITS[unit]

@@ -1,0 +1,231 @@
+"""Whole drives at once: `estimate` is `driveload replay`, and `compare_gates` is `driveload gate`."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from driveload.bundle.loading import Bundle, load_bundle
+from driveload.core.columns import runs_of
+from driveload.core.driver import one_line
+from driveload.core.errors import UserError, suggest
+from driveload.core.gate import CAUTIONS, HOLD_REASONS, GateChoice, GateSettings, gate_of
+from driveload.core.gate_summary import MESSAGE, GateSummary, Overlap, Tally, Waits, summarise
+from driveload.core.labels import PROFILES
+from driveload.core.messages import PRIORITIES
+from driveload.core.records import Floats
+from driveload.core.settings import Section
+from driveload.core.state import ROADS, State
+from driveload.engine.engine import FILTERS, Engine
+from driveload.estimators.table import ROLES
+from driveload.service.config import Config
+from driveload.service.gate_trials import gate_to_try, try_gates, try_on_files
+from driveload.service.replay import (
+    Evidence,
+    ids_of_recording,
+    open_runtime,
+    open_source,
+    report_losses,
+    start_of,
+    steps_of,
+    without_replaced,
+)
+
+if TYPE_CHECKING:
+    from driveload.library.data_frames import DataFrame
+    from driveload.sources.tables.timed_rows import TimedRows
+
+log = logging.getLogger(__name__)
+
+File: TypeAlias = str | PathLike[str]
+
+
+def estimate(
+    source: "File | DataFrame",
+    vehicle: File | None = None,
+    model: File | Bundle | None = None,
+    *,
+    filter: str | None = None,
+    gate: GateChoice | None = None,
+    use: Mapping[str, str] | None = None,
+    map: File | None = None,
+    road: str | None = None,
+    profile: str | None = None,
+    driver: str | None = None,
+    data: File | None = None,
+    interface: str | Sequence[str] = (),
+    signals: bool | str | Iterable[str] = False,
+) -> "DataFrame":
+    """The states of a CAN log, a table, a trip or a data frame, with a row for each tick.
+
+    The keywords are the options of `driveload replay`. `signals` adds columns with what the engine took each channel
+    to be: all that had a value, or those named.
+    """
+    from driveload.library.data_frames import ORIGIN, frame_of_states
+
+    config, bundle = settings_of(
+        vehicle, model, filter=filter, use=use, map=map, road=road, profile=profile, driver=driver, interface=interface
+    )
+    config = replace(config, gate=gate_of(gate), data=_path(data) if data else None)
+    readable = _readable(source)
+    with open_source(readable, config, bundle) as recording:
+        start = start_of(recording, config, bundle)
+        if config.data:
+            start = replace(start, drive_ids=ids_of_recording(readable, config))
+        with open_runtime(config, start) as runtime:
+            readings, evidence = _Readings(runtime.engine, signals), Evidence(runtime)
+            steps = without_replaced(steps_of(recording.spans), start, config, own_messages=False)
+            states = (runtime.tick(t, inputs) for t, inputs in steps)
+            runs = runs_of(readings.taken_at(states) if signals else states)
+            report_losses(runtime, config)
+            if lack := evidence.lack():
+                name = readable if isinstance(readable, Path) else ORIGIN
+                log.warning("%s: no tick had evidence of workload, so the gate never opened: %s", name, lack)
+    return frame_of_states(runs, readings.columns())
+
+
+def compare_gates(
+    sources: "File | DataFrame | Iterable[File | DataFrame]",
+    gates: str | float | Iterable[GateChoice] | Mapping[str, GateChoice] = tuple(CAUTIONS),
+    vehicle: File | None = None,
+    model: File | Bundle | None = None,
+    *,
+    priority: str = MESSAGE.priority,
+    filter: str | None = None,
+    use: Mapping[str, str] | None = None,
+    map: File | None = None,
+    road: str | None = None,
+    profile: str | None = None,
+    interface: str | Sequence[str] = (),
+) -> "DataFrame":
+    """A row for each of `gates`: how often it was open, how long messages of this priority waited, and what held them.
+
+    `sources` are recordings, folders or data frames. A dict of gates names the rows.
+    """
+    from driveload.library.data_frames import ORIGIN, frame_of
+
+    config, bundle = settings_of(
+        vehicle, model, filter=filter, use=use, map=map, road=road, profile=profile, interface=interface
+    )
+    priority = Section({"priority": priority}, "driveload").choice("priority", PRIORITIES[1:], MESSAGE.priority)
+    named = _named(gates)
+    tried = [gate_to_try(gate) for _, gate in named]
+    is_one = isinstance(sources, str | PathLike) or hasattr(sources, "iloc")
+    readable = [_readable(source) for source in ([sources] if is_one else sources)]  # type: ignore[union-attr]
+    if not (readable and named):
+        raise UserError("give at least one recording and one gate")
+    tallies: list[list[Tally]] = []
+    if paths := [each for each in readable if isinstance(each, Path)]:
+        tallies += try_on_files(paths, config, tried, [priority], bundle)[0].values()
+    for rows in readable:
+        if not isinstance(rows, Path):
+            with open_source(rows, config, bundle) as recording:
+                tallies.append(try_gates(ORIGIN, recording, config, tried, [priority], bundle))
+    figures = [_figures(summarise(of_gate), priority) for of_gate in zip(*tallies, strict=True)]
+    columns = {name: [row[name] for row in figures] for name in figures[0]}
+    frame = frame_of(dict.fromkeys(columns, float) | {"messages": int}, columns)
+    return frame.set_axis([name for name, _ in named]).rename_axis("gate")
+
+
+def settings_of(
+    vehicle: File | None,
+    model: File | Bundle | None,
+    *,
+    use: Mapping[str, str] | None,
+    map: File | None,
+    driver: str | None = None,
+    interface: str | Sequence[str] = (),
+    **choices: str | None,
+) -> tuple[Config, Bundle | None]:
+    """Checks the keywords as the command checks its options."""
+    given = Section({**choices, "use": dict(use) if isinstance(use, Mapping) else use}, "driveload")
+    uses = given.section("use")
+    uses.allow(ROLES)
+
+    def one_of(key: str, names: Sequence[str]) -> str | None:
+        return None if choices[key] is None else given.choice(key, names, "")
+
+    bundle = model if model is None or isinstance(model, Bundle) else load_bundle(_path(model))
+    config = Config(
+        vehicle=None if vehicle is None else str(vehicle),
+        interface=(str(interface),) if isinstance(interface, str | int) else tuple(str(name) for name in interface),
+        model=Path(bundle.origin) if bundle else None,
+        filter=one_of("filter", FILTERS),
+        use={role: uses.require(role, str).strip().lower() for role in uses.values},
+        driver=None if driver is None else one_line("driver", str(driver)),
+        map=_path(map) if map else None,
+        road=one_of("road", ROADS),
+        profile=one_of("profile", PROFILES),
+    )
+    return config, bundle
+
+
+def _path(name: File) -> Path:
+    return Path(name).expanduser()  # which a shell would have done for the command
+
+
+def _readable(source: object) -> "Path | TimedRows":
+    from driveload.library.data_frames import FrameRows
+
+    return _path(source) if isinstance(source, str | PathLike) else FrameRows(source)
+
+
+class _Readings:
+    """What the engine takes its channels to be, tick by tick."""
+
+    def __init__(self, engine: Engine, wanted: bool | str | Iterable[str]) -> None:
+        self._engine, self._ticks = engine, 0
+        names = [] if isinstance(wanted, bool) else [wanted] if isinstance(wanted, str) else list(wanted)
+        for name in names:
+            if name not in engine.channels:
+                raise UserError(f"unknown signal '{name}'; {suggest(name, engine.channels.names)}")
+        self._named = [engine.channels.index(name) for name in names]
+        self._steps: dict[int, dict[int, int]] = defaultdict(dict)  # by the channel's position, and then the row
+
+    def taken_at(self, states: Iterable[State]) -> Iterator[State]:
+        signals = self._engine.kernel.signals
+        for state in states:
+            for position in self._named or signals.latest():
+                if (value := signals.value(position)) is not None:
+                    self._steps[position][self._ticks] = value
+            self._ticks += 1
+            yield state
+
+    def columns(self) -> dict[str, Floats]:
+        columns = {}
+        for position in self._named or sorted(self._steps):
+            channel, steps = self._engine.channels[position], self._steps[position]
+            values = np.full(self._ticks, np.nan)
+            values[list(steps)] = list(steps.values())
+            columns[channel.name] = values / 10.0**channel.decimals
+        return columns
+
+
+def _named(gates: str | float | Iterable[GateChoice] | Mapping[str, GateChoice]) -> list[tuple[object, GateChoice]]:
+    if isinstance(gates, Mapping):
+        if settings := gates.keys() & GateSettings.__annotations__:
+            raise UserError(f"a dict of gates names them, and '{min(settings)}' is a setting; put the dict in a list")
+        return list(gates.items())
+    listed = [gates] if isinstance(gates, str | float | int) else gates
+    return [
+        (",".join(f"{key}={value}" for key, value in gate.items()) if isinstance(gate, Mapping) else gate, gate)
+        for gate in listed
+    ]
+
+
+def _figures(summary: GateSummary, priority: str) -> dict[str, Any]:
+    waits, overlap = summary["waits"][priority] or {}, summary["overlap"][priority] or {}
+    longest, reasons = summary["longest_hold"], summary["reasons"]
+    return {
+        "driving_s": summary["driving_s"],
+        "open": summary["open"],
+        **dict.fromkeys(Waits.__annotations__) | dict(waits),
+        **{f"overlap_{name}": dict(overlap).get(name) for name in Overlap.__annotations__},
+        "longest_hold_s": longest["seconds"] if longest else 0,
+        **{f"hold_{reason}": reasons[reason]["share"] if reason in reasons else 0 for reason in HOLD_REASONS},
+    }
