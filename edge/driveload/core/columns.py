@@ -4,9 +4,9 @@ docs/python.md lists them. A new column is one line in `_FIELDS`.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain, groupby, islice, repeat
-from operator import methodcaller
-from typing import Any, NamedTuple, TypeAlias
+from itertools import chain, compress, count, islice, repeat
+from operator import is_not, sub
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from driveload.core.state import State
 
@@ -118,11 +118,10 @@ def runs_of(states: Iterable[State], names: Collection[str] = COLUMNS) -> dict[s
 
 
 def _runs_of_field(states: Sequence[State], field: str) -> tuple[list[Any], list[int]]:
-    values, lengths = [], []
-    for value, run in groupby(map(methodcaller("get", field), states)):
-        values.append(value)
-        lengths.append(len(list(run)))
-    return values, lengths
+    """The engine publishes the very same object until a field changes, so nothing needs comparing."""
+    values = list(map(dict.get, cast(Sequence[dict[str, Any]], states), repeat(field)))
+    starts = [0, *compress(count(1), map(is_not, values, values[1:]))]
+    return [values[start] for start in starts], list(map(sub, [*starts[1:], len(values)], starts))
 
 
 def _cells(values: list[Any], kind: type, *path: str | int) -> list[Cell]:
