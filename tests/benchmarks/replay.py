@@ -1,4 +1,4 @@
-"""`driveload replay` on the Subaru's log, repeated: its CPU time against python-can with cantools, and its memory."""
+"""`replay` and `estimate` on the Subaru's log, repeated: CPU time against python-can with cantools, and memory."""
 
 import subprocess
 import sys
@@ -30,6 +30,12 @@ for message in can.LogReader(sys.argv[1]):
         decoded += 1
 print(decoded)
 """
+# As in a notebook, which has imported pandas already.
+ESTIMATE = """
+import sys, time, pandas, driveload
+began = time.process_time()
+print(len(driveload.estimate(sys.argv[1], sys.argv[2])), time.process_time() - began)
+"""
 # A child's peak memory starts at its parent's, so a small process stands between this one and the command.
 METER = """
 import os, sys
@@ -51,8 +57,15 @@ def figures():
         hour = LENGTHS["1 h"]
         write_log(log, hour)
         wanted = _count_wanted(log)
-        best = best_of(ROUNDS, {"ours": lambda: _replay(log, hour).seconds, "peer": lambda: _peer(log, dbc, wanted)})
+        contenders = {
+            "ours": lambda: _replay(log, hour).seconds,
+            "estimate": lambda: _estimate(log, hour),
+            "peer": lambda: _peer(log, dbc, wanted),
+        }
+        best = best_of(ROUNDS, contenders)
         yield Figure("1 h, CPU time", "s", best["ours"], "python-can and cantools", best["peer"], TARGET)
+        yield Figure("1 h, estimate()", "s", best["estimate"], "python-can and cantools", best["peer"], TARGET)
+        yield Figure("1 h, estimate()", "s", best["estimate"], "our replay --out", best["ours"], 1)
 
         peaks = {}
         for name, seconds in LENGTHS.items():
@@ -85,6 +98,12 @@ def _replay(log, seconds):
     out.unlink()
     require(states >= seconds * TICKS_PER_SECOND, f"replay wrote only {states} states for {seconds} s")
     return usage
+
+
+def _estimate(log, seconds):
+    rows, cpu_seconds = metered(sys.executable, "-c", ESTIMATE, log, CAR).output
+    require(int(rows) >= seconds * TICKS_PER_SECOND, f"estimate gave only {rows} rows for {seconds} s")
+    return float(cpu_seconds)
 
 
 def _peer(log, dbc, wanted):
