@@ -7,10 +7,10 @@ import pytest
 from driveload import DEMO_TRIP
 from driveload.core.records import Event
 from driveload.estimators.advisor.rules import CASE_ROWS, learnt_groups
-from driveload_tools.evaluation.advisor.results import TRIVIAL, Trial, score
 from driveload_tools.families.quantising import check_parity, quantise
 from driveload_tools.families.regressors import KINDS
-from driveload_tools.roles import advisor
+from driveload_tools.roles.advice import training
+from driveload_tools.roles.advice.evaluation import TRIVIAL, Trial, score
 from support.advisor import given, hung_speaker
 from support.driving import cruising, parse_states, span_of
 from support.trips import write_trip
@@ -25,9 +25,9 @@ def study(tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_car_answers_as_scikit_learn_does(kind):
-    rows = advisor.draw("uniform", 40, np.random.default_rng(0))
-    predict = advisor.learn(kind, rows, advisor.groups_of(rows), 0)
-    model = advisor.as_model(kind, predict, 0)
+    rows = training.draw("uniform", 40, np.random.default_rng(0))
+    predict = training.learn(kind, rows, training.groups_of(rows), 0)
+    model = training.as_model(kind, predict, 0)
     check_parity(model, quantise(model))
     assert learnt_groups(quantise(model)).tolist() == np.rint(predict(CASE_ROWS)).clip(0, 4).tolist()
 

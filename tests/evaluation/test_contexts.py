@@ -8,11 +8,11 @@ from driveload.cli.main import main
 from driveload.core.records import Event
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
-from driveload_tools.evaluation.workload.contexts import CONTEXTS, ORACLES, setups_of
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload import training as workload
+from driveload_tools.roles.workload.contexts import CONTEXTS, ORACLES, setups_of
 from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.guides import RoadContext

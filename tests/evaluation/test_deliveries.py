@@ -7,8 +7,7 @@ from driveload.core.labels import Label
 from driveload.core.messages import Message
 from driveload.core.records import TICK
 from driveload.estimators.messages import MessageQueue
-from driveload_tools.evaluation.workload.deliveries import Course, OpenOrShut, deliver
-from driveload_tools.evaluation.workload.gate_scores import NAMED_GATES, score_gate
+from driveload_tools.roles.workload.deliveries import NAMED_GATES, Course, OpenOrShut, deliver, score_gate
 
 COUNT = 12_000
 

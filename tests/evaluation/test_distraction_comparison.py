@@ -7,13 +7,12 @@ import pytest
 from scipy import stats
 
 from driveload.core.records import MISSING
-from driveload_tools.evaluation.distraction.anova import factorial
-from driveload_tools.evaluation.distraction.comparison import BLOCKED, HELD_OUT, PAPER, PROTOCOLS, compare, own_split
-from driveload_tools.evaluation.distraction.comparison_text import as_text
-from driveload_tools.evaluation.distraction.models import MODELS, Trial, chances
-from driveload_tools.evaluation.distraction.scores import scores
 from driveload_tools.families.sequences import Sequences
+from driveload_tools.roles.distraction.anova import factorial
+from driveload_tools.roles.distraction.comparison import BLOCKED, HELD_OUT, PAPER, PROTOCOLS, compare, own_split, scores
 from driveload_tools.roles.distraction.measures import study_seconds
+from driveload_tools.roles.distraction.report import comparison_as_text
+from driveload_tools.roles.distraction.rivals import MODELS, Trial, chances
 from driveload_tools.study.study import Study
 from support.bayes import FEATURES, planted
 
@@ -111,5 +110,5 @@ def test_the_comparison_of_real_drivers(data, driveload, tmp_path):
         assert (cells["default"]["accuracy"].value, cells["guess"]["d_prime"].value) == (1, 0)
         assert cells["svm"]["auc"].value > 0.6
     assert comparison.protocols[HELD_OUT].tests["accuracy"].model.df == (4, 8)
-    assert "LEAKS" in as_text(comparison)
+    assert "LEAKS" in comparison_as_text(comparison)
     json.dumps(asdict(comparison), allow_nan=False)

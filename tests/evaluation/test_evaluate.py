@@ -15,7 +15,7 @@ from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
 from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.predictions import held_out, predict
-from driveload_tools.evaluation.workload.learners import fit_lstm, stratified
+from driveload_tools.roles.workload.rivals import fit_lstm, stratified
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.study import Study
 from support.driving import cruising, span_of

@@ -14,14 +14,13 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.engine.engine import Engine
 from driveload.estimators.base import notice_once
-from driveload_tools.evaluation.forecast.folds import GAP_S, blocked
-from driveload_tools.evaluation.forecast.scores import compare_lags
 from driveload_tools.report.blocks import Picture, Table
 from driveload_tools.report.material import ReportData
-from driveload_tools.report.sections.forecast import estimated_series, section
 from driveload_tools.roles.forecast import training as forecast
-from driveload_tools.roles.forecast.examples import examples_of
-from driveload_tools.roles.forecast.series import gather
+from driveload_tools.roles.forecast.evaluation import GAP_S, blocked
+from driveload_tools.roles.forecast.report import estimated_series, section
+from driveload_tools.roles.forecast.scores import compare_lags
+from driveload_tools.roles.forecast.series import examples_of, gather
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.study import Study
 from support.forecasts import cell, command, planted_study, write_ratings

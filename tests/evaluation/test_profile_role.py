@@ -12,14 +12,13 @@ from driveload.core.labels import PROFILES
 from driveload.core.records import SECOND
 from driveload.estimators.profile.windows import features_for
 from driveload_tools.evaluation.folds import deal
-from driveload_tools.evaluation.profile.results import evaluate
-from driveload_tools.evaluation.profile.scores import decisions
 from driveload_tools.export.run import load_run
 from driveload_tools.families import inception
 from driveload_tools.families.quantising import quantise
 from driveload_tools.report import page
-from driveload_tools.report.sections.profile import section
 from driveload_tools.roles.profile import training as profile
+from driveload_tools.roles.profile.evaluation import decisions, evaluate
+from driveload_tools.roles.profile.report import section
 from driveload_tools.roles.profile.training import Recipe
 from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.study.study import Study

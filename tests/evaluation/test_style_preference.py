@@ -10,16 +10,14 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from driveload.core.records import MISSING
 from driveload.estimators.style.estimator import PREFERENCES, TRUST_STEPS
 from driveload.estimators.style.features import MODALITIES, STEPS, WHOLE
-from driveload_tools.evaluation.style.scores import Scorer
-from driveload_tools.evaluation.style.welch import differences
 from driveload_tools.families.trees import with_nan
 from driveload_tools.report.blocks import Picture, Table
 from driveload_tools.report.material import ReportData
 from driveload_tools.report.moments import read_tags
-from driveload_tools.report.sections.style import section
 from driveload_tools.roles.style.events import without
-from driveload_tools.roles.style.search import best_features
-from driveload_tools.roles.style.training import Recipe, beats_staying, fit, upsampled
+from driveload_tools.roles.style.report import section
+from driveload_tools.roles.style.scores import Scorer, differences
+from driveload_tools.roles.style.training import Recipe, beats_staying, best_features, fit, upsampled
 from driveload_tools.simulator.assisted.study import simulate_assisted
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
@@ -159,7 +157,7 @@ def test_a_full_report_has_full_forests_though_no_filter_was_held_out(tmp_path, 
     def refuse(study, recipe, folds, seed):
         raise UnfitError(f"{recipe.trees} trees in {folds} folds")
 
-    monkeypatch.setattr("driveload_tools.report.sections.style.evaluate", refuse)
+    monkeypatch.setattr("driveload_tools.roles.style.report.evaluate", refuse)
     material = ReportData("study", Study(tmp_path, ()), [], True, "it has no labels", read_tags(tmp_path / "none.csv"))
     assert f"{Recipe().trees} trees in 5 folds" in section(material).blocks[0].text
 

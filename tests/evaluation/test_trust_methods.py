@@ -6,9 +6,9 @@ from scipy import stats
 
 from driveload.core.records import MISSING
 from driveload.estimators.trust import MEASURES
-from driveload_tools.evaluation.trust.sampling import FAMILIES, Sampler, fitted, lilliefors
-from driveload_tools.evaluation.trust.scores import GUESS, score
 from driveload_tools.roles.trust import training as trust
+from driveload_tools.roles.trust.examples import GUESS, score
+from driveload_tools.roles.trust.sweeps import FAMILIES, Sampler, fitted, lilliefors
 from support.trust import PLANTED, examples
 
 

@@ -7,12 +7,11 @@ import pytest
 
 from driveload.cli.main import main
 from driveload.estimators.trust import MEASURES
-from driveload_tools.evaluation.trust.results import evaluate
-from driveload_tools.evaluation.trust.text import as_text
 from driveload_tools.report.drawing import house_style
 from driveload_tools.report.material import ReportData
-from driveload_tools.report.sections.trust import section
+from driveload_tools.roles.trust.evaluation import evaluate
 from driveload_tools.roles.trust.examples import gather, measures_of
+from driveload_tools.roles.trust.report import as_text, section
 from driveload_tools.study import questionnaires
 from driveload_tools.study.study import Study
 from support.assisted import tiny_study

@@ -5,8 +5,16 @@ from scipy.special import expit
 from driveload.core.records import TICK
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS, WorkloadEstimator
 from driveload_native.chain import CERTAIN, forward, forward_steered
-from driveload_tools.roles.workload.context import COLUMNS, Contexts, fit_context_thresholds, fit_transitions
-from driveload_tools.roles.workload.dynamics import Seconds, fit_dynamics, is_high, posterior
+from driveload_tools.roles.workload.dynamics import (
+    COLUMNS,
+    Contexts,
+    Seconds,
+    fit_context_thresholds,
+    fit_dynamics,
+    fit_transitions,
+    is_high,
+    posterior,
+)
 from support.driving import CHANNELS, SIMULATED
 
 URBAN, COUNTRY, MOTORWAY = map(ROAD_ROWS.index, ("urban", "country", "motorway"))

@@ -224,7 +224,7 @@ def test_a_role_that_the_study_cannot_teach_stays_until_it_is_dropped(study, gro
     def unfit(*_):
         raise UnfitError("it has no tasks")
 
-    monkeypatch.setattr("driveload_tools.cli.roles.distraction.drivers_with_tasks", unfit)
+    monkeypatch.setattr("driveload_tools.roles.distraction.role.drivers_with_tasks", unfit)
     run = shutil.copytree(grouped, tmp_path / "run")
     words = "train", study, "--out", run, "--evidence", "tables"
     assert command(*words) == 0

@@ -11,10 +11,10 @@ from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
 from driveload.storage.outputs import check_output
 from driveload_tools.cli.options import add_study_options, seed, study_from
-from driveload_tools.cli.roles.table import ROLES
 from driveload_tools.evaluation.prediction_file import PREDICTIONS
 from driveload_tools.evaluation.text import SIMULATED
 from driveload_tools.roles.forecast.series import can_have_filter, has_ratings
+from driveload_tools.roles.table import ROLES
 from driveload_tools.study.study import Study
 
 log = logging.getLogger(__name__)

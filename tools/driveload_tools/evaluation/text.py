@@ -10,7 +10,7 @@ from driveload_tools.study.wording import spoken
 SIMULATED = "SIMULATED drivers: these scores show only that the plumbing works. They are not its accuracy."
 IN_BRACKETS = f"In brackets: {CONFIDENCE:.0%} intervals over drivers."
 NO_INTERVALS = f"There are no intervals, since they take at least {FEWEST_DRIVERS} drivers."
-WIDTH = 118
+LINE_WIDTH = 118
 _TITLES = {
     "f1": "F1",
     "auc": "AUC",
@@ -68,7 +68,7 @@ def score_table(title: str, columns: Columns) -> str:
 
     blocks: list[list[str]] = [[]]
     for name in columns:
-        if max(map(len, block([*blocks[-1], name]).splitlines())) > WIDTH:
+        if max(map(len, block([*blocks[-1], name]).splitlines())) > LINE_WIDTH:
             blocks.append([])
         blocks[-1].append(name)
     return "\n\n".join(map(block, blocks))

@@ -11,20 +11,20 @@ from driveload_tools.report.drawing import WIDTH, house_style
 from driveload_tools.report.material import ReportData
 from driveload_tools.report.sections import (
     causes,
-    distraction,
     drivers,
-    forecast,
     likelihoods,
     maps,
-    profile,
     quality,
     questionnaires,
     roc,
-    style,
     summary,
     timeline,
-    trust,
 )
+from driveload_tools.roles.distraction import report as distraction
+from driveload_tools.roles.forecast import report as forecast
+from driveload_tools.roles.profile import report as profile
+from driveload_tools.roles.style import report as style
+from driveload_tools.roles.trust import report as trust
 
 SECTIONS: tuple[Callable[[ReportData], Section], ...] = (
     summary.section,

@@ -17,18 +17,17 @@ from driveload_tools.evaluation.cases import cases_of, detection, spells_of
 from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.metrics import Cases, base_rate, classification
 from driveload_tools.evaluation.predictions import Prediction, fold_bundles, labelled_drivers, predict
-from driveload_tools.evaluation.workload.contexts import (
+from driveload_tools.families.deep import require_keras
+from driveload_tools.roles.workload.contexts import (
     ContextScores,
     Scored,
     classifier_in,
     fold_classifiers,
     score_contexts,
 )
-from driveload_tools.evaluation.workload.deliveries import drive_through
-from driveload_tools.evaluation.workload.gate_scores import NAMED_GATES, GateScores, score_gate
-from driveload_tools.evaluation.workload.rivals import LEARNERS, rival_predictions
-from driveload_tools.families.deep import require_keras
+from driveload_tools.roles.workload.deliveries import NAMED_GATES, GateScores, drive_through, score_gate
 from driveload_tools.roles.workload.driving import DEFAULT_GATE, Setup
+from driveload_tools.roles.workload.rivals import LEARNERS, rival_predictions
 from driveload_tools.study.study import Study
 
 RIVALS = ("paper", *LEARNERS)

@@ -7,12 +7,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from driveload.bundle.model import Model
 from driveload.core.features import Feature
 from driveload.core.labels import Label
 from driveload.core.records import Int64s
 from driveload_native.pipeline import MOTIONS
-from driveload_tools.study.labels import kinds_of_label, marks
-from driveload_tools.study.rows import Trace
+from driveload_tools.families import bayes
+from driveload_tools.families.bayes_export import as_model
+from driveload_tools.families.sequences import Sequences
+from driveload_tools.study.labels import UNLABELLED, kinds_of_label, marks
+from driveload_tools.study.rows import Trace, with_population_norms
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.walk import leaves_a_mark, walks
@@ -43,6 +47,8 @@ _NINETEEN = (
     ("steering_entropy", "mean", 1.0),
     ("lane_offset", "spread", 0.01),
 )
+
+WINDOW_S = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,3 +108,25 @@ def seconds_of(trips: Sequence[Path], features: Sequence[Feature]) -> list[Secon
         task = marks(trace.ticks, labels)
         found.append(Seconds(trace.trip, trace.ticks, trace.features, task, moving, labels, *setting))
     return found
+
+
+def train_network(study: Study) -> Model:
+    features = tuple(with_population_norms(study, nineteen_measures(WINDOW_S)).values())
+    return as_model(bayes.fit(sequences_of(study_seconds(study, features)), WINDOW_S), features)
+
+
+def labelled_trips(drivers: Sequence[Sequence[Seconds]]) -> list[tuple[int, Seconds]]:
+    """Each with its driver's position."""
+    return [(driver, trip) for driver, trips in enumerate(drivers) for trip in trips if (trip.task != UNLABELLED).any()]
+
+
+def sequences_of(drivers: Sequence[Sequence[Seconds]]) -> Sequences:
+    """The labelled trips' seconds on the move, grouped by driver."""
+    positions, trips = zip(*labelled_trips(drivers), strict=True)
+    lengths = [len(trip.ticks) for trip in trips]
+    return Sequences(
+        np.concatenate([trip.values for trip in trips]),
+        np.concatenate([trip.task for trip in trips]),
+        np.concatenate([np.arange(length) for length in lengths]),
+        np.repeat(positions, lengths),
+    ).where(np.concatenate([trip.moving for trip in trips]))

@@ -1,9 +1,9 @@
 """The default distraction model: for each kind of task, the mean of boosted trees and a linear model, as one forest."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +13,24 @@ from sklearn.linear_model import LogisticRegression
 from driveload.bundle.container import Arrays
 from driveload.bundle.model import Model
 from driveload.core.errors import UserError
-from driveload.core.records import MISSING
+from driveload.core.features import Feature
+from driveload.core.records import MISSING, Floats
 from driveload.estimators.distraction.estimator import ROLE
-from driveload.estimators.distraction.inputs import CRUISING_KMH, SITUATION, VEHICLE, sensor_of
+from driveload.estimators.distraction.inputs import CRUISING_KMH, SITUATION, VEHICLE, Cruising, Deviations, sensor_of
 from driveload.estimators.distraction.model import KINDS
 from driveload_native.spread_norms import DEVIATION
 from driveload_tools.families import trees
-from driveload_tools.roles.distraction.features import FEATURES
+from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.distraction.measures import Seconds, study_seconds
-from driveload_tools.roles.distraction.rows import NO_TASK, Rows, Usable, floors_of, rows_of, usable
+from driveload_tools.study.labels import UNLABELLED
+from driveload_tools.study.rows import BETWEEN_TASKS
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
+
+NO_TASK = -1
+FLOOR = 0.3  # of the usual spread of a feature within a trip: no driver's counts as less
+# Of the rows, the share that lose sensors, each with its own chance; and the share whose windows have not all filled.
+DROPPING, DROP_CHANCE, FILLING = 0.35, 0.3, 0.1
 
 MOST_ROWS, MOST_TREES = 24_000, 150
 FEWEST_ROWS = 60  # of a kind, and of no task
@@ -37,6 +44,121 @@ _STEP, _STEPS = 3 * DEVIATION // 4, 4  # of the linear model's staircase, each w
 _LOOSENESS = 14  # of its penalty
 _ROWS_A_TREE = 80
 _GRAIN = DEVIATION // 8  # of the trees' thresholds
+
+
+def _of(channel: str, floor: float, **windows: Sequence[int]) -> list[Feature]:
+    return [Feature(channel, statistic, window, 1, floor) for statistic, each in windows.items() for window in each]
+
+
+FEATURES = (
+    *_of("steering_angle", 0.05, spread=(4, 10, 30), unrest=(10, 30, 60), roughness=(4, 10, 30, 60)),
+    *_of("steering_angle", 0.01, unrest=(60,), roughness=(30,)),
+    *_of("steering_angle", 0.3, unrest=(30,), activity=(30,)),
+    *_of("steering_angle", 0.1, reversals=(20, 60)),
+    *_of("steering_angle", 0.5, reversals=(20, 60)),
+    *_of("steering_angle", 1.5, reversals=(20,)),
+    *_of("accelerator", 0.05, mean=(4, 30), spread=(10, 30), unrest=(10, 30, 60), roughness=(10, 30, 60)),
+    *_of("accelerator", 0.1, reversals=(60,)),
+    *_of("accelerator", 0.005, unrest=(30, 60)),
+    *_of("accelerator", 0.5, unrest=(30,), activity=(60,), reversals=(30,)),
+    *_of("accelerator", 2.0, reversals=(60,)),
+    *_of("brake", 1, magnitude=(30,)),
+    *_of("speed", 0.02, mean=(4, 30), spread=(10, 30, 60), unrest=(10, 30, 60), roughness=(10, 60), trend=(16, 60)),
+    *_of("speed", 0.1, reversals=(30,)),
+    *_of("lane_offset", 0.005, spread=(10, 30, 60), unrest=(10, 30), roughness=(4, 10, 30, 60)),
+    *_of("lane_offset", 0.01, reversals=(20, 60)),
+    *_of("gaze_lost", 1, mean=(3, 10, 30)),
+    *_of("off_road", 1, mean=(3, 10, 30)),
+    *_of("gaze_offset_x", 0.1, spread=(10, 30)),
+    *_of("gaze_offset_y", 0.1, mean=(10,), spread=(10, 30)),
+    *_of("pupil", 0.01, mean=(1, 4, 10, 30), spread=(10, 30), unrest=(10, 30), trend=(30,)),
+    *_of("heart_rate", 0.1, mean=(2, 10, 60), spread=(10, 30, 60), unrest=(10, 30, 60), roughness=(30,)),
+    *_of("breathing_rate", 0.05, mean=(2, 10, 60), spread=(10, 30, 60), unrest=(10, 30, 60), roughness=(30, 60)),
+    *_of("eda", 0.005, mean=(4,), unrest=(10, 60), roughness=(10, 30)),
+    *_of("eda", 0.02, reversals=(30,)),
+)
+
+
+class Usable(NamedTuple):
+    """One trip's features, without the windows that do not show the driver."""
+
+    trip: Seconds
+    values: NDArray[np.int32]
+    settled: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    features: tuple[Feature, ...]
+    inputs: NDArray[np.int32]  # each feature twice, as `Deviations` gives them
+    kinds: NDArray[np.intp]  # a position in KINDS, or NO_TASK
+    weights: Floats
+    drivers: NDArray[np.intp]
+
+    def where(self, chosen: NDArray[Any]) -> "Rows":
+        return Rows(self.features, self.inputs[chosen], self.kinds[chosen], self.weights[chosen], self.drivers[chosen])
+
+    def of(self, sensors: Sequence[str]) -> "Rows":
+        wanted = [sensor_of(feature) in sensors for feature in self.features]
+        features = tuple(feature for feature, chosen in zip(self.features, wanted, strict=True) if chosen)
+        return Rows(features, self.inputs[:, wanted * 2], self.kinds, self.weights, self.drivers)
+
+    def drawn(self, most: int) -> "Rows":
+        """Evenly by weight, after which all weigh the same."""
+        reached, count = np.cumsum(self.weights), min(most, len(self.weights))
+        return self.where(np.searchsorted(reached, (np.arange(count) + 0.5) * reached[-1] / count))
+
+    def damaged(self, random: np.random.Generator) -> NDArray[np.int32]:
+        """The inputs with sensors dropped and windows unfilled, whatever the label, so that neither means anything."""
+        names, sensors = np.unique([sensor_of(feature) for feature in self.features], return_inverse=True)
+        count = len(self.inputs)
+        dropped = (random.random((count, len(names))) < DROP_CHANCE) & (random.random((count, 1)) < DROPPING)
+        windows = np.array([feature.window for feature in self.features])
+        filled = np.where(random.random(count) < FILLING, random.choice(windows, count), windows.max())
+        of_controls = np.isin(names, [*VEHICLE, "lane"])[sensors] | (random.random((count, 1)) < 0.5)
+        hidden = dropped[:, sensors] | ((windows > filled[:, None]) & of_controls)
+        return np.where(np.tile(hidden, 2), np.int32(MISSING), self.inputs)
+
+
+def usable(trip: Seconds, features: Sequence[Feature]) -> Usable:
+    """The trip's values are those of SITUATION, and then of the features."""
+    cruising = Cruising(features)
+    values, settled = np.empty((len(trip.ticks), len(features)), np.int32), np.empty(len(trip.ticks), bool)
+    for second, moving in enumerate(trip.moving.tolist()):
+        values[second], settled[second] = cruising.step(trip.values[second], moving), cruising.settled
+    return Usable(trip, values, settled)
+
+
+def floors_of(drivers: Sequence[Sequence[Usable]]) -> NDArray[np.int32]:
+    trips = (np.ma.masked_invalid(with_nan(each.values[::4])) for trips in drivers for each in trips)
+    spreads = np.ma.vstack([values.std(axis=0) for values in trips if len(values)])
+    usual = [np.median(own.compressed()) if own.count() else 0 for own in spreads.T]
+    return np.array([max(FLOOR * spread, 1) for spread in usual], np.int32)
+
+
+def rows_of(drivers: Sequence[Sequence[Usable]], features: Sequence[Feature], floors: Sequence[int]) -> Rows:
+    """Only seconds whose windows have all filled: a drive's first have no tasks, and would give away the time."""
+    parts = []
+    for driver, trips in enumerate(drivers):
+        for (trip, _, settled), inputs in zip(trips, _deviations(trips, features, floors), strict=True):
+            chosen = settled & (trip.task != UNLABELLED)
+            busy = trip.task[chosen] == 1
+            kinds = np.where(busy, KINDS.index("visual" if trip.visual else "cognitive"), NO_TASK)
+            weights = np.where(busy, 1.0, BETWEEN_TASKS if trip.has_tasks else 1.3)
+            parts.append((inputs[chosen], kinds, weights, np.full(len(busy), driver)))
+    columns: list[Any] = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    return Rows(tuple(features), *columns)
+
+
+def _deviations(
+    trips: Sequence[Usable], features: Sequence[Feature], floors: Sequence[int]
+) -> Iterator[NDArray[np.int32]]:
+    known: dict[str, dict[str, Any]] = {}
+    for trip, values, _ in trips:
+        deviations = Deviations(features, floors, known.get(trip.vehicle, {}))
+        yield np.array([*map(deviations.step, values)], np.int32).reshape(-1, 2 * len(features))
+        if trip.remembered:
+            known[trip.vehicle] = deviations.known
 
 
 def gather(study: Study) -> list[list[Usable]]:

@@ -1,7 +1,7 @@
 """What trust is learnt from: a row for each assisted drive, with its measures at its end and the trust then given."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from driveload.estimators.base import Estimator, Options, Snapshot
 from driveload.estimators.trust import ENOUGH_S, LEAST, MEASURES, MOST, ROLE, Measures
 from driveload.storage.exclusions import exclusions_of
 from driveload.storage.trip import Trip
+from driveload_tools.evaluation.bootstrap import Estimate, correlation, estimates, shares, weightings
 from driveload_tools.families.regressors import Rows
 from driveload_tools.study.dealing import shuffler
 from driveload_tools.study.episodes import drives
@@ -27,6 +28,9 @@ log = logging.getLogger(__name__)
 
 TARGETS = {"mdmt": "the MDMT's reliable subscale", "answer": "the trust answer after a drive"}
 MDMT = "mdmt_reliable"
+
+GUESS = "guess"  # the mean of the training drives
+Scores = dict[str, dict[str, Estimate]]  # by model, and by metric
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +119,25 @@ def _given(study: Study) -> dict[str, dict[Path, float]]:
                     np.interp(reliable, (SCALES[MDMT].lowest, SCALES[MDMT].highest), (LEAST, MOST))
                 )
     return given
+
+
+def accuracy(said: Floats, trust: Floats) -> Floats:
+    """The paper's, for each row. Its formula has no absolute value, and without one errors would cancel."""
+    return 1 - np.abs(said - trust) / trust
+
+
+def score(examples: Examples, said: Mapping[str, Floats], seed: int) -> Scores:
+    """Where a model gives nothing, it is scored as the guess, so that every model is scored on the same drives."""
+    weights = shares(weightings(examples.drivers, seed), examples.driver)
+    trust, guess_rmse = examples.trust, np.sqrt(weights @ np.square(said[GUESS] - examples.trust))
+
+    scores = {}
+    for name, own in said.items():
+        filled = np.where(np.isnan(own), said[GUESS], own)
+        found = {"rmse": np.sqrt(weights @ np.square(filled - trust)), "accuracy": weights @ accuracy(filled, trust)}
+        if name != GUESS:
+            found["correlation"] = correlation(weights, filled, trust)
+            found["rmse_minus_guess"] = found["rmse"] - guess_rmse
+            found["coverage"] = (weights @ np.isfinite(own)).round(12)
+        scores[name] = estimates(found)
+    return scores

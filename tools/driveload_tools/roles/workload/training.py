@@ -9,38 +9,94 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
-from driveload.bundle.model import Model
+from driveload.bundle.container import pack
+from driveload.bundle.model import Model, flatten
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError
 from driveload.core.features import MAX_STEPS, Feature
+from driveload.core.gate_summary import MESSAGE, Tally, summarise, tally
 from driveload.core.records import MISSING, TICKS_PER_SECOND, Floats
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_native.chain import CERTAIN
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile.training import profile_from
-from driveload_tools.roles.workload import waiting
-from driveload_tools.roles.workload.context import Contexts, fit_context_thresholds, fit_transitions
+from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.roles.workload.dynamics import (
     FASTEST_RATE,
     FASTEST_RATE_OF_PATH,
+    Contexts,
     Seconds,
+    fit_context_thresholds,
     fit_dynamics,
     fit_thresholds,
+    fit_transitions,
+    highest_threshold,
 )
-from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Group, rescaled, usable
+from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Group, kde, rescaled, usable
 from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
-from driveload_tools.roles.workload.paper import fit_paper
 from driveload_tools.roles.workload.selection import Chosen, choose, evidence_of
 from driveload_tools.study.guides import RoadContext
 from driveload_tools.study.rows import Rows, labelled_rows, traces, with_population_norms
 from driveload_tools.study.study import Study
 from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.windows import spread
+
+# Its Table V: the chances that low stays low and that high stays high, and where each matrix is used.
+MATRICES = {"standard": (0.8, 0.92), "H": (0.4, 0.98), "Ha": (0.7, 0.92), "La": (0.75, 0.8), "L": (0.9, 0.8)}
+BY_ROAD = {"junction": "H", "urban": "Ha", "country": "La", "motorway": "L"}
+BY_PROFILE = {None: "standard", "low": "L", "medium": "standard", "high": "H"}
+BINS = 1024  # a raw angle spans hundreds of degrees, and most driving only a few
+
+MEAN_WAIT_S = 4.5
+HYSTERESIS = 0.7  # wider than other models have, in place of a long calm spell
+CALM_S = 0.3  # it looks ahead, so a calm that it sees is soon over
+REACH = 3.0  # in log odds, below the highest threshold that is allowed
+HALVINGS = 7
+MOST_DRIVERS = 60
 
 log = logging.getLogger(__name__)
 
 PARKED_BITS_PER_SECOND = -10.0
 MOST_SECONDS = 100_000  # that the dynamics are fitted to
+
+
+def fit_paper(rows: Rows) -> Model:
+    """Its thresholds are left at zero, since they come from running it.
+
+    The paper does not combine a road type with a profile. The road, which it found to matter more, decides.
+    """
+    rows = replace(rows, weights=np.ones(len(rows.high)))
+    model = kde(rows, "paper", [[feature] for feature in PAPER if usable(rows, [feature])], BINS)
+    names = [[BY_ROAD[road] if road else BY_PROFILE[profile] for profile in PROFILE_COLUMNS] for road in ROAD_ROWS]
+    return replace(model, settings={"steps": "arrival"}).with_arrays(
+        transitions=np.array([[[1 - stays for stays in MATRICES[name]] for name in row] for row in names]),
+        parked_evidence=np.zeros(1),
+        thresholds=np.zeros(2),
+    )
+
+
+def with_thresholds(study: Study, model: Model) -> Model:
+    """By running the car's engine, with the default gate, on the study's drives."""
+    drivers = [study.drivers[position] for position in spread(len(study.drivers), MOST_DRIVERS)]
+    lenient = highest_threshold(model.arrays["transitions"][0, 0]).item()
+    strict = lenient - REACH
+    for _ in range(HALVINGS):
+        middle = (lenient + strict) / 2
+        setup = Setup(pack(*flatten([quantise(_at(model, middle))])), study.road_table)
+        tallies = list(chain(*study.map("waiting", _tallies, [(trips, setup) for trips in drivers])))
+        waits = summarise(tallies)["waits"][MESSAGE.priority]
+        lenient, strict = (middle, strict) if waits and waits["mean_s"] <= MEAN_WAIT_S else (lenient, middle)
+    return _at(model, lenient)
+
+
+def _at(model: Model, log_odds: float) -> Model:
+    return model.with_arrays(thresholds=expit(log_odds - np.array([0, np.log(HYSTERESIS)])))
+
+
+def _tallies(trips: Sequence[Path], setup: Setup) -> list[Tally]:
+    return [tally(drive.trip.name, drive.ticks, drive.reason) for drive in drives(trips, setup)]
 
 
 def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
@@ -61,7 +117,7 @@ def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
         parked_evidence=np.array([PARKED_BITS_PER_SECOND / TICKS_PER_SECOND]),
     )
     if evidence == "path":
-        default = waiting.with_thresholds(study, replace(default, settings={"steps": "tick", "calm_s": waiting.CALM_S}))
+        default = with_thresholds(study, replace(default, settings={"steps": "tick", "calm_s": CALM_S}))
     else:
         thresholds = fit_context_thresholds(seconds.steps(dynamics), contexts.roads, transitions)
         default = default.with_arrays(thresholds=thresholds)

@@ -1,1 +1,0 @@
-"""Each role's part in `train` and `evaluate`."""

@@ -1,1 +1,0 @@
-"""The evaluation of the advisor. Start at `results`."""

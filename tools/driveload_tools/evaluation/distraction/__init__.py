@@ -1,1 +1,0 @@
-"""The evaluation of distraction. Start at `results`."""

@@ -1,1 +1,0 @@
-"""The evaluation of the forecast. Start at `results`."""

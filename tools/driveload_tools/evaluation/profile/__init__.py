@@ -1,1 +1,0 @@
-"""The evaluation of the driver's average workload profile. Start at `results`."""

@@ -1,1 +1,0 @@
-"""The evaluation of style preference. Start at `results`."""

@@ -1,1 +1,0 @@
-"""The evaluation of trust in the automation. Start at `results`."""

@@ -1,0 +1,1 @@
+"""Advice: which assistance to offer."""
