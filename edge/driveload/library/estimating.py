@@ -116,7 +116,8 @@ def compare_gates(
     named = _named(gates)
     tried = [gate_to_try(gate) for _, gate in named]
     is_one = isinstance(sources, str | PathLike) or hasattr(sources, "iloc")
-    readable = [_readable(source) for source in ([sources] if is_one else sources)]  # type: ignore[union-attr]
+    listed: Any = [sources] if is_one else sources
+    readable = [_readable(source) for source in listed]
     if not (readable and named):
         raise UserError("give at least one recording and one gate")
     tallies: list[list[Tally]] = []
@@ -219,13 +220,14 @@ def _named(gates: str | float | Iterable[GateChoice] | Mapping[str, GateChoice])
 
 
 def _figures(summary: GateSummary, priority: str) -> dict[str, Any]:
-    waits, overlap = summary["waits"][priority] or {}, summary["overlap"][priority] or {}
+    waits: Mapping[str, Any] = summary["waits"][priority] or {}
+    overlap: Mapping[str, Any] = summary["overlap"][priority] or {}
     longest, reasons = summary["longest_hold"], summary["reasons"]
     return {
         "driving_s": summary["driving_s"],
         "open": summary["open"],
-        **dict.fromkeys(Waits.__annotations__) | dict(waits),
-        **{f"overlap_{name}": dict(overlap).get(name) for name in Overlap.__annotations__},
+        **{name: waits.get(name) for name in Waits.__annotations__},
+        **{f"overlap_{name}": overlap.get(name) for name in Overlap.__annotations__},
         "longest_hold_s": longest["seconds"] if longest else 0,
         **{f"hold_{reason}": reasons[reason]["share"] if reason in reasons else 0 for reason in HOLD_REASONS},
     }

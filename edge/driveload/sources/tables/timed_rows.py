@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ UNIX_TIMES = 1e9, 4e9  # in seconds, from 2001 to 2096
 
 class TimedBlock(NamedTuple):
     stamps: Int64s
-    cells: Sequence[Cells]  # by column
+    cells: Sequence[Any]  # by column: `Cells`, which from a file are always text
     lines: Sequence[int]
 
 

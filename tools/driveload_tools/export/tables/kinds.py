@@ -123,7 +123,7 @@ def _trip_of(recording: Recording, path: Path, option: str) -> Trip:
     return recording.trip
 
 
-def _about(trip: Trip, inputs: Inputs) -> Part:
+def _about(trip: Trip, inputs: Inputs) -> dict[str, Any]:
     header = trip.header
     name = trip_name(trip.path, inputs.folder or trip.path.parent)
     return {"trip": name, "driver": header.driver.name, "condition": header.condition, "phase": header.phase}
