@@ -26,7 +26,7 @@ cdef enum:
     DRIVING_SPEED = 5 * UNIT  # below it a driver may look anywhere
     MIDDLE = 4 * DEGREE  # half of the middle region's side
     LONGEST_GLANCE = 60_000 * MS
-    KEPT = 3  # ticks
+    RECENT_PLACES = 3  # ticks
 
 cdef struct Place:
     int32_t x
@@ -42,8 +42,8 @@ cdef class Glances(Detector):
     cdef Gaze gaze
     cdef Centre centre
     cdef Place latest
-    cdef Place recent[KEPT]  # at the last ticks with the eyes in sight, newest first
-    cdef int kept
+    cdef Place recent[RECENT_PLACES]  # at the last ticks with the eyes in sight, newest first
+    cdef int count  # of those
     cdef int64_t away
 
     cdef void take(self, int port, int64_t t, int32_t value) noexcept nogil:
@@ -56,16 +56,16 @@ cdef class Glances(Detector):
         if working:
             results[GAZE_LOST] = ALL * lost
         if not working or lost_for(&self.gaze.stream) > LONGEST_BLINK:
-            self.kept = self.centre.dwell = self.away = 0
+            self.count = self.centre.dwell = self.away = 0
         elif not lost:
-            for i in range(KEPT - 1, 0, -1):
+            for i in range(RECENT_PLACES - 1, 0, -1):
                 self.recent[i] = self.recent[i - 1]
-            self.recent[0], self.kept = self.latest, min(self.kept + 1, KEPT)
+            self.recent[0], self.count = self.latest, min(self.count + 1, RECENT_PLACES)
             if current[SPEED] == MISSING or current[SPEED] >= DRIVING_SPEED:
                 learn(&self.centre, self.latest.x, self.latest.y)
-        if self.kept and is_known(&self.centre):
+        if self.count and is_known(&self.centre):
             # A closing lid drags the gaze with it, so a blink is bridged from before that.
-            self.describe(self.recent[self.kept - 1 if lost else 0], results)
+            self.describe(self.recent[self.count - 1 if lost else 0], results)
 
     cdef void describe(self, Place place, int32_t* results) noexcept nogil:
         cdef int32_t x = place.x - self.centre.x, y = place.y - self.centre.y

@@ -1,4 +1,4 @@
-"""Situations, automation, takeovers and events."""
+"""Assisted driving: the situation on the road, the automation, takeovers, and the events to ask the driver about."""
 
 import math
 from collections import deque
@@ -62,6 +62,8 @@ _UNASSISTED: dict[Situation | None, dict[str, Any]] = {
 
 
 class AssistedEvents:
+    """Numbers the events as they begin: by a mark, a takeover, or a situation that the car drove alone."""
+
     def __init__(self) -> None:
         self.style: Style | None = None
         self.marked = False
@@ -133,7 +135,7 @@ class AssistedEvents:
 
 
 class Situations:
-    """Is shown each second."""
+    """Tells a straight from a curve, a turn or a descent. It is updated each second."""
 
     def __init__(self) -> None:
         self.present: Situation | None = None

@@ -129,6 +129,8 @@ def notice_once(text: str) -> None:
 
 
 class AwaitedNet:
+    """A network that is loaded by a job, so that no tick waits for it."""
+
     def __init__(self, role: str, bundle: Bundle, make: Callable[[], object], otherwise: str) -> None:
         """`make` is slow only the first time. Where it raises UserError, the notice begins with `otherwise`."""
         self._ready = {"role": role, "ready": bundle.checksum}

@@ -16,8 +16,8 @@ from driveload.core.records import MISSING, SECOND, Event, Floats
 from driveload.estimators.assistance import BRAKE, PRESSED
 from driveload.estimators.base import JOB_ANSWER, AwaitedNet, Estimator, Options, Snapshot, are_numbers
 
-_SIX = ("brakes", "braking_time", "speed_mean", "speed_sd", "lane_mean", "lane_sd")
-MEASURES = tuple(f"{situation}_{name}" for situation in SITUATIONS for name in _SIX)
+_PER_SITUATION = ("brakes", "braking_time", "speed_mean", "speed_sd", "lane_mean", "lane_sd")
+MEASURES = tuple(f"{situation}_{name}" for situation in SITUATIONS for name in _PER_SITUATION)
 STEPS = 1000  # in a measure's unit: a press a minute, a second, a km/h or a metre
 
 LINGERS_S = 60  # after the automation goes off: what a driver does on taking over is the evidence
@@ -113,7 +113,7 @@ class Measures:
     def _add(self, at: int, second: Tally) -> None:
         self.seconds += 1
         self._own[at] = tally = self._own[at].plus(second)
-        earlier, size = self._earlier[at], len(_SIX)
+        earlier, size = self._earlier[at], len(_PER_SITUATION)
         if earlier.seconds and tally.seconds < SETTLED_S:
             tally = tally.plus(earlier, min((SETTLED_S - tally.seconds) / earlier.seconds, 1))
         self._tallies = [*self._tallies[:at], tally, *self._tallies[at + 1 :]]

@@ -139,9 +139,9 @@ def push(session: Session, *, bundle: Path | None = None, damage: Literal["byte"
     middle = len(content) // 2
     if damage:
         content[middle:] = b"" if damage == "cut" else bytes([content[middle] ^ 1]) + content[middle + 1 :]
-    taken, said = session.rig.board.runtime.install(bytes(content))
-    if taken == bool(damage) or "Traceback" in said:
-        raise FailedError(f"the board {'took' if taken else 'refused'} the bundle: {said}")
+    taken, output = session.rig.board.runtime.install(bytes(content))
+    if taken == bool(damage) or "Traceback" in output:
+        raise FailedError(f"the board {'took' if taken else 'refused'} the bundle: {output}")
 
 
 def gps(session: Session, *, speed: float = 0, plugged: bool = True) -> None:

@@ -16,8 +16,38 @@ from driveload.storage.schema import SUFFIX
 from driveload.storage.trip import Trip
 from driveload.vehicles.decoding import decoder_for
 from driveload_native.sample_text import rows
-from driveload_tools.hil.onboard.posteriors import posteriors
+from driveload_tools.hil.onboard.parts import posteriors
 from driveload_tools.hil.session import FailedError, Session
+
+
+def fetch(session: Session) -> None:
+    """Every trip must be readable to its end. `complete` and `answers` are of the last, the rest of them all."""
+    for name, content in session.rig.board.runtime.trips().items():
+        (session.folder / name.rpartition("/")[2]).write_bytes(content)
+    session.trips = sorted(session.folder.glob(f"*{SUFFIX}"))
+    frames, complete, labels, advice = 0, False, [], []
+    health: dict[str, list[str]] = defaultdict(list)
+    answers: dict[int | None, Given] = {}
+    for path in session.trips:
+        with Trip(path) as trip:
+            frames += sum(len(span.frames) for span in trip.spans())
+            labels += [label.value for label in trip.labels()]
+            each_tick = (json.loads(line)["advice"] for line in trip.states())
+            advice += [given for given, _ in groupby(each_tick) if given]
+            for event in trip.events("health"):
+                health[event.data["source"]].append(event.data["state"])
+            if trip.damaged:
+                raise FailedError(f"the trip {path.name} is damaged")
+            complete, answers = trip.complete, answers_in(trip.events(ANSWER))
+    session.trip = {
+        "count": len(session.trips),
+        "complete": complete,
+        "frames": frames,
+        "labels": {"low": labels.count(0), "high": labels.count(1)},
+        "health": health,
+        "advice": advice,
+        "answers": {str(event or "drive"): given for event, given in answers.items()},
+    }
 
 
 def same_samples(session: Session) -> None:
@@ -74,32 +104,3 @@ def _compare(what: str, theirs: Sequence[object], ours: Sequence[object]) -> Non
 def _unlike(one: object, other: object) -> object:
     """Of a state, only the fields that differ."""
     return ", ".join(sorted(one - other)) if isinstance(one, set) and isinstance(other, set) else one
-
-
-def fetch(session: Session) -> None:
-    """Every trip must be readable to its end. `complete` and `answers` are of the last, the rest of them all."""
-    for name, content in session.rig.board.runtime.trips().items():
-        (session.folder / name.rpartition("/")[2]).write_bytes(content)
-    session.trips = sorted(session.folder.glob(f"*{SUFFIX}"))
-    frames, complete, labels, advice = 0, False, [], []
-    health: dict[str, list[str]] = defaultdict(list)
-    answers: dict[int | None, Given] = {}
-    for path in session.trips:
-        with Trip(path) as trip:
-            frames += sum(len(span.frames) for span in trip.spans())
-            labels += [label.value for label in trip.labels()]
-            advice += [said for said, _ in groupby(json.loads(line)["advice"] for line in trip.states()) if said]
-            for event in trip.events("health"):
-                health[event.data["source"]].append(event.data["state"])
-            if trip.damaged:
-                raise FailedError(f"the trip {path.name} is damaged")
-            complete, answers = trip.complete, answers_in(trip.events(ANSWER))
-    session.trip = {
-        "count": len(session.trips),
-        "complete": complete,
-        "frames": frames,
-        "labels": {"low": labels.count(0), "high": labels.count(1)},
-        "health": health,
-        "advice": advice,
-        "answers": {str(event or "drive"): given for event, given in answers.items()},
-    }

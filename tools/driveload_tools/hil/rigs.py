@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from driveload.core.errors import UserError
 from driveload_tools.hil import onboard
 from driveload_tools.hil.onboard.car import Car
-from driveload_tools.hil.onboard.driver import Driver
+from driveload_tools.hil.onboard.devices import Driver
 from driveload_tools.hil.onboard.parts import MARK, Parts, from_line, to_line
 from driveload_tools.hil.onboard.runtime import COMMAND_S
 from driveload_tools.image.virtual import PATIENT, VirtualBoard

@@ -41,33 +41,6 @@ class Result(NamedTuple):
         return f"{self.name:{width}}  {outcome:7}  {self.seconds:7.1f}  {self.reason}".rstrip()
 
 
-def heading(width: int) -> str:
-    return f"{'scenario':{width}}  result   seconds  why"
-
-
-def summary(results: Sequence[Result]) -> str:
-    return ", ".join(f"{count} {outcome}" for outcome, count in Counter(each.outcome for each in results).items())
-
-
-def junit(rig: str, results: Sequence[Result]) -> bytes:
-    counts = Counter(result.outcome for result in results)
-    totals = {"tests": len(results), "failures": counts["failed"], "errors": counts["error"]}
-    totals |= {"skipped": counts["skipped"]}
-    suites = Element("testsuites")
-    suite = SubElement(suites, "testsuite", {key: str(count) for key, count in totals.items()}, name=f"hil.{rig}")
-    suite.set("time", f"{sum(result.seconds for result in results):.3f}")
-    for result in results:
-        name, reason, log = (_NOT_XML.sub("\ufffd", text) for text in (result.name, result.reason, result.log))
-        case = SubElement(suite, "testcase", classname=f"hil.{rig}", name=name, time=f"{result.seconds:.3f}")
-        if result.outcome in _TAGS:
-            SubElement(case, _TAGS[result.outcome], message=reason)
-        if log:
-            SubElement(case, "system-err").text = log
-    indent(suites)
-    content: bytes = tostring(suites, encoding="utf-8", xml_declaration=True)
-    return content + b"\n"
-
-
 def play(scenario: Scenario, rig: Rig, model: Bundle | None = None) -> Result:
     """`model` is installed first, in place of the starter. A rig that cannot go on raises RigError."""
     if lacking := [rig.lacks[need] for need in scenario.needs if need in rig.lacks]:
@@ -97,6 +70,33 @@ def play(scenario: Scenario, rig: Rig, model: Bundle | None = None) -> Result:
             seconds = time.monotonic() - began
             return Result(scenario.name, "failed", seconds, f"{place}: {error}", rig.board.runtime.log())
     return Result(scenario.name, "passed", time.monotonic() - began)
+
+
+def heading(width: int) -> str:
+    return f"{'scenario':{width}}  result   seconds  why"
+
+
+def summary(results: Sequence[Result]) -> str:
+    return ", ".join(f"{count} {outcome}" for outcome, count in Counter(each.outcome for each in results).items())
+
+
+def junit(rig: str, results: Sequence[Result]) -> bytes:
+    counts = Counter(result.outcome for result in results)
+    totals = {"tests": len(results), "failures": counts["failed"], "errors": counts["error"]}
+    totals |= {"skipped": counts["skipped"]}
+    suites = Element("testsuites")
+    suite = SubElement(suites, "testsuite", {key: str(count) for key, count in totals.items()}, name=f"hil.{rig}")
+    suite.set("time", f"{sum(result.seconds for result in results):.3f}")
+    for result in results:
+        name, reason, log = (_NOT_XML.sub("\ufffd", text) for text in (result.name, result.reason, result.log))
+        case = SubElement(suite, "testcase", classname=f"hil.{rig}", name=name, time=f"{result.seconds:.3f}")
+        if result.outcome in _TAGS:
+            SubElement(case, _TAGS[result.outcome], message=reason)
+        if log:
+            SubElement(case, "system-err").text = log
+    indent(suites)
+    content: bytes = tostring(suites, encoding="utf-8", xml_declaration=True)
+    return content + b"\n"
 
 
 def _take(step: Step, session: Session) -> None:

@@ -1,4 +1,4 @@
-"""Reads a scenario's file. Every mistake is found before a rig is touched."""
+"""A scenario's steps and what they expect, read from its file. Every mistake is found before a rig is touched."""
 
 import inspect
 import json
@@ -54,7 +54,7 @@ class Expectation:
                     return f"{above} has no '{key}'; {suggest(key, value)}"
                 return f"there is no {name}" + (f", as {above} is {json.dumps(value)}" if depth else "")
             value = value[key]
-        return None if _meets(value, self.wanted) else f"{name} is {json.dumps(value)}, not {_said(self.wanted)}"
+        return None if _meets(value, self.wanted) else f"{name} is {json.dumps(value)}, not {_described(self.wanted)}"
 
 
 def expectations_in(section: Section, path: tuple[str, ...] = ()) -> Iterator[Expectation]:
@@ -107,9 +107,9 @@ def _meets(value: Any, wanted: Any) -> bool:
     return type(value) in (int, float) and wanted.get("min", value) <= value <= wanted.get("max", value)
 
 
-def _said(wanted: Any) -> str:
+def _described(wanted: Any) -> str:
     if isinstance(wanted, list):
-        return " or ".join(map(_said, wanted))
+        return " or ".join(map(_described, wanted))
     if isinstance(wanted, dict):
         words = {"min": "at least", "max": "at most", "contains": "one with"}
         return " and ".join(f"{words[test]} {json.dumps(value)}" for test, value in wanted.items())

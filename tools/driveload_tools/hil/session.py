@@ -10,7 +10,7 @@ from driveload.bundle.loading import Bundle
 from driveload.core.channels import Channel
 from driveload.vehicles.model import Vehicle
 from driveload_tools.hil.assisted import assisted_drive
-from driveload_tools.hil.onboard.driver import Driver
+from driveload_tools.hil.onboard.devices import Driver
 from driveload_tools.hil.rigs import Rig
 from driveload_tools.hil.traffic import Traffic, own_channels
 

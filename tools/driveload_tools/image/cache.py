@@ -12,7 +12,7 @@ from pathlib import Path
 
 log = logging.getLogger(__name__)
 
-KEPT = 3  # results of each step
+RESULTS_STORED = 3  # results of each step
 
 
 def cache_folder() -> Path:
@@ -31,7 +31,7 @@ def cached(name: str, build: Callable[[Path], None], *inputs: object) -> Path:
             build(partial)
             partial.rename(result)
         result.touch()
-        for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-KEPT]:
+        for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-RESULTS_STORED]:
             shutil.rmtree(old)
     return result
 

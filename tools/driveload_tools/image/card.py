@@ -1,4 +1,7 @@
-"""The card image: a FAT boot partition, the read-only root, and a data partition. It needs neither root nor mounts."""
+"""The card image: a FAT boot partition with Debian's kernel, the read-only root, and a data partition.
+
+Making it needs neither root nor mounts.
+"""
 
 import gzip
 import shutil

@@ -150,7 +150,7 @@ def _scores(given: dict[str, float]) -> dict[str, float]:
     return {name: fmean(own) for name, own in rated.items() if 2 * len(own) >= len(SCALES[name].items)}
 
 
-class _Drive(NamedTuple):
+class _StudyTrip(NamedTuple):
     driver: str
     name: str
     aliases: set[str]
@@ -172,15 +172,15 @@ def add_questionnaires(table: Path, study: Path) -> dict[str, Record]:
     merged = {driver: load(study, driver, [drive.path for drive in drives[identity(driver)]]) for driver in added}
     for driver, record in added.items():
         for trip, values in record.items():
-            kept = {name: value for name, value in merged[driver].get(trip, {}).items() if name not in columns}
-            merged[driver][trip] = kept | values
+            unchanged = {name: value for name, value in merged[driver].get(trip, {}).items() if name not in columns}
+            merged[driver][trip] = unchanged | values
         save(study, driver, merged[driver])
     if strangers:
         log.warning("%s: left out %s, who drove no trip of the study; check the spelling", table, strangers)
     return added
 
 
-def _drives_in(study: Path) -> dict[str, list[_Drive]]:
+def _drives_in(study: Path) -> dict[str, list[_StudyTrip]]:
     drives = defaultdict(list)
     copies_of = {copies[0].path: copies for copies in by_drive(list(map(Copy.of, trips_in(study))))}
     for path in filter(copies_of.__contains__, trips_in(study)):
@@ -189,7 +189,7 @@ def _drives_in(study: Path) -> dict[str, list[_Drive]]:
         aliases = (*names, *(copy.path.stem for copy in copies), header.condition, header.notes.get("drive"))
         for driver in copies[0].drivers[:1]:
             keys = {_key(str(alias)) for alias in aliases if alias is not None}
-            drives[identity(driver)].append(_Drive(driver, names[0], keys, header.phase == "practice", path))
+            drives[identity(driver)].append(_StudyTrip(driver, names[0], keys, header.phase == "practice", path))
     return drives
 
 
@@ -197,7 +197,7 @@ def _key(drive: str) -> str:
     return key_of(identity(drive).replace("\\", "/").removesuffix(SUFFIX))
 
 
-def _record(table: Path, rows: Sequence[Row], drives: Sequence[_Drive]) -> Record:
+def _record(table: Path, rows: Sequence[Row], drives: Sequence[_StudyTrip]) -> Record:
     record: Record = {}
     last = max((int(key) for row in rows if (key := _key(row.drive)).isdecimal() and len(key) < 9), default=0)
     for row in rows:
@@ -210,7 +210,7 @@ def _record(table: Path, rows: Sequence[Row], drives: Sequence[_Drive]) -> Recor
     return record
 
 
-def _trip_of(row: Row, drives: Sequence[_Drive], last: int, place: str) -> str:
+def _trip_of(row: Row, drives: Sequence[_StudyTrip], last: int, place: str) -> str:
     """Numbers count a driver's main trips, but only if they end at the last, since a stray trip would shift them."""
     key, main = _key(row.drive), [drive for drive in drives if not drive.practice]
     found = [drive for drive in drives if key in drive.aliases]

@@ -127,12 +127,12 @@ class _Lead:
         if not aim:
             self.gap = 0.0
             return math.inf
-        kept = STANDING_GAP + speed * self.habits.headway
+        usual_gap = STANDING_GAP + speed * self.habits.headway
         if not self.gap:
-            self.gap, self.speed = 1.3 * kept, speed
+            self.gap, self.speed = 1.3 * usual_gap, speed
         self.speed += min(max((aim - self.speed) / 1.5, -3.0), 1.5) * DT
-        self.gap = min(max(self.gap + (self.speed - speed) * DT, 1.0), 2 * kept)
-        wanted_gap = max(kept + speed * (speed - self.speed) / self.closing, 0.0)
+        self.gap = min(max(self.gap + (self.speed - speed) * DT, 1.0), 2 * usual_gap)
+        wanted_gap = max(usual_gap + speed * (speed - self.speed) / self.closing, 0.0)
         return self.habits.acceleration * (1 - (wanted_gap / self.gap) ** 2)
 
 

@@ -45,13 +45,13 @@ class Person:
 
 def recruit(rng: np.random.Generator, count: int) -> list[Person]:
     """Drivers in the study's proportions, each profile's low ratios spread over its band."""
-    seats = dict.fromkeys(PROFILES, 0)
+    counts = dict.fromkeys(PROFILES, 0)
     for _ in range(count):
-        seats[max(seats, key=lambda profile: PROFILES[profile][0] / (seats[profile] + 0.5))] += 1
+        counts[max(counts, key=lambda profile: PROFILES[profile][0] / (counts[profile] + 0.5))] += 1
     places = [
-        (profile, lowest + (highest - lowest) * (seat + rng.uniform(0.3, 0.7)) / seats[profile])
+        (profile, lowest + (highest - lowest) * (rank + rng.uniform(0.3, 0.7)) / counts[profile])
         for profile, (_, lowest, highest) in PROFILES.items()
-        for seat in range(seats[profile])
+        for rank in range(counts[profile])
     ]
     shuffled = [places[index] for index in rng.permutation(count)]
     digits = max(2, len(str(count)))

@@ -16,11 +16,10 @@ from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import load_vehicle
-from driveload_tools.simulator.drive import SimulatedDrive
+from driveload_tools.simulator.drive import LIGHT_S, SimulatedDrive
 from driveload_tools.simulator.route import CAUSES, ROADS, Route
 from driveload_tools.simulator.sensors import Bus, read_gps, read_sensors
 from driveload_tools.simulator.traffic import NO_CAUSE
-from driveload_tools.simulator.workload import LIGHT_S
 
 REPEAT_S = 20
 LASTS_S = 30

@@ -20,7 +20,7 @@ CAR_PARKS_S = 40
 QUIET_S = 42
 JUNCTION_S = 26
 
-Card = TypeVar("Card")
+Choice = TypeVar("Card")
 
 
 class Cause(NamedTuple):
@@ -116,7 +116,7 @@ class Builder:
         self.reversing = 0
         self.turned = 0.0
         self.seconds = 0.0  # that an average driver has taken, between the car parks
-        self.dealt: dict[str, list[int]] = {}
+        self.undrawn: dict[str, list[int]] = {}
 
     @property
     def here(self) -> int:
@@ -148,7 +148,7 @@ class Builder:
             self.link(road, max(4.0, seconds * (self.rng.uniform(0.6, 1.4) if left > 1 else 1)))
 
     def junction(self, road: str) -> None:
-        kind = self.deal("junction", "turn", "turn", "roundabout", "roundabout", "lights", "turn at lights")
+        kind = self.draw("junction", "turn", "turn", "roundabout", "roundabout", "lights", "turn at lights")
         limit = min(self.limit[-1], 70)
         start = self.here
         self.lay("junction", limit, limit * 1.2)
@@ -171,9 +171,9 @@ class Builder:
         # The first country road is an empty one, so that even the shortest drive has a calm stretch.
         quiet = road == "country" and all(link.road != road for link in self.links)
         seconds = max(seconds, QUIET_S) if quiet else seconds
-        limit = self.deal(road, *((30, 50, 50, 50, 60) if road == "urban" else (70, 80, 100)))
+        limit = self.draw(road, *((30, 50, 50, 50, 60) if road == "urban" else (70, 80, 100)))
         start, speed = self.here, 0.86 * limit / KMH
-        feature = "" if quiet or seconds < 20 else self.deal(f"{road} feature", *_FEATURES[road])
+        feature = "" if quiet or seconds < 20 else self.draw(f"{road} feature", *_FEATURES[road])
         self.wind(road, limit, seconds * speed / 2)
         if feature == "bend":
             bend = self.here
@@ -237,11 +237,11 @@ class Builder:
         """A side to turn to, mostly back toward the first heading, so that the route seldom crosses itself."""
         return -1 if self.turned > self.rng.normal(0, 0.3) else 1
 
-    def deal(self, pack: str, *cards: Card) -> Card:
-        """Draws without replacement, so that every route has much the same mix."""
-        if not self.dealt.get(pack):
-            self.dealt[pack] = self.rng.permutation(len(cards)).tolist()
-        return cards[self.dealt[pack].pop()]
+    def draw(self, topic: str, *choices: Choice) -> Choice:
+        """Without replacement within each topic, so that every route has much the same mix."""
+        if not self.undrawn.get(topic):
+            self.undrawn[topic] = self.rng.permutation(len(choices)).tolist()
+        return choices[self.undrawn[topic].pop()]
 
     def finish(self) -> Route:
         curvature = np.array(self.curvature)

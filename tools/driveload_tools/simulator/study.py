@@ -32,9 +32,10 @@ def simulate_study(
 ) -> list[Path]:
     """Writes a trip for each driver, all or none, and returns their paths. `jobs=-1` uses every core."""
     check_options(seed, jobs, drivers=(drivers, *DRIVERS), minutes=(minutes, *MINUTES))
-    route, cast = plan_study(drivers, minutes, seed)
+    route, participants = plan_study(drivers, minutes, seed)
     with new_study(folder) as scratch:
-        trips = for_each_driver([partial(_write_trip, scratch, route, *each, seed) for each in cast], jobs, progress)
+        work = [partial(_write_trip, scratch, route, *each, seed) for each in participants]
+        trips = for_each_driver(work, jobs, progress)
     return [folder / path.name for path in trips]
 
 

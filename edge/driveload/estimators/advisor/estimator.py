@@ -34,7 +34,9 @@ SLOWEST_KMH = 20
 _SLIP = Feature("traction_control", "maximum", window=1, rate=10)  # one can be over between two updates
 
 
-class Way:
+class RoadAhead:
+    """Judges from the route and the recent speeds whether the way is clear for going faster."""
+
     def __init__(self) -> None:
         self._speeds: deque[float] = deque(maxlen=WATCHED_S)
         self._next = 0
@@ -74,7 +76,7 @@ class Advisor(Estimator):
         super().__init__(options)
         self.features = (_SLIP,)
         self._name = options.use.get(self.role, DEFAULT)
-        self._surface, self._way = Surface(), Way()
+        self._surface, self._road_ahead = Surface(), RoadAhead()
         self.begin_driver(None)
 
     def load(self, bundle: Bundle) -> None:
@@ -97,7 +99,7 @@ class Advisor(Estimator):
 
     def update(self, snapshot: Snapshot) -> AdvisorSummary | None:
         speed = snapshot.kernel.reading("speed")
-        self._way.watch(snapshot.t, speed)
+        self._road_ahead.watch(snapshot.t, speed)
         levels = self._levels(snapshot, speed)
         due = self._lasting(snapshot.t, self._advice(snapshot, levels, speed))
         if not any(levels):
@@ -118,9 +120,9 @@ class Advisor(Estimator):
     def _advice(self, snapshot: Snapshot, levels: Levels, speed: float | None) -> Advice | None:
         if not (levels.speed == 1 or hazards(levels)):  # as nearly always
             return None
-        if speed is None or speed < SLOWEST_KMH or snapshot.motion != "moving" or self._way.is_slowing(speed):
+        if speed is None or speed < SLOWEST_KMH or snapshot.motion != "moving" or self._road_ahead.is_slowing(speed):
             return None
-        clear = levels.speed == 1 and self._way.is_clear(snapshot, speed)
+        clear = levels.speed == 1 and self._road_ahead.is_clear(snapshot, speed)
         return permitted(self._proposals, levels, snapshot.workload["level"], clear)
 
     def _lasting(self, t: int, advice: Advice | None) -> Advice | None:

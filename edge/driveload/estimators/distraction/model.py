@@ -1,11 +1,4 @@
-"""The two models of distraction, each from a second's values to a verdict.
-
-The dynamic Bayesian network of distraction, as exported: trees give the evidence, and a chain carries it forward.
-
-A step is as long as the measures' window. Each second's estimate is the posterior at the end of the sequence of
-steps that ends at that second. The trees read the measures three times over: as a sequence's first step, as a
-later one, and as the step before that one.
-"""
+"""The two models of distraction, each from a second's values to a verdict: trees, and the paper's network."""
 
 import math
 from collections import deque
@@ -54,7 +47,12 @@ class Chain(NamedTuple):
 
 
 class DynamicNetwork:
-    """Making one checks the model, or raises ValueError."""
+    """The dynamic Bayesian network, as exported: trees give the evidence, and a chain carries it forward.
+
+    A step is as long as the measures' window. Each second's estimate is the posterior at the end of the sequence of
+    steps that ends at that second. The trees read the measures three times over: as a sequence's first step, as a
+    later one, and as the step before that one. Making one checks the model, or raises ValueError.
+    """
 
     def __init__(self, model: Model) -> None:
         self.features = model.features[: len(model.features) // len(PLACES)]

@@ -57,6 +57,8 @@ class Spells:
 
 
 class Button:
+    """What the button's contacts have done lately."""
+
     def __init__(self) -> None:
         self.count = 0
         self._presses: deque[int] = deque(maxlen=REMEMBERED)

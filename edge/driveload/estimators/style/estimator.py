@@ -60,11 +60,11 @@ class TwoSteps:
 
     def trust(self, rows: Rows) -> Rows:
         """A column of classes for each step. One whose question the study never asked is missing."""
-        said = np.full((len(rows), len(TRUST_STEPS)), MISSING, np.int32)
-        for column, step in zip(said.T, TRUST_STEPS, strict=True):
+        predicted = np.full((len(rows), len(TRUST_STEPS)), MISSING, np.int32)
+        for column, step in zip(predicted.T, TRUST_STEPS, strict=True):
             if step in self._trust:
                 column[:] = _scores(self._trust[step], rows).argmax(axis=1)
-        return said
+        return predicted
 
     def __call__(self, rows: Rows) -> Floats:
         """A score for each preference. They sum to 1, as if the three were equally common."""
@@ -133,8 +133,8 @@ class StyleEstimator(Estimator):
                 self._estimate(self._model, snapshot, event, self._adapter)
         if self._way in MOVED_BY and self._before and assistance["question"]:
             self._follow(self._before, assistance["ended"], assistance["question"]["answers"])
-        told = assistance["style"] if self._way == "fixed" else None
-        return self._publish(told or self._adapter.style, self._simulated and not told)
+        supplied = assistance["style"] if self._way == "fixed" else None
+        return self._publish(supplied or self._adapter.style, self._simulated and not supplied)
 
     def _estimate(self, model: TwoSteps, snapshot: Snapshot, event: AssistedEvent, adapter: Adapter) -> None:
         row = inputs(*self._observer.sensed(snapshot, self, event), model.windows)

@@ -65,12 +65,12 @@ class _Window:
         """The points that are there, or none where they cover too little of the window."""
         return self.at(name, name, lambda points: ~np.isnan(points))
 
-    def at(self, name: str, guide: str, chosen: Callable[[Floats], NDArray[np.bool_]]) -> Floats:
-        points, guiding = (self._signals[each][-self._seconds * RATE :] for each in (name, guide))
+    def at(self, name: str, selector: str, chosen: Callable[[Floats], NDArray[np.bool_]]) -> Floats:
+        points, selecting = (self._signals[each][-self._seconds * RATE :] for each in (name, selector))
         there = ~np.isnan(points)
         if len(set((np.flatnonzero(there) // RATE).tolist())) < LEAST_COVERED * self._seconds:
             return _NONE
-        return points[there & chosen(guiding)]
+        return points[there & chosen(selecting)]
 
     def at_each(self, name: str, rate: str) -> Floats:
         """Once for each event that the channel `rate` counts, however long its value is then held."""
@@ -163,6 +163,8 @@ MODALITIES: dict[str, Callable[[_Window], Named]] = {
 
 
 class Observer:
+    """Waits for each event to end, and then gives the signals that led up to it."""
+
     def __init__(self) -> None:
         self.begin_driver({})
 

@@ -11,14 +11,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from operator import attrgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from driveload.core.errors import UserError
 from driveload_tools.hil.onboard.car import Car, UnixCar, VirtualCanCar
-from driveload_tools.hil.onboard.driver import Driver, SimulatedGpioDriver, UnixDriver
-from driveload_tools.hil.onboard.posteriors import posteriors
+from driveload_tools.hil.onboard.devices import Driver, Gps, Imu, SimulatedGpioDriver, Supplier, UnixDriver
 from driveload_tools.hil.onboard.runtime import Child, Runtime, Service, call
-from driveload_tools.hil.onboard.sensors import Gps, Imu, Supplier
 
 MARK = b"hil "  # a login may print lines of its own
 
@@ -66,6 +65,29 @@ class Faults:
             self.set_link(True)
         if self._stepped:
             self.step_clock(-self._stepped)
+
+
+def posteriors(bundle: bytes, profile: str, recording: bytes, context: dict[str, str]) -> dict[str, list[int]]:
+    """Each filter's own integers at each tick, before a state rounds them. The board and the desktop each run this."""
+    from driveload.bundle.loading import read_bundle
+    from driveload.core.records import Event, Inputs
+    from driveload.engine.engine import FILTERS, Engine
+    from driveload.sources.recording import open_recording
+    from driveload.vehicles.profile import parse_vehicle
+
+    models, vehicle = read_bundle(memoryview(bundle), "the bundle"), parse_vehicle(profile, "the profile")
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "recording"
+        path.write_bytes(recording)
+        with open_recording(path, vehicle) as source:
+            engines = {name: Engine(models, vehicle, source.channels, filter_name=name) for name in FILTERS}
+            found: dict[str, list[int]] = {name: [] for name in engines}
+            for engine in engines.values():
+                engine.step(0, Inputs(events=(Event(0, "context", context),)))
+            for t, inputs in (step for span in source.spans for step in span if step[0]):
+                for name, engine in engines.items():
+                    found[name].append(engine.kernel.pipeline.step(t, inputs.frames, inputs.samples)[0])
+    return found
 
 
 class Parts:

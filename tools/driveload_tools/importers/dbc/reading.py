@@ -48,28 +48,28 @@ class Statement(NamedTuple):
 
 def tidy(text: str) -> tuple[list[Statement], list[Statement]]:
     """The statements that bear on a profile, and those that had to be left out."""
-    kept, skipped = [], []
+    readable, skipped = [], []
     in_message = False
     for line, (first, *more) in _split(text):
         if first.startswith("BO_ "):
             message = _message(first)
             in_message = message is not None
             if message:
-                kept.append(Statement(line, message))
+                readable.append(Statement(line, message))
             elif "VECTOR__INDEPENDENT_SIG_MSG" not in first:  # where editors keep signals of no message
                 skipped.append(Statement(line, f"{first}, with its signals"))
         elif first.startswith("SG_ "):
             if len(first) > _LONGEST_LAYOUT:
                 skipped.append(Statement(line, first))
             elif in_message:
-                kept.append(Statement(line, _tidy_signal(first)))
+                readable.append(Statement(line, _tidy_signal(first)))
         elif _USEFUL.match(first) and not _INTEGER_TYPE.match(first):
             if annotation := _annotation(" ".join([first, *more])):
-                kept.append(Statement(line, annotation))
+                readable.append(Statement(line, annotation))
             else:
                 skipped.append(Statement(line, first))
     # Layouts go first: canmatrix adds a signal to whichever message was last mentioned.
-    return sorted(kept, key=lambda statement: not statement.text.startswith(("BO_ ", "SG_ "))), skipped
+    return sorted(readable, key=lambda statement: not statement.text.startswith(("BO_ ", "SG_ "))), skipped
 
 
 def _split(text: str) -> Iterator[tuple[int, list[str]]]:

@@ -47,8 +47,8 @@ class Links(NamedTuple):
     control: Array  # what stands at the end of each arc,
     facing: Array  # and whether it faces that arc (1), faces away (-1) or does not say (0)
 
-    def only(self, kept: Array) -> "Links":
-        return Links(*(values[kept] for values in self))
+    def only(self, chosen: Array) -> "Links":
+        return Links(*(values[chosen] for values in self))
 
     @property
     def bearings(self) -> Array:

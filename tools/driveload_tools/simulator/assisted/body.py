@@ -16,7 +16,7 @@ GAZE_RATE = 30
 FIXATION_S = 0.45
 BLINKS_A_SECOND = 0.25
 BLINK_SAMPLES = 5
-# In the order of `gaze_object`: the usual share of looks, the sign that draws more, degrees aside and degrees up.
+# In the order of `gaze_object`: the usual share of looks, the sign that draws more, degrees sideways and degrees up.
 OBJECTS = {
     "road": (0.2, "gaze_on_road", 0, -1),
     "car": (0.09, "gaze_on_cars", 1, 0),
@@ -89,8 +89,8 @@ class Body:
             share * np.exp(0.45 * signs[sign][steps] if sign else 0 * starts) for share, sign, *_ in OBJECTS.values()
         ]
         chosen = np.argmax(np.log(appeal) + rng.gumbel(size=(len(OBJECTS), len(steps))), axis=0)
-        aside, up = np.array([place for _, _, *place in OBJECTS.values()])[chosen].T
-        x = aside * rng.choice([-1, 1], len(steps)) + rng.normal(0, 1.8, len(steps))
+        sideways, up = np.array([place for _, _, *place in OBJECTS.values()])[chosen].T
+        x = sideways * rng.choice([-1, 1], len(steps)) + rng.normal(0, 1.8, len(steps))
         y = up + rng.normal(0, 1.0, len(steps))
 
         stamps = np.arange(count * GAZE_RATE // RATE) * SECOND // GAZE_RATE

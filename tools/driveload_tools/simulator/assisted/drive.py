@@ -11,14 +11,13 @@ from driveload.core.records import TICK, Event, Floats
 from driveload_tools.simulator import pedals as car
 from driveload_tools.simulator.assisted.mind import PLANTED, Mind, Signs
 from driveload_tools.simulator.assisted.town import LIMIT, Leg, Town
-from driveload_tools.simulator.drive import SimulatedDrive, parked_steps
+from driveload_tools.simulator.drive import SimulatedDrive, experience, parked_steps
 from driveload_tools.simulator.pedals import Progress, safe_speed
 from driveload_tools.simulator.people import Habits, Person
 from driveload_tools.simulator.route import Route
 from driveload_tools.simulator.signals import DT, GRAVITY, KMH, RATE, plateau
 from driveload_tools.simulator.steering import steer
 from driveload_tools.simulator.traffic import PARKED_S, Traffic
-from driveload_tools.simulator.workload import experience
 
 HEADWAY_S = 1.0
 SHORT_OF_THE_LINE = 1.0  # m

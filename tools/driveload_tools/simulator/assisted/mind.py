@@ -94,10 +94,10 @@ class Mind:
         """Moves trust after an event, and gives the answers."""
         change = self._partly(wish, 0.6)
         self._trust += self._coupling * (0.12 * change + 0.04 * (self._disposition - self._trust))
-        said = wish + self._rng.normal(0, 0.3)
+        stated = wish + self._rng.normal(0, 0.3)
         return {
             "trust_change": self._answer("trust_change", 0.7 * change),
-            "preference": int(said > IMPATIENT_ABOVE) - int(said < UNEASY_BELOW),
+            "preference": int(stated > IMPATIENT_ABOVE) - int(stated < UNEASY_BELOW),
             "trust": self.rate_trust(),
         }
 

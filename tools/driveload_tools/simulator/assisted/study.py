@@ -1,4 +1,4 @@
-"""A study of assisted drives, in which each driver meets the ways of adapting the style in turn."""
+"""A study of assisted drives, in which each driver meets the ways of adapting the style in turn and fills in forms."""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
@@ -45,35 +45,6 @@ FIRST_STYLES: tuple[Style, ...] = ("less_defensive", "less_aggressive")
 EVERY = 4  # one drive in so many has speeding, and another has rain
 
 
-def fill_in(
-    rng: np.random.Generator, person: Person, nature: Nature, trust_after: Mapping[str, float], effects: float
-) -> Iterator[Row]:
-    """`trust_after` is by trip, on the scale of the question."""
-    causes = {"disposition": nature.trust, "taste": nature.taste, "profile": LEANING[person.profile]}
-    yield {"driver": person.name} | dict(_ratings(rng, ("toast", "dsq"), causes, effects))
-    for trip, trust in trust_after.items():
-        ratings = _ratings(rng, ("mdmt",), {"trust": (trust - USUAL_TRUST) / TRUST_SPREAD}, effects)
-        yield {"driver": person.name, "trip": trip} | dict(ratings)
-
-
-def write_table(folder: Path, rows: Iterable[Row]) -> None:
-    with (folder / TABLE).open("w", newline="", encoding="utf-8") as file:
-        table = csv.DictWriter(file, ["driver", "trip", *ITEMS])
-        table.writeheader()
-        table.writerows(rows)
-
-
-def _ratings(
-    rng: np.random.Generator, forms: tuple[str, ...], causes: Mapping[str, float], effects: float
-) -> Iterator[tuple[str, str | int]]:
-    for name, (lowest, highest, items) in SCALES.items():
-        if name.startswith(forms):
-            planted = effects * sum(size * causes[cause] for cause, size in PLANTED_SCORES.get(name, {}).items())
-            felt = (lowest + highest) / 2 + SPREAD * (highest - lowest) * (planted + rng.standard_normal())
-            ratings = np.clip(np.rint(rng.normal(felt, ITEM_NOISE, len(items))), lowest, highest)
-            yield from zip(items, map(int, ratings), strict=True)
-
-
 class _Plan(NamedTuple):
     folder: Path
     towns: list[Town]  # one for each of a driver's drives
@@ -101,23 +72,24 @@ def simulate_assisted(
         effects=(effects, *EFFECTS),
     )
     for_towns, for_people, *for_drives = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2 + drivers))
-    cast = enumerate(zip(recruit(for_people, drivers), natures(for_people, drivers), for_drives, strict=True))
+    participants = enumerate(zip(recruit(for_people, drivers), natures(for_people, drivers), for_drives, strict=True))
     with new_study(folder) as scratch:
         plan = _Plan(scratch, [plan_town(for_towns, minutes) for _ in range(drives)], effects, seed)
-        done = for_each_driver([partial(_take_part, plan, seat, *each) for seat, each in cast], jobs, progress)
+        work = [partial(_take_part, plan, position, *each) for position, each in participants]
+        done = for_each_driver(work, jobs, progress)
         write_table(scratch, (row for _, rows in done for row in rows))
     return [folder / path.name for trips, _ in done for path in trips]
 
 
 def _take_part(
-    plan: _Plan, seat: int, person: Person, nature: Nature, rng: np.random.Generator
+    plan: _Plan, position: int, person: Person, nature: Nature, rng: np.random.Generator
 ) -> tuple[list[Path], list[Row]]:
     mind, body = Mind(rng, nature, plan.effects), Body(rng)
     trips, trust_after = [], {}
     for number, town in enumerate(plan.towns):
-        turn = seat + number  # a Latin square
+        turn = position + number  # a Latin square
         adapter = Adapter(CONDITIONS[turn % len(CONDITIONS)], FIRST_STYLES[turn % len(FIRST_STYLES)])
-        speeding, rain = (seat // 2 + number) % EVERY == 0, (seat // 2 + number) % EVERY == 2
+        speeding, rain = (position // 2 + number) % EVERY == 0, (position // 2 + number) % EVERY == 2
         assisted = simulate_assisted_drive(rng, town, person, mind, adapter, speeding)
         notes = {
             "seed": plan.seed,
@@ -139,3 +111,32 @@ def _take_part(
 def _planted(effects: float) -> dict[str, dict[str, float]]:
     sizes = {sign: feelings._asdict() for sign, feelings in PLANTED.items()} | PLANTED_SCORES
     return {name: {cause: size * effects for cause, size in own.items() if size} for name, own in sizes.items()}
+
+
+def fill_in(
+    rng: np.random.Generator, person: Person, nature: Nature, trust_after: Mapping[str, float], effects: float
+) -> Iterator[Row]:
+    """`trust_after` is by trip, on the scale of the question."""
+    causes = {"disposition": nature.trust, "taste": nature.taste, "profile": LEANING[person.profile]}
+    yield {"driver": person.name} | dict(_ratings(rng, ("toast", "dsq"), causes, effects))
+    for trip, trust in trust_after.items():
+        ratings = _ratings(rng, ("mdmt",), {"trust": (trust - USUAL_TRUST) / TRUST_SPREAD}, effects)
+        yield {"driver": person.name, "trip": trip} | dict(ratings)
+
+
+def write_table(folder: Path, rows: Iterable[Row]) -> None:
+    with (folder / TABLE).open("w", newline="", encoding="utf-8") as file:
+        table = csv.DictWriter(file, ["driver", "trip", *ITEMS])
+        table.writeheader()
+        table.writerows(rows)
+
+
+def _ratings(
+    rng: np.random.Generator, forms: tuple[str, ...], causes: Mapping[str, float], effects: float
+) -> Iterator[tuple[str, str | int]]:
+    for name, (lowest, highest, items) in SCALES.items():
+        if name.startswith(forms):
+            planted = effects * sum(size * causes[cause] for cause, size in PLANTED_SCORES.get(name, {}).items())
+            felt = (lowest + highest) / 2 + SPREAD * (highest - lowest) * (planted + rng.standard_normal())
+            ratings = np.clip(np.rint(rng.normal(felt, ITEM_NOISE, len(items))), lowest, highest)
+            yield from zip(items, map(int, ratings), strict=True)

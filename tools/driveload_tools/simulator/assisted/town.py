@@ -77,13 +77,13 @@ def plan_town(rng: np.random.Generator, minutes: float) -> Town:
 def _lay_leg(builder: Builder, turning: bool) -> Leg:
     rng, start = builder.rng, builder.here
     stretches: tuple[Situation, ...] = "straight", "downhill", "curve"
-    stretch = builder.deal("stretch", *stretches)
+    stretch = builder.draw("stretch", *stretches)
     if stretch == "curve":
         builder.arc("urban", LIMIT, rng.uniform(70, 100), rng.uniform(70, 90) * builder.onward())
         builder.mark("bend", start)
     else:
         builder.lay("urban", LIMIT, 220 if stretch == "downhill" else 130)
-    encounter = builder.deal(f"turning {turning}", *(TURNING if turning else STRAIGHT_ON))
+    encounter = builder.draw(f"turning {turning}", *(TURNING if turning else STRAIGHT_ON))
     event_start = builder.here
     builder.lay("junction", LIMIT, APPROACH_M)
     line = builder.here

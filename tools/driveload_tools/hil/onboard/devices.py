@@ -1,4 +1,4 @@
-"""A GPS receiver on a pty, an MPU-6050 in i2c-stub's registers, and a client that supplies body sensors' samples."""
+"""The devices that a rig stands in for: a GPS receiver, an IMU, body sensors, and the PDT's light and button."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import struct
 import threading
 import time
 import tty
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import reduce
@@ -19,19 +20,6 @@ from driveload_tools.hil.onboard.car import UnixCar
 
 KNOT = 1.852
 GRAVITY = 9.80665
-
-
-def _repeat(work: Callable[[], object], period: float, until: ExitStack) -> None:
-    stopped = threading.Event()
-
-    def loop() -> None:
-        while not stopped.wait(period):
-            work()
-
-    thread = threading.Thread(target=loop, daemon=True)
-    thread.start()
-    until.callback(thread.join)
-    until.callback(stopped.set)
 
 
 class Gps:
@@ -132,3 +120,69 @@ class Supplier(UnixCar):
                 *replies, self._unread = (self._unread + self._socket.recv(1 << 16)).split(b"\n")
                 for reply in replies:
                     self._refusal = self._refusal or json.loads(reply).get("error")
+
+
+class Driver(ABC):
+    """Sees the light, and works a button with a changeover contact."""
+
+    @abstractmethod
+    def sees_light(self) -> bool: ...
+
+    @abstractmethod
+    def close_contacts(self, pressed: bool, rest: bool) -> None: ...
+
+    @abstractmethod
+    def leave(self) -> None: ...
+
+
+class UnixDriver(Driver):
+    def __init__(self, path: Path) -> None:
+        self._path, self._lit, self._unread = path, False, b""
+        self._socket: socket.socket | None = None
+
+    def sees_light(self) -> bool:
+        with suppress(OSError):
+            if self._socket:
+                *lines, self._unread = (self._unread + self._socket.recv(1 << 16, socket.MSG_DONTWAIT)).split(b"\n")
+                self._lit = lines[-1].startswith(b"light 1") if lines else self._lit
+        return self._lit
+
+    def close_contacts(self, pressed: bool, rest: bool) -> None:
+        if self._socket is None:
+            self._socket = socket.socket(socket.AF_UNIX)
+            self._socket.connect(str(self._path))
+        self._socket.sendall(f"rest {rest:d}\nbutton {pressed:d}\n".encode())
+
+    def leave(self) -> None:
+        if self._socket:
+            self._socket.close()
+        self._socket, self._lit, self._unread = None, False, b""
+
+
+class SimulatedGpioDriver(Driver):
+    """The far side of gpio-sim's lines: those of a Pi's header pins 33, 29 and 31."""
+
+    _LIGHT, _BUTTON, _REST = (Path(f"/run/gpio-sim/sim_gpio{line}") for line in (13, 5, 6))
+
+    def sees_light(self) -> bool:
+        return (self._LIGHT / "value").read_text().strip() == "1"
+
+    def close_contacts(self, pressed: bool, rest: bool) -> None:
+        for line, closed in (self._REST, rest), (self._BUTTON, pressed):
+            (line / "pull").write_text("pull-down" if closed else "pull-up")
+
+    def leave(self) -> None:
+        self.close_contacts(False, False)
+
+
+def _repeat(work: Callable[[], object], period: float, until: ExitStack) -> None:
+    stopped = threading.Event()
+
+    def loop() -> None:
+        while not stopped.wait(period):
+            work()
+
+    thread = threading.Thread(target=loop, daemon=True)
+    thread.start()
+    until.callback(thread.join)
+    until.callback(stopped.set)
