@@ -17,7 +17,7 @@ from driveload.storage.trip import Trip
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.physics import LIVE_SECONDS, Watch
 from driveload_tools.export.candump import candump_lines
-from driveload_tools.study.walk import walks
+from driveload_tools.study.playback import playbacks
 from support.driven_tables import RADIAN, USUAL, drive, saved, scaled, states
 from support.study_car import trips_of, virtual_car
 from support.vehicles import LOGS, model_car, model_drive
@@ -164,7 +164,8 @@ def test_an_import_names_the_mend_and_a_study_does_without_the_channel(in_proces
     in_process("import", "table", table, "--out", tmp_path / "told", "--driver", "A", "--channel", "speed=speed:m/s")
     for study, counts in (("told", True), ("bare", False)):
         assert not caplog.text
-        [speeds] = (walk.measure().features for walk in walks([*(tmp_path / study).glob("*.trip")], [Feature("speed")]))
+        trips = [*(tmp_path / study).glob("*.trip")]
+        [speeds] = (playback.measure().features for playback in playbacks(trips, [Feature("speed")]))
         assert (speeds != MISSING).any() == counts
     assert "A-phone.trip: speed counts as missing" in caplog.text
     with Trip(tmp_path / "bare/A-phone.trip") as trip:

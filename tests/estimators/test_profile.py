@@ -19,7 +19,7 @@ from driveload.estimators.profile.filter import SequenceFilter
 from driveload.estimators.profile.windows import features_for
 from driveload.service.runtime import JobsOnThreads, Runtime, Start
 from driveload.storage import drivers
-from driveload_tools.roles.workload.driving import Setup, drives
+from driveload_tools.study.states import Setup, trip_states
 from support.driving import CHANNELS, FAULT, cruising, only, parked, span_of, write_table
 from support.profile import bundle_with, driving, last_window, small_model, write_drive
 
@@ -253,7 +253,7 @@ def test_a_profile_steers_an_evaluation_when_it_does_a_drive_and_carries_to_the_
     first, second = driving("low", 190), driving("high", 260)
     trips = [write_drive(tmp_path / f"{i}.trip", own, "P01") for i, own in enumerate([first, second])]
     driver = Driver("P01")
-    found = list(drives(trips, Setup(bytes(bundle_with().content), roles=["profile"])))
+    found = list(trip_states(trips, Setup(bytes(bundle_with().content), roles=["profile"])))
     for series, own in zip([first, second], found, strict=True):
         car = Car(driver=driver)
         states = car.states(series)

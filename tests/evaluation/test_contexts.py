@@ -13,9 +13,9 @@ from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.roles.workload.contexts import CONTEXTS, ORACLES, setups_of
-from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import RoadContext
+from driveload_tools.study.playback import playbacks
+from driveload_tools.study.states import Setup, trip_states
 from driveload_tools.study.study import Study
 from support.driving import parse_states
 
@@ -52,12 +52,13 @@ def test_the_road_steers_and_holds_as_in_a_replay(study, bundle, tmp_path, name)
     words = "replay", trips[0], "--model", bundle, "--filter", name, "--use", "profile=off", "--out", out
     assert main(list(map(str, words))) == 0
     states = parse_states(out.read_text())
-    (drive,) = drives(trips, Setup(bundle.read_bytes(), filter_name=name))
+    (drive,) = trip_states(trips, Setup(bundle.read_bytes(), filter_name=name))
     np.testing.assert_array_equal(drive.p_high, np.array([state["workload"]["p_high"] for state in states], float))
     assert list(drive.level) == [state["workload"]["level"] for state in states]
     assert list(drive.reason) == [state["why"]["reason"] for state in states]
     assert name == "default" or "junction_ahead" in {state["why"]["reason"] for state in states}
-    assert RoadContext.of(trips[0], None).roads(drive.ticks) == [state["road"] for state in states]
+    [roads] = (playback.measure().roads for playback in playbacks(trips, with_road=True))
+    assert roads == [state["road"] for state in states]
 
 
 def test_a_held_out_drivers_presses_move_only_the_oracles(study, models, bundle, tmp_path):
@@ -73,7 +74,7 @@ def test_a_held_out_drivers_presses_move_only_the_oracles(study, models, bundle,
 
     def p_highs(path):
         setups = setups_of([path], Setup(bundle.read_bytes()), quantise(models[-1]))
-        runs = {name: drives([path], setups[own]) for name, own in (CONTEXTS | ORACLES).items()}
+        runs = {name: trip_states([path], setups[own]) for name, own in (CONTEXTS | ORACLES).items()}
         return {name: next(own).p_high.tobytes() for name, own in runs.items()}
 
     pressed, silent = p_highs(path), p_highs(copy)

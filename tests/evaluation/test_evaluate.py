@@ -13,10 +13,10 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND
 from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
-from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.predictions import held_out, predict
 from driveload_tools.roles.workload.rivals import fit_lstm, stratified
 from driveload_tools.simulator.study import simulate_study
+from driveload_tools.study.folds import study_folds
 from driveload_tools.study.study import Study
 from support.driving import cruising, span_of
 
@@ -51,7 +51,7 @@ def evaluate(capsys, *words, status=0):
 
 def test_folds_share_no_driver_and_spread_those_with_labels(simulated):
     study = Study.open(simulated)
-    folds = split(study, [True, False, True, False, True], 3, seed=1)
+    folds = study_folds(study, [True, False, True, False, True], 3, seed=1)
     assert sorted(name for fold in folds for name in fold.held_out.names) == sorted(study.names)
     for training, held in folds:
         assert sorted(training.drivers + held.drivers) == sorted(study.drivers)

@@ -16,7 +16,7 @@ from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
 from driveload_tools.roles.profile.training import profile_from
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.walk import vehicle_of
+from driveload_tools.study.playback import vehicle_of
 from support.driving import measure, span_of
 
 

@@ -11,7 +11,6 @@ from driveload.core.channels import DRIVING
 from driveload.core.labels import PROFILES
 from driveload.core.records import SECOND
 from driveload.estimators.profile.windows import features_for
-from driveload_tools.evaluation.folds import deal
 from driveload_tools.export.run import load_run
 from driveload_tools.families import inception
 from driveload_tools.families.quantising import quantise
@@ -20,10 +19,10 @@ from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.profile.evaluation import decisions, evaluate
 from driveload_tools.roles.profile.report import section
 from driveload_tools.roles.profile.training import Recipe
-from driveload_tools.roles.workload.driving import Setup, drives
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
-from driveload_tools.study.windows import cuts_of
+from driveload_tools.study.folds import stratified_folds
+from driveload_tools.study.states import Setup, trip_states
+from driveload_tools.study.study import Study, UnfitError
+from driveload_tools.study.windows import driver_windows
 from support.driving import STARTER, cruising
 from support.networks import linear_file
 from support.profile import bundle_with, driving, last_window, write_drive, write_study
@@ -48,10 +47,10 @@ def test_training_cuts_the_windows_that_the_car_does_but_for_excluded_ones(tmp_p
     series, features = driving("high", 130.1), features_for(DRIVING, 5)
     trip = write_drive(tmp_path / "a.trip", series, "P01")
     (tmp_path / "exclusions.toml").write_text('[[exclude]]\ntrip = "a"\nfrom = 7\nto = 12\nreason = "a call"')
-    cuts = cuts_of([trip], features, 100)
+    cuts = driver_windows([trip], features, 100)
     assert [end // SECOND for _, end in cuts.ends] == [5, *range(20, 131, 5)]
     assert np.array_equal(cuts.windows[-1], last_window(series))
-    few = cuts_of([trip] * 9, features, 4)
+    few = driver_windows([trip] * 9, features, 4)
     assert (len(few.windows), few.found) == (4, 9 * 24)
 
 
@@ -106,7 +105,7 @@ def test_shuffled_profiles_give_chance_on_held_out_drivers_but_not_in_the_leaky_
 
 def test_each_driver_is_in_one_fold_and_each_fold_has_each_profile():
     profiles = ["low"] * 8 + ["medium"] * 10 + ["high"] * 6
-    hands = deal(profiles, 5, seed=3)
+    hands = stratified_folds(profiles, 5, seed=3)
     assert sorted(position for hand in hands for position in hand) == list(range(24))
     assert all({profiles[position] for position in hand} == {*PROFILES} for hand in hands)
 
@@ -148,7 +147,7 @@ def test_a_users_own_file_is_scored_and_runs_in_the_car(folder, command, tmp_pat
     assert "own.tflite" in command("train", folder, "--out", tmp_path / "run", "--only", "profile", *options)
     model = quantise(load_run(tmp_path / "run")[0])
     setup = Setup(bytes(STARTER.content), roles=["profile"], added=[model])
-    *_, last = drives([folder / "p0.trip"] * 4, setup)
+    *_, last = trip_states([folder / "p0.trip"] * 4, setup)
     assert last.profiled[-1]
 
 

@@ -11,7 +11,7 @@ from driveload.cli.main import main
 from driveload.core.gate import CAUTIONS, OPEN_REASONS, GateSettings
 from driveload.core.records import SECOND
 from driveload_tools.evaluation.predictions import fold_bundles, workload_folds
-from driveload_tools.roles.workload.driving import Setup, drives
+from driveload_tools.study.states import Setup, trip_states
 from driveload_tools.study.study import Study
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def imported(name, folder, out):
 
 
 def driven(study, bundle, **options):
-    return [drive for trips in study.drivers for drive in drives(trips, Setup(bundle, **options))]
+    return [drive for trips in study.drivers for drive in trip_states(trips, Setup(bundle, **options))]
 
 
 def states_of(drive):

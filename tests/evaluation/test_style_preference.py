@@ -19,8 +19,7 @@ from driveload_tools.roles.style.report import section
 from driveload_tools.roles.style.scores import Scorer, differences
 from driveload_tools.roles.style.training import Recipe, beats_staying, best_features, fit, upsampled
 from driveload_tools.simulator.assisted.study import simulate_assisted
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 from support.driving import STARTER, cruising, parse_states
 from support.profile import write_drive
 from support.style import NAMES, SMALL, planted

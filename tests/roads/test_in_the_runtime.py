@@ -26,10 +26,9 @@ from driveload.storage.trip import Trip
 from driveload.storage.writer import write_whole_trip
 from driveload_tools.cli.options import with_map
 from driveload_tools.simulator.study import simulate_study
-from driveload_tools.study.guides import RoadContext
+from driveload_tools.study.playback import playbacks
 from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study
-from driveload_tools.study.walk import Walk
 from support.api import runtime, until
 from support.driving import cruising, span_of
 from support.roads import EAST, HIGH_STREET, place, road_table, write_drive
@@ -65,14 +64,18 @@ def test_a_drive_over_the_map_takes_few_commands_and_replays_the_same_without_it
         assert len(trip.events("context")) < 12
 
 
+def routes_of(path, seconds, road_table=None):
+    played = playbacks([path], road_table=road_table, with_road=True)
+    return [snapshot.route for playback in played for snapshot in playback.snapshots(seconds)]
+
+
 @pytest.mark.parametrize("in_the_car", [True, False])
 def test_training_sees_the_route_that_the_engine_does(tmp_path, roads, in_the_car):
     _, path = recorded(tmp_path, *(["--map", roads] if in_the_car else []))
     states = replay(path, "--map", roads)
     told = [(state["road"], *map((state["route"] or {}).get, ("speed_limit", "junction_m"))) for state in states]
-    guide = RoadContext.of(path, None if in_the_car else roads)
     for every in 1, 7:
-        assert [route[:3] for route in guide.routes(every)] == told[:: 10 * every]
+        assert [route[:3] for route in routes_of(path, every, None if in_the_car else roads)] == told[:: 10 * every]
     [trace] = traces([path], [Feature("junction_m")], road_table=None if in_the_car else roads)
     assert [None if steps < 0 else math.ceil(steps / 10) for steps in trace.features[:, 0]] == [
         m for *_, m in told[::10]
@@ -80,23 +83,23 @@ def test_training_sees_the_route_that_the_engine_does(tmp_path, roads, in_the_ca
 
 
 def test_a_supplied_road_steers_until_it_runs_out_and_a_damaged_command_is_named(tmp_path):
-    def steering(lasts):
+    def roads_each_second(lasts):
         told = {SECOND: (Event(SECOND, "context", {"road": "urban", "lasts": lasts}),)}
         write_whole_trip(tmp_path / f"{lasts}.trip", TripHeader(), [replace(span_of(cruising(5)), events=told)], [])
-        return RoadContext.of(tmp_path / f"{lasts}.trip", None).steering
+        return [route.road for route in routes_of(tmp_path / f"{lasts}.trip", 1)]
 
-    assert steering(2) == {SECOND: "urban", 3 * SECOND: None}
+    assert roads_each_second(2)[:5] == [None, "urban", "urban", None, None]
     with pytest.raises(UserError, match=r"'context' command at 1\.0 s is damaged"):
-        steering("long")
+        roads_each_second("long")
 
 
 def test_a_simulated_trip_is_told_its_true_road(tmp_path):
     with Trip(simulate_study(tmp_path, drivers=1, minutes=2)[0]) as trip:
         truths = trip.events("truth")
-        features = Walk(trip, [Feature("road"), Feature("speed_limit")]).measure().features
+    [features] = (each.measure().features for each in playbacks([trip.path], [Feature("road"), Feature("speed_limit")]))
     told = [[ROADS.index(event.data["road"]), 1000 * event.data["speed_limit"]] for event in truths]
     assert features[[event.t // TICK for event in truths]].tolist() == told
-    found = RoadContext.of(trip.path, None).routes(1)
+    found = routes_of(trip.path, 1)
     assert found[0].junction_m > found[0].ahead[0][0] > 0
 
 

@@ -10,15 +10,13 @@ import pytest
 from driveload.bundle.loading import load_bundle
 from driveload.cli.main import main
 from driveload.core.features import Feature
-from driveload.core.records import MISSING, SECOND, TICK, Event
+from driveload.core.records import MISSING, SECOND, Event
 from driveload.engine.engine import Engine
 from driveload.sources.recording import open_recording
 from driveload.storage.schema import TripHeader
-from driveload.storage.trip import Trip
 from driveload.storage.writer import write_whole_trip
 from driveload_native.chain import CERTAIN
-from driveload_tools.study.guides import RoadContext
-from driveload_tools.study.walk import Walk
+from driveload_tools.study.playback import playbacks
 
 
 @pytest.fixture
@@ -71,14 +69,11 @@ def test_training_and_the_engine_agree_at_each_tick_as_the_sources_take_turns(ta
         metres.append(engine.reading("junction_m"))
     assert [metres[tick] for tick in (49, 50, 75, 76, 250, 300)] == pytest.approx([401, 39, 14, 374, 649, 150])
 
-    guide = RoadContext.of(path, None)
-    roads = {t // TICK: road for t, road in guide.steering.items()}
-    assert roads == {0: "motorway", 1: "urban", 50: "junction", 76: "urban", 121: "country"}
-    with Trip(path, kinds=()) as trip:
-        walk = Walk(
-            trip, [Feature("junction_m"), Feature("junction_m", "minimum", 4)], bundle.parts("workload", "default")
-        )
-        _, features, readings = walk.measure(steering=guide.steering)
+    wanted = [Feature("junction_m"), Feature("junction_m", "minimum", 4)]
+    played = playbacks([path], wanted, bundle.parts("workload", "default"))
+    [(_, features, readings, roads)] = (playback.measure() for playback in played)
+    changes = {tick: road for tick, road in enumerate(roads) if tick == 0 or road != roads[tick - 1]}
+    assert changes == {0: "motorway", 1: "urban", 50: "junction", 76: "urban", 121: "country"}
     assert features[:, 0] / 10 == pytest.approx(metres)
     assert MISSING not in features[260:, 1]
     p_highs = [state["workload"]["p_high"] for state in states[100:]]

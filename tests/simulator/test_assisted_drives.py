@@ -5,13 +5,16 @@ import pytest
 
 from driveload.core.assisted import ANSWER, CONTROLLERS, QUESTIONS, SITUATIONS, STYLE, STYLES, Adapter, answers_in
 from driveload.core.errors import UserError
+from driveload.estimators.assistance import AssistanceEstimator
+from driveload.estimators.base import Options
 from driveload_tools.importers.questionnaires import add_questionnaires, read_table
 from driveload_tools.simulator.assisted.drive import Automation, Obstacle
 from driveload_tools.simulator.assisted.mind import PLANTED, Mind, natures
 from driveload_tools.simulator.assisted.study import TABLE, fill_in, simulate_assisted, write_table
 from driveload_tools.simulator.assisted.town import plan_town
 from driveload_tools.simulator.people import LEANING, recruit
-from driveload_tools.study.episodes import drives
+from driveload_tools.study.episodes import assisted_trips
+from driveload_tools.study.playback import playbacks
 from driveload_tools.study.questionnaires import SCALES
 from support.assisted import correlations, marked, situations, tiny_study
 from support.simulated import read_trip
@@ -62,8 +65,10 @@ def test_the_automation_resumes_two_seconds_after_a_takeover(acceleration, pedal
 
 
 def test_the_car_s_own_estimator_finds_the_situations_and_events(paths):
-    for drive in drives(paths[:3]):
-        assert {said["situation"] for said in drive.said["assistance"] if said} >= set(SITUATIONS)
+    for playback in playbacks(paths[:3], estimators=lambda _: [AssistanceEstimator(Options())]):
+        published = (stretch.snapshot.published["assistance"] for stretch in playback.stretches())
+        assert {assistance["situation"] for assistance in published if assistance} >= set(SITUATIONS)
+    for drive in assisted_trips(paths[:3]):
         assert [episode.event["source"] for episode in drive.episodes] == ["mark"] * 3
         assert all(episode.answers.keys() == QUESTIONS.keys() for episode in drive.episodes)
         assert drive.answers.keys() == {"trust"}
@@ -72,14 +77,14 @@ def test_the_car_s_own_estimator_finds_the_situations_and_events(paths):
 def test_the_style_follows_the_answers_as_the_condition_says(tmp_path):
     changing = set()
     for path in simulate_assisted(tmp_path, drivers=2, drives=3, minutes=6):
-        trip, (drive,) = read_trip(path), drives([path])
+        trip, (drive,) = read_trip(path), assisted_trips([path])
         adapter = Adapter(drive.condition, trip.of_kind(STYLE)[0].data["style"])
         for episode in drive.episodes:
             assert episode.event["style"] == adapter.style
             for question, value in episode.answers.items():
                 adapter.answer(question, value)
         if len(trip.of_kind(STYLE)) > 1:
-            changing.add(drive.condition)
+            changing.add(trip.header.condition)
     assert changing == {"trust", "preference"}
 
 

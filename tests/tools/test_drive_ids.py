@@ -21,8 +21,8 @@ from driveload.storage.sending import Sender
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter, change_header
 from driveload.vehicles.profile import load_vehicle
-from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.predictions import workload_folds
+from driveload_tools.study.folds import study_folds
 from driveload_tools.study.questionnaires import scores_of
 from driveload_tools.study.study import Study
 from support.driving import cruising, span_of, write_table
@@ -184,7 +184,7 @@ def test_a_trip_without_a_name_is_on_neither_side_of_a_fold(study, in_process):
     for fold in workload_folds(Study.open(study), 2, seed=0):
         assert {path for part in fold for trips in part.drivers for path in trips} == named
     with pytest.raises(UserError, match="both sides"):
-        split(Study.open(study), [True] * 4, 2, seed=0)
+        study_folds(Study.open(study), [True] * 4, 2, seed=0)
     assert len(Study.open(study).drivers) == len(named) + len(unnamed)
 
 

@@ -13,9 +13,9 @@ from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
 from driveload_tools.study.labels import labels_of
+from driveload_tools.study.playback import playbacks
 from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study
-from driveload_tools.study.walk import walks
 from support.driving import cruising, span_of
 from support.tables import command
 
@@ -78,9 +78,9 @@ def test_what_a_board_records_before_a_participant_is_named_is_no_driver(folder,
 
 
 def known_after(trips):
-    for walk in walks(trips, [Feature("speed", "spread", 4, relative=True)]):
-        walk.measure()
-    return walk.kernel.driver
+    for playback in playbacks(trips, [Feature("speed", "spread", 4, relative=True)]):
+        playback.measure()
+    return playback.engine.driver
 
 
 def test_an_excluded_span_cuts_a_task_and_drops_a_prompt_but_keeps_the_norm(folder):

@@ -15,7 +15,7 @@ from driveload.core.channels import Channel
 from driveload.core.errors import UserError
 from driveload_tools.export.run import load_run, save_run
 from driveload_tools.families.quantising import quantise
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import UnfitError
 from support.driving import p_highs, parse_states
 from support.tables import command, grip_rows, import_grip_study
 

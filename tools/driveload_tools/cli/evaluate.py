@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", type=Path, metavar="BUNDLE", help="score this bundle instead of training")
     add("--predictions", type=Path, metavar="FILE", help="write each score as CSV")
     shuffling = ", ".join(name for name, role in ROLES.items() if "shuffle" in role.ALSO_READS)
-    add("--shuffle", action="store_true", help=f"deal the labels out at random, to show chance ({shuffling})")
+    add("--shuffle", action="store_true", help=f"permute the labels at random, to show chance ({shuffling})")
     add("--json", action="store_true", help="print one JSON object instead of tables")
     add_study_options(parser)
     for name, role in ROLES.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from driveload.core.errors import suggest
 from driveload.roads.table import RoadTable
-from driveload_tools.study.guides import is_on_map
+from driveload_tools.study.playback import is_on_map
 from driveload_tools.study.study import Study
 
 MOST_JOBS = 256

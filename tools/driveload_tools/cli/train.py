@@ -16,8 +16,7 @@ from driveload_tools.export.run import MANIFEST, check_destination, dropped_from
 from driveload_tools.roles.table import ROLES
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.roles.workload.features import with_derived
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 
 log = logging.getLogger(__name__)
 

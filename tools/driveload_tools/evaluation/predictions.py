@@ -12,12 +12,12 @@ from driveload.core.errors import UserError
 from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
-from driveload_tools.evaluation.folds import Fold, split
 from driveload_tools.export.bundling import make_bundle
 from driveload_tools.roles.workload import training as workload
-from driveload_tools.roles.workload.driving import Drive, Setup, drives
+from driveload_tools.study.folds import Fold, study_folds
 from driveload_tools.study.labels import kinds_of_label, marks
 from driveload_tools.study.notices import each_notice_once
+from driveload_tools.study.states import Setup, TripStates, trip_states
 from driveload_tools.study.study import Study
 
 
@@ -41,9 +41,9 @@ class Prediction:
 
 def held_out(study: Study, folds: int = 5, seed: int = 0, evidence: str = "auto") -> list[Prediction]:
     """Every trip, through a bundle that was trained without its driver."""
-    dealt = workload_folds(study, folds, seed)
-    bundles = fold_bundles(dealt, seed, evidence)
-    predictions = chain(*(predict(fold.held_out, bundle) for fold, bundle in zip(dealt, bundles, strict=True)))
+    driver_folds = workload_folds(study, folds, seed)
+    bundles = fold_bundles(driver_folds, seed, evidence)
+    predictions = chain(*(predict(fold.held_out, bundle) for fold, bundle in zip(driver_folds, bundles, strict=True)))
     return sorted(predictions, key=lambda prediction: prediction.trip)
 
 
@@ -59,7 +59,7 @@ def labelled_drivers(study: Study) -> list[bool]:
 
 def workload_folds(study: Study, folds: int, seed: int) -> list[Fold]:
     study = study.for_holding_out()
-    return split(study, labelled_drivers(study), folds, seed)
+    return study_folds(study, labelled_drivers(study), folds, seed)
 
 
 def fold_bundles(folds: Sequence[Fold], seed: int, evidence: str) -> list[bytes]:
@@ -80,7 +80,7 @@ def predict(study: Study, bundle: bytes, filter_name: str = "default") -> list[P
     return list(chain(*study.map("predicting", _predict_driver, tasks)))
 
 
-def prediction_of(driver: str, drive: Drive) -> Prediction:
+def prediction_of(driver: str, drive: TripStates) -> Prediction:
     whole = np.flatnonzero(drive.ticks % SECOND == 0)
     gate = np.array([drive.reason[row] in OPEN_REASONS for row in whole.tolist()], bool)
     return Prediction(
@@ -89,4 +89,4 @@ def prediction_of(driver: str, drive: Drive) -> Prediction:
 
 
 def _predict_driver(name: str, trips: Sequence[Path], setup: Setup) -> list[Prediction]:
-    return [prediction_of(name, drive) for drive in drives(trips, setup)]
+    return [prediction_of(name, drive) for drive in trip_states(trips, setup)]

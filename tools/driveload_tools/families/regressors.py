@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GroupKFold, ParameterGrid
+from sklearn.model_selection import ParameterGrid
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
@@ -22,6 +22,7 @@ from driveload_tools.families import dense
 from driveload_tools.families import trees as forests
 from driveload_tools.families.scaling import Scaling
 from driveload_tools.families.trees import with_nan
+from driveload_tools.study.folds import seeded_group_folds, splits_of
 
 Rows = NDArray[np.int32]
 Settings = Mapping[str, Any]
@@ -96,14 +97,17 @@ def fit(
 
 
 def search(kind: str, inputs: Rows, targets: Floats, seed: int, hidden: int = 2) -> Settings:
-    """The point of the grid with the least cross-validated error."""
+    """The point of the grid with the least cross-validated error, for rows that are independent of each other."""
     grid = list(ParameterGrid(GRIDS[kind]))
-    if (folds := min(FOLDS, len(targets))) < 2:
+    if len(targets) < 2:
         return dict(grid[0])
-    splits = list(GroupKFold(folds, shuffle=True, random_state=seed).split(inputs, groups=np.arange(len(targets))))
+    splits = splits_of(seeded_group_folds(np.arange(len(targets)), FOLDS, seed))
 
     def error(settings: Settings) -> float:
-        fitted = ((fit(kind, inputs[kept], targets[kept], seed, settings, hidden, True), out) for kept, out in splits)
-        return sum(float(np.square(each.predict(inputs[out]) - targets[out]).sum()) for each, out in fitted)
+        total = 0.0
+        for training, held_out in splits:
+            fitted = fit(kind, inputs[training], targets[training], seed, settings, hidden, quick=True)
+            total += float(np.square(fitted.predict(inputs[held_out]) - targets[held_out]).sum())
+        return total
 
     return dict(min(grid, key=error))

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from driveload.core.records import MISSING, Floats
 from driveload_tools.families.scaling import Scaling
 from driveload_tools.families.sequences import Sequences
-from driveload_tools.study.dealing import in_turn
+from driveload_tools.study.folds import group_folds, splits_of
 
 LEAST_POWER, MOST_POWER = -5, 5
 FOLDS = 3
@@ -64,8 +64,7 @@ def search(data: Sequences) -> Powers:
     """Climbs the grid by cross-validated accuracy, from LIBSVM's defaults, in steps of four times and then of two."""
     chosen = _thinned(data, MOST_SEARCH_ROWS)
     scaling, rows, task = _sample(data, chosen)
-    distances, folds = _distances(rows), in_turn(data.group, FOLDS)[chosen]
-    splits = [(folds != fold, folds == fold) for fold in np.unique(folds)]
+    distances, splits = _distances(rows), splits_of(group_folds(data.group, FOLDS)[chosen])
 
     @cache
     def kernels(gamma: int) -> list[tuple[Floats, Floats]]:

@@ -20,7 +20,7 @@ CAR_PARKS_S = 40
 QUIET_S = 42
 JUNCTION_S = 26
 
-Choice = TypeVar("Card")
+Choice = TypeVar("Choice")
 
 
 class Cause(NamedTuple):

@@ -1,1 +1,1 @@
-"""A folder of trips into feature matrices."""
+"""A folder of trips: its drivers, labels and folds, and the one way in which they go through the engine."""

@@ -1,5 +1,6 @@
 """A study's labelled seconds as one matrix, thinned so that its size does not follow the study's."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,12 +15,11 @@ from driveload.core.driver import Norm
 from driveload.core.features import Feature
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Int64s
+from driveload.core.state import Road
 from driveload_native.features import NORM_BLEND_SECONDS
-from driveload_tools.study.guides import commands_of
 from driveload_tools.study.labels import UNLABELLED, labels_of, marks
+from driveload_tools.study.playback import Playback, playbacks
 from driveload_tools.study.study import Study
-from driveload_tools.study.walk import Walk, walks
-from driveload_tools.study.windows import spread
 
 MOST_ROWS = 24_000
 # The seconds between imposed tasks are not at ease: the last task lingers and the next is expected.
@@ -39,19 +39,32 @@ class Trace:
     readings: NDArray[np.void]
     high: NDArray[np.int8]  # 1, 0 or UNLABELLED
     labels: Sequence[Label]
+    roads: Sequence[Road | None]  # the filter's context, as far as the engine was told it
 
     @classmethod
-    def of(cls, walk: Walk, road_table: Path | None = None) -> "Trace":
-        commands = commands_of(walk.trip.path, road_table) if road_table and walk.reads_route else None
-        measured, labels = walk.measure(SECOND, commands=commands), labels_of(walk.trip)
-        return cls(walk.trip.path, *measured, marks(measured.ticks, labels), labels)
+    def of(cls, playback: Playback) -> "Trace":
+        measured, labels = playback.measure(SECOND), labels_of(playback.trip)
+        return cls(
+            trip=playback.trip.path,
+            ticks=measured.ticks,
+            features=measured.features,
+            readings=measured.readings,
+            high=marks(measured.ticks, labels),
+            labels=labels,
+            roads=measured.roads,
+        )
 
 
 def traces(
     trips: Sequence[Path], features: Sequence[Feature], workload: Sequence[Model] = (), road_table: Path | None = None
 ) -> Iterator[Trace]:
-    """A `road_table` stands in for the car's map, for the features of the route."""
-    return (Trace.of(walk, road_table) for walk in walks(trips, features, workload))
+    """A `road_table` stands in for the car's map, for the `workload` filter and the features of the route."""
+    return map(Trace.of, playbacks(trips, features, workload, road_table=road_table))
+
+
+def evenly_spaced(count: int, most: int) -> NDArray[np.intp]:
+    """Up to `most` of so many positions."""
+    return np.asarray(np.linspace(0, count - 1, min(count, most)).round(), np.intp)
 
 
 def latest(channel: Channel) -> Feature:
@@ -92,9 +105,12 @@ def with_population_norms(study: Study, features: Sequence[Feature]) -> dict[Fea
             total[1] += weight
 
     def population(feature: Feature) -> tuple[int, ...]:
+        """A band that nobody has driven in takes the mean of the nearest that somebody has."""
         known = {band: totals[key] for band, key in enumerate(feature.norm_keys) if key in totals}
+        if not known:
+            return feature.population
         nearest = (known[min(known, key=lambda other: abs(other - band))] for band in range(len(feature.norm_keys)))
-        return tuple(total // weight >> 16 for total, weight in nearest) if known else feature.population
+        return tuple(total // weight >> 16 for total, weight in nearest)
 
     def normed(feature: Feature) -> Feature:
         feature = replace(feature, population=population(feature))
@@ -114,7 +130,7 @@ def _below_population(feature: Feature, norms: Mapping[str, Norm]) -> int:
 
 def labelled_rows(study: Study, features: Sequence[Feature]) -> tuple[Rows, dict[str, Any]]:
     """The rows, and a description of the study for a model's `trained_on`."""
-    each = -(-MOST_ROWS // len(study.drivers))
+    each = math.ceil(MOST_ROWS / len(study.drivers))
     parts = list(study.for_each_driver("labelled seconds", _rows_of_driver, features, each, study.road_table))
     values, high, weights, seconds, labels, duration = zip(*parts, strict=True)
     drivers = np.repeat(np.arange(len(parts)), [len(part) for part in high])
@@ -131,9 +147,9 @@ def labelled_rows(study: Study, features: Sequence[Feature]) -> tuple[Rows, dict
 
 def _own_norms(trips: Sequence[Path], features: Sequence[Feature]) -> dict[str, Norm]:
     norms: dict[str, Norm] = {}
-    for walk in walks(trips, features):
-        walk.measure(SECOND)
-        norms |= walk.kernel.driver.norms
+    for playback in playbacks(trips, features):
+        playback.measure(SECOND)
+        norms |= playback.engine.driver.norms
     return norms
 
 
@@ -141,18 +157,20 @@ def _rows_of_driver(
     trips: Sequence[Path], features: Sequence[Feature], most: int, road_table: Path | None
 ) -> tuple[Any, ...]:
     """Every `stride`-th labelled second. The stride doubles whenever there are too many, trip by trip."""
-    kept: list[NDArray[Any]] = [np.zeros((0, len(features)), np.int32), np.zeros(0, bool), np.zeros(0)]
+    columns: list[NDArray[Any]] = [np.zeros((0, len(features)), np.int32), np.zeros(0, bool), np.zeros(0)]
     stride, labels, duration = 1, 0, 0
     for trace in traces(trips, features, road_table=road_table):
         chosen = np.flatnonzero(trace.high != UNLABELLED)[::stride]
         new: list[NDArray[Any]] = [trace.features[chosen], trace.high[chosen] == 1, _weights(trace)[chosen]]
-        kept = [np.concatenate(pair) for pair in zip(kept, new, strict=True)]
-        while len(kept[0]) > 2 * most:
-            kept, stride = [column[::2] for column in kept], 2 * stride
+        columns = [np.concatenate(pair) for pair in zip(columns, new, strict=True)]
+        while len(columns[0]) > 2 * most:
+            columns, stride = [column[::2] for column in columns], 2 * stride
         labels, duration = labels + len(trace.labels), duration + len(trace.ticks)
-    count = len(kept[0])
-    even = spread(count, most)
-    return *(column[even] for column in kept), np.full(len(even), stride * count / max(len(even), 1)), labels, duration
+    count = len(columns[0])
+    even = evenly_spaced(count, most)
+    values, high, weights = (column[even] for column in columns)
+    seconds = np.full(len(even), stride * count / max(len(even), 1))
+    return values, high, weights, seconds, labels, duration
 
 
 def _weights(trace: Trace) -> NDArray[np.float64]:

@@ -19,11 +19,14 @@ from driveload.storage.exclusions import Exclusion, exclusions_of
 from driveload.storage.names import visible_trips
 from driveload.storage.schema import SUFFIX
 from driveload.storage.trip import Trip
-from driveload_tools.study.unfit import UnfitError
 from driveload_tools.study.workers import parallel
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+
+
+class UnfitError(UserError):
+    """A study lacks what a role learns from. `train` then skips that role, unless it was asked for by name."""
 
 
 class Entry(NamedTuple):
@@ -178,10 +181,10 @@ def _without_interludes(entries: list[Entry]) -> list[Entry]:
     """A board records from when it starts, so a trip that is nobody's comes before each participant."""
     if not any(entry.driver for entry in entries):
         return entries
-    kept = [entry for entry in entries if entry.driver or entry.origin != "car" or _has_responses(entry.path)]
-    if left_out := len(entries) - len(kept):
+    counted = [entry for entry in entries if entry.driver or entry.origin != "car" or _has_responses(entry.path)]
+    if left_out := len(entries) - len(counted):
         log.info("left out %d of %d trips, which have no driver, labels or answers", left_out, len(entries))
-    return kept
+    return counted
 
 
 def _has_responses(path: Path) -> bool:

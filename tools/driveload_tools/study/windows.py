@@ -13,41 +13,41 @@ from driveload.core.labels import Label
 from driveload.core.records import MISSING, SECOND
 from driveload.estimators.profile.windows import USUAL_S, Window, Windows, features_for
 from driveload.storage.exclusions import without_excluded
-from driveload_tools.study.walk import Walk, walks
+from driveload_tools.study.playback import Playback, playbacks
+from driveload_tools.study.rows import evenly_spaced
 
 LEAST_FILLED = 1 / 3  # of the points, by a signal of 4 Hz
 
 
-class Cuts(NamedTuple):
-    """One driver's."""
-
+class DriverWindows(NamedTuple):
     windows: NDArray[np.float32]
     ends: list[tuple[Path, int]]  # each one's trip and last tick
     found: int  # before thinning
 
 
-def cuts_of(trips: Sequence[Path], features: Sequence[Feature], most: int) -> Cuts:
+def driver_windows(trips: Sequence[Path], features: Sequence[Feature], most: int) -> DriverWindows:
     """The windows that the car would classify, in order, thinned evenly as they come."""
-    kept: list[tuple[Path, int, Window]] = []
+    chosen: list[tuple[Path, int, Window]] = []
     stride, count = 1, 0
-    cuts = (cut for walk in walks(trips, Windows(features).features) for cut in _cuts(walk, features))
-    for count, cut in enumerate(cuts, 1):
-        if count % stride == 0:
-            kept.append(cut)
-        if len(kept) >= 4 * most:
-            kept, stride = kept[1::2], 2 * stride
-    kept = [kept[position] for position in spread(len(kept), most)]
-    windows = np.array([window for *_, window in kept], np.float32).reshape(-1, *Windows(features).shape)
-    return Cuts(windows, [(path, end) for path, end, _ in kept], count)
+    for playback in playbacks(trips, Windows(features).features):
+        for end, window in _windows_in(playback, features).items():
+            count += 1
+            if count % stride == 0:
+                chosen.append((playback.trip.path, end, window))
+            if len(chosen) >= 4 * most:
+                chosen, stride = chosen[1::2], 2 * stride
+    chosen = [chosen[position] for position in evenly_spaced(len(chosen), most)]
+    windows = np.array([window for _, _, window in chosen], np.float32).reshape(-1, *Windows(features).shape)
+    return DriverWindows(windows, [(path, end) for path, end, _ in chosen], count)
 
 
 def fast_signals(trips: Sequence[Path]) -> set[str]:
-    """Those of the seven that come often enough for a window, in the first trip that has any."""
+    """The driving signals that come often enough for a window, in the first trip that has any."""
     features = features_for(DRIVING, USUAL_S)
     found: set[str] = set()
-    for walk in walks(trips, features):
-        for _ in walk.stops(USUAL_S):
-            filled = [(walk.kernel.points(position) != MISSING).mean() for position in walk.positions]
+    for playback in playbacks(trips, features):
+        for snapshot in playback.snapshots(USUAL_S):
+            filled = [(snapshot.kernel.points(position) != MISSING).mean() for position in playback.positions]
             found |= {name for name, share in zip(DRIVING, filled, strict=True) if share > LEAST_FILLED}
             if len(found) == len(features):
                 break
@@ -56,15 +56,11 @@ def fast_signals(trips: Sequence[Path]) -> set[str]:
     return found
 
 
-def spread(count: int, most: int) -> NDArray[np.intp]:
-    """Up to `most` positions, evenly."""
-    return np.asarray(np.linspace(0, count - 1, min(count, most)).round(), np.intp)
-
-
-def _cuts(walk: Walk, features: Sequence[Feature]) -> list[tuple[Path, int, Window]]:
-    """Without those that touch an excluded span."""
-    windows, path = Windows(features), walk.trip.path
-    ends = (snapshot.t for snapshot in walk.stops(windows.seconds))
-    found = {end: window for end in ends if (window := windows.latest(walk.kernel, walk.positions)) is not None}
-    moments = [Label(end - windows.seconds * SECOND, end, 0, "prompt") for end in found]
-    return [(path, kept.end, found[kept.end]) for kept in without_excluded(moments, path)]
+def _windows_in(playback: Playback, features: Sequence[Feature]) -> dict[int, Window]:
+    """By their last tick, and without those that touch an excluded span."""
+    windows, found = Windows(features), {}
+    for snapshot in playback.snapshots(windows.seconds):
+        if (window := windows.latest(snapshot.kernel, playback.positions.tolist())) is not None:
+            found[snapshot.t] = window
+    spans = [Label(end - windows.seconds * SECOND, end, 0, "prompt") for end in found]
+    return {span.end: found[span.end] for span in without_excluded(spans, playback.trip.path)}

@@ -14,7 +14,6 @@ from driveload.core.records import Floats
 from driveload.engine.engine import FILTERS
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, weightings
 from driveload_tools.evaluation.cases import cases_of, detection, spells_of
-from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.metrics import Cases, base_rate, classification
 from driveload_tools.evaluation.predictions import Prediction, fold_bundles, labelled_drivers, predict
 from driveload_tools.families.deep import require_keras
@@ -26,8 +25,9 @@ from driveload_tools.roles.workload.contexts import (
     score_contexts,
 )
 from driveload_tools.roles.workload.deliveries import NAMED_GATES, GateScores, drive_through, score_gate
-from driveload_tools.roles.workload.driving import DEFAULT_GATE, Setup
 from driveload_tools.roles.workload.rivals import LEARNERS, rival_predictions
+from driveload_tools.study.folds import study_folds
+from driveload_tools.study.states import DEFAULT_GATE, Setup
 from driveload_tools.study.study import Study
 
 RIVALS = ("paper", *LEARNERS)
@@ -78,14 +78,16 @@ def evaluate(
     if "lstm" in rivals:
         require_keras("the LSTM")
     filters, learners = ["default", *({"paper"} & {*rivals})], [name for name in LEARNERS if name in rivals]
-    dealt = split(study, labelled_drivers(study), folds, seed) if learners or not model else []
+    driver_folds = study_folds(study, labelled_drivers(study), folds, seed) if learners or not model else []
     if model:
         labelled_drivers(study)
         for name in FILTERS if contexts else filters:
             model.model("workload", name)  # refuses a bundle that lacks it, under the bundle's own name
         scored = [(study, bytes(model.content))]
     else:
-        scored = list(zip([fold.held_out for fold in dealt], fold_bundles(dealt, seed, evidence), strict=True))
+        scored = list(
+            zip([fold.held_out for fold in driver_folds], fold_bundles(driver_folds, seed, evidence), strict=True)
+        )
 
     setups = {
         trips: Setup(
@@ -100,11 +102,11 @@ def evaluate(
     if "paper" in filters:
         predictions["paper"] = list(chain(*(predict(part, bundle, "paper") for part, bundle in scored)))
     if learners:
-        predictions |= zip(learners, rival_predictions(study, dealt, learners, seed), strict=True)
+        predictions |= zip(learners, rival_predictions(study, driver_folds, learners, seed), strict=True)
     drivers, estimators = _score(study, predictions, seed)
     by_context = None
     if contexts:
-        classifiers = [classifier_in(model)] if model else fold_classifiers(dealt, seed)
+        classifiers = [classifier_in(model)] if model else fold_classifiers(driver_folds, seed)
         parts = [Scored(*part, classifier) for part, classifier in zip(scored, classifiers, strict=True)]
         by_context = score_contexts(study, drivers, parts, gate, seed)
     results = Results(
@@ -113,7 +115,7 @@ def evaluate(
         list(study.settings),
         seed,
         model.origin if model else None,
-        [list(fold.held_out.names) for fold in dealt],
+        [list(fold.held_out.names) for fold in driver_folds],
         drivers,
         estimators,
         score_gate(courses, gate, seed),

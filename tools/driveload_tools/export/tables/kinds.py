@@ -23,7 +23,7 @@ from driveload.storage.exclusions import exclusions_of, without_excluded
 from driveload.storage.names import trip_name
 from driveload.storage.trip import Trip
 from driveload_tools.export.tables.writing import Columns, Part
-from driveload_tools.study.episodes import drives
+from driveload_tools.study.episodes import assisted_trips
 
 ANSWER_COLUMNS: dict[str, type] = {
     "event": int,
@@ -38,8 +38,8 @@ _TRIP_COLUMNS = dict.fromkeys(("trip", "driver", "condition", "phase"), str)
 
 def answer_rows(trip: Trip) -> Iterator[dict[str, Any]]:
     answers = answers_in(trip.events(ANSWER))
-    [drive] = drives([trip.path])
-    unfinished = [said["event"] for said in drive.said["assistance"][-1:] if said and said["event"]]
+    [drive] = assisted_trips([trip.path])
+    unfinished = [drive.unfinished] if drive.unfinished else []
     events = {event["number"]: event for event in (*(episode.event for episode in drive.episodes), *unfinished)}
     excluded = exclusions_of(trip.path)
     for number in sorted({*events, *answers}, key=lambda number: (number is None, number)):

@@ -21,7 +21,7 @@ from driveload_tools.evaluation.text import cell
 from driveload_tools.families.linear import spreads
 from driveload_tools.report.blocks import Block, Section, Table, Text, absent, clock, listing
 from driveload_tools.report.material import FEWEST_PROMPTS, ReportData
-from driveload_tools.study.episodes import Episode, drives
+from driveload_tools.study.episodes import Episode, assisted_trips
 from driveload_tools.study.questionnaires import ITEMS, SCALES, Scores, scores_of
 from driveload_tools.study.wording import count, spoken
 
@@ -39,7 +39,7 @@ Pairs = Sequence[Sequence[tuple[float, float]]]  # each driver's
 
 def asked_in(trips: Sequence[Path]) -> list[Asked]:
     assisted = [path for path in trips if _is_assisted(path)]
-    return [(drive.path, drive.episodes, drive.answers) for drive in drives(assisted) if not drive.practice]
+    return [(drive.path, drive.episodes, drive.answers) for drive in assisted_trips(assisted) if not drive.practice]
 
 
 def _is_assisted(path: Path) -> bool:

@@ -23,7 +23,7 @@ from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import training
 from driveload_tools.roles.advice.training import DISTRIBUTIONS, Groups
-from driveload_tools.study.dealing import shuffler
+from driveload_tools.study.folds import shuffler
 
 SIZES = (125, 250, 500, 1000)
 HELD_OUT = 5000

@@ -14,8 +14,7 @@ from driveload_tools.cli.options import listed, whole
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import evaluation, training
 from driveload_tools.roles.advice.report import as_text
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 from driveload_tools.study.workers import parallel
 
 FEWEST_ROWS, MOST_ROWS = 10, 10_000

@@ -14,7 +14,6 @@ from scipy.special import ndtri
 from driveload.core.records import MISSING, Floats
 from driveload.estimators.distraction.model import SEQUENCE_S
 from driveload_tools.evaluation import bootstrap
-from driveload_tools.evaluation.folds import Fold, split
 from driveload_tools.evaluation.metrics import auc, middling
 from driveload_tools.families.sequences import Sequences
 from driveload_tools.roles.distraction.anova import FEWEST_DRIVERS, Factorial, factorial
@@ -27,6 +26,7 @@ from driveload_tools.roles.distraction.measures import (
     study_seconds,
 )
 from driveload_tools.roles.distraction.rivals import MODELS, Trial, chances
+from driveload_tools.study.folds import Fold, study_folds
 from driveload_tools.study.rows import with_population_norms
 from driveload_tools.study.study import Study
 
@@ -113,19 +113,19 @@ def compare(
 ) -> Comparison:
     """`default` has the default model's verdicts on each trip's seconds, from when its driver was held out."""
     labelled, windows = drivers_with_tasks(study), sorted(set(windows))
-    dealt = split(study, labelled, folds, seed)
+    driver_folds = study_folds(study, labelled, folds, seed)
     found: dict[str, ByDriver] = {protocol: defaultdict(dict) for protocol in PROTOCOLS if protocol in protocols}
     measures: dict[str, None] = {}
-    for number, fold in enumerate(dealt, 1):
+    for number, fold in enumerate(driver_folds, 1):
         tasks = list(_tasks(fold, default, windows, list(found), seed))
-        results = study.map(f"comparison, fold {number} of {len(dealt)}", _run, [(task, seed) for task in tasks])
+        results = study.map(f"comparison, fold {number} of {len(driver_folds)}", _run, [(task, seed) for task in tasks])
         for task, result in zip(tasks, results, strict=True):
             measures |= dict.fromkeys(_measures(task.trial))
             for driver, own in result.items():
                 found[task.protocol][fold.held_out.names[driver]] |= own
     names = [name for name, has_labels in zip(study.names, labelled, strict=True) if has_labels]
     tables = {protocol: _table(own, names, windows, seed) for protocol, own in found.items()}
-    return Comparison(len(dealt), list(measures), tables)
+    return Comparison(len(driver_folds), list(measures), tables)
 
 
 def own_split(

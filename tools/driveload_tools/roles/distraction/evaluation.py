@@ -20,14 +20,14 @@ from driveload.estimators.distraction.model import KINDS
 from driveload_tools.evaluation import bootstrap
 from driveload_tools.evaluation.bootstrap import Estimate, ratio
 from driveload_tools.evaluation.cases import detection, spells_of
-from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.metrics import Cases, aucs, middling
 from driveload_tools.evaluation.predictions import Prediction, prediction_of
 from driveload_tools.export.bundling import starter_workload
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.distraction import training as distraction
 from driveload_tools.roles.distraction.measures import Seconds, drivers_with_tasks, seconds_of
-from driveload_tools.roles.workload.driving import Setup, drives
+from driveload_tools.study.folds import study_folds
+from driveload_tools.study.states import Setup, trip_states
 from driveload_tools.study.study import Study
 
 ALL = "all"
@@ -55,13 +55,13 @@ class Judged:
 
 def fold_bundles(study: Study, folds: int, seed: int) -> list[tuple[Study, bytes]]:
     """Each fold's held-out drivers, and a bundle of the starter's workload filters and a model of the others."""
-    dealt = split(study, drivers_with_tasks(study), folds, seed)
+    driver_folds = study_folds(study, drivers_with_tasks(study), folds, seed)
     gathered = dict(zip(study.drivers, distraction.gather(study), strict=True))
-    tasks = [(fold.training, [gathered[trips] for trips in fold.training.drivers], seed) for fold in dealt]
+    tasks = [(fold.training, [gathered[trips] for trips in fold.training.drivers], seed) for fold in driver_folds]
     workload = starter_workload()
     return [
         (fold.held_out, container.pack(*flatten([*workload, *map(quantise, models)])))
-        for fold, models in zip(dealt, study.map("training", distraction.fit, tasks), strict=True)
+        for fold, models in zip(driver_folds, study.map("training", distraction.fit, tasks), strict=True)
     ]
 
 
@@ -90,7 +90,7 @@ def _judge_driver(
     seconds = seconds_of(trips, model.features)
     found = {name: _judge_trips(driver, seconds, model, SETS[name]) for name in sets}
     if gate:
-        driven = zip(found[ALL], drives(trips, Setup(bundle, road_table, gate=gate, roles=[ROLE])), strict=True)
+        driven = zip(found[ALL], trip_states(trips, Setup(bundle, road_table, gate=gate, roles=[ROLE])), strict=True)
         found[ALL] = [replace(own, gate_open=prediction_of(driver, drive).gate) for own, drive in driven]
     return found
 

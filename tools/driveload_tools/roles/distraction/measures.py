@@ -16,10 +16,9 @@ from driveload_tools.families import bayes
 from driveload_tools.families.bayes_export import as_model
 from driveload_tools.families.sequences import Sequences
 from driveload_tools.study.labels import UNLABELLED, kinds_of_label, marks
+from driveload_tools.study.playback import carries_over, playbacks
 from driveload_tools.study.rows import Trace, with_population_norms
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
-from driveload_tools.study.walk import leaves_a_mark, walks
+from driveload_tools.study.study import Study, UnfitError
 
 WINDOWS_S = (5, 10, 15, 30)
 # A trip's tasks take the eyes off the road if its condition has one of these in its name.
@@ -100,9 +99,9 @@ def study_seconds(study: Study, features: Sequence[Feature]) -> list[list[Second
 
 def seconds_of(trips: Sequence[Path], features: Sequence[Feature]) -> list[Seconds]:
     found = []
-    for walk in walks(trips, features):
-        trace = Trace.of(walk)
-        setting = walk.trip.header.condition or "", walk.kernel.vehicle_name, leaves_a_mark(walk.trip)
+    for playback in playbacks(trips, features):
+        trace, trip = Trace.of(playback), playback.trip
+        setting = trip.header.condition or "", playback.engine.kernel.vehicle_name, carries_over(trip)
         labels = [label for label in trace.labels if label.source == "task"]
         moving = np.isin(trace.readings["motion"], [MOTIONS.index(None), MOTIONS.index("moving")])
         task = marks(trace.ticks, labels)

@@ -14,7 +14,7 @@ from driveload_tools.families import bayes, svm
 from driveload_tools.families.bayes_export import Posteriors, as_model, posteriors
 from driveload_tools.families.quantising import quantise
 from driveload_tools.families.sequences import Sequences
-from driveload_tools.study.dealing import in_turn
+from driveload_tools.study.folds import group_folds
 
 MODELS = ("svm", "sbn", "dbn", "voted", "chained")
 SVM_VOTERS, DBN_VOTERS = 3, 2
@@ -84,7 +84,7 @@ def _pattern(feature: Feature) -> int:
 def _margins(trial: Trial, columns: NDArray[np.bool_]) -> tuple[Floats, Floats]:
     """Those for training come from machines that have not seen their rows, or the network would trust them too far."""
     data = replace(trial.training, values=trial.training.values[:, columns])
-    machine, folds, unseen = svm.fit(data), in_turn(data.group, svm.FOLDS), np.empty(len(data.task))
+    machine, folds, unseen = svm.fit(data), group_folds(data.group, svm.FOLDS), np.empty(len(data.task))
     for fold in np.unique(folds):
         unseen[folds == fold] = svm.fit(data.where(folds != fold), machine.powers).margins(data.values[folds == fold])
     return unseen, machine.margins(trial.test.values[:, columns])

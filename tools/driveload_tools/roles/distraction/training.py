@@ -24,8 +24,7 @@ from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.distraction.measures import Seconds, study_seconds
 from driveload_tools.study.labels import UNLABELLED
 from driveload_tools.study.rows import BETWEEN_TASKS
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 
 NO_TASK = -1
 FLOOR = 0.3  # of the usual spread of a feature within a trip: no driver's counts as less

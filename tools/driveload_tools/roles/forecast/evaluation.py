@@ -13,7 +13,6 @@ from driveload.bundle.interpreter import NoInterpreter
 from driveload.bundle.loading import Bundle
 from driveload.core.records import Floats
 from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, ROLE, WORKLOAD, Forecaster, forecasters
-from driveload_tools.evaluation.folds import split
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.evaluation.predictions import fold_bundles, workload_folds
@@ -33,6 +32,7 @@ from driveload_tools.roles.forecast.scores import (
 )
 from driveload_tools.roles.forecast.series import Examples, examples_of, gather, require_length
 from driveload_tools.roles.forecast.training import BOTH, Shape, enough, fit, require_examples
+from driveload_tools.study.folds import blocked_splits, study_folds
 from driveload_tools.study.study import Study
 
 BLOCKS = 5
@@ -59,16 +59,8 @@ def by_driver(examples: Examples, held_out: Sequence[str]) -> Split:
 
 
 def blocked(examples: Examples) -> Iterator[Split]:
-    """Each trip is cut into blocks of time. Trips take their turns staggered, so that every fold has all stages."""
-    trips = [np.flatnonzero(examples.trip == trip) for trip in np.unique(examples.trip)]
-    for fold in range(BLOCKS):
-        training, unseen = np.ones(len(examples.trip), bool), np.zeros(len(examples.trip), bool)
-        for turn, rows in enumerate(trips):
-            if len(block := np.array_split(rows, BLOCKS)[(fold + turn) % BLOCKS]):
-                seconds, (first, last) = examples.seconds[rows], examples.seconds[block[[0, -1]]]
-                training[rows] = (seconds < first - GAP_S) | (seconds > last + GAP_S)
-                unseen[block] = True
-        yield Split(examples.only(training), examples.only(unseen))
+    for training, held_out in blocked_splits(examples.trip, examples.seconds, BLOCKS, GAP_S):
+        yield Split(examples.only(training), examples.only(held_out))
 
 
 def joined(splits: Sequence[Split]) -> Examples:
@@ -199,13 +191,13 @@ def write_predictions(path: Path, tried: Tried) -> None:
 def _splits(study: Study, names: Sequence[str], folds: int, seed: int, evidence: str) -> Iterator[Split]:
     """The filter's series comes from a filter that has not seen the held-out drivers either."""
     if WORKLOAD in names:
-        dealt = workload_folds(study, folds, seed)
-        for fold, content in zip(dealt, fold_bundles(dealt, seed, evidence), strict=True):
+        driver_folds = workload_folds(study, folds, seed)
+        for fold, content in zip(driver_folds, fold_bundles(driver_folds, seed, evidence), strict=True):
             yield by_driver(examples_of(gather(study, names, content)), fold.held_out.names)
         return
     examples = examples_of(gather(study, names))
     require_examples(study, examples, names)
-    for fold in split(study, np.isin(study.names, examples.driver).tolist(), folds, seed):
+    for fold in study_folds(study, np.isin(study.names, examples.driver).tolist(), folds, seed):
         yield by_driver(examples, fold.held_out.names)
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
-from driveload.estimators.forecast import HORIZONS_S, LAGS_S, WORKLOAD
+from driveload.estimators.forecast import HORIZONS_S, LAGS_S, STEP_S, WORKLOAD
 from driveload_tools.evaluation.text import IN_BRACKETS, LINE_WIDTH, cell, heading, number, p_value, table
 from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
 from driveload_tools.report.drawing import HIGH, INK, P_HIGH, WIDTH, label, picture
@@ -16,9 +16,8 @@ from driveload_tools.report.material import ReportData
 from driveload_tools.roles.forecast.evaluation import BLOCKED, BLOCKS, GAP_S, HELD_OUT, Results, Split, Tried, try_out
 from driveload_tools.roles.forecast.scores import AS_GOOD, DEFAULT, ROAD, Cell, Lags, Scores, score
 from driveload_tools.roles.forecast.series import RATING, STEP, Series, as_series, examples_of, gather, has_ratings
-from driveload_tools.study.dealing import in_turn
-from driveload_tools.study.guides import SPEED, RoadContext
-from driveload_tools.study.walk import walks
+from driveload_tools.study.folds import group_folds, splits_of
+from driveload_tools.study.playback import playbacks
 
 TITLE = "Forecast"
 FOLDS = 5
@@ -115,8 +114,8 @@ def section(material: ReportData) -> Section:
         return Section(TITLE, [absent(f"There is none: {material.why(error)}.")])
     rated = has_ratings(study)
     examples = examples_of(gather(study, [RATING.name]) if rated else estimated_series(material))
-    folds = in_turn(examples.driver, FOLDS)
-    splits = [Split(examples.only(folds != fold), examples.only(folds == fold)) for fold in np.unique(folds)]
+    folds = splits_of(group_folds(examples.driver, FOLDS))
+    splits = [Split(examples.only(training), examples.only(held_out)) for training, held_out in folds]
     if len(splits) < 2:
         needed = max(LAGS_S) + min(HORIZONS_S)
         return Section(TITLE, [absent(f"Fewer than two drivers have the {needed} s without a gap that it takes.")])
@@ -138,9 +137,9 @@ def section(material: ReportData) -> Section:
 def estimated_series(material: ReportData) -> list[Series]:
     found, paths = [], {path for trips in material.study.for_holding_out().drivers for path in trips}
     for own in (drive.estimate.default for drive in material.drives if drive.estimate.default.trip in paths):
-        [measured] = (walk.measure() for walk in walks([own.trip], [SPEED]))
-        guide = RoadContext.of(own.trip, material.study.road_table)
-        found.append(as_series(own.driver, guide, measured, [own.p_high[own.ticks % STEP == 0]]))
+        for playback in playbacks([own.trip], road_table=material.study.road_table, with_road=True):
+            steps = list(playback.snapshots(STEP_S))
+            found.append(as_series(own.driver, own.trip, steps, [own.p_high[own.ticks % STEP == 0]]))
     return found
 
 

@@ -13,18 +13,15 @@ from driveload.core.channels import DRIVING, Channel
 from driveload.core.errors import UserError, suggest
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
+from driveload.estimators.base import Snapshot
 from driveload.estimators.forecast import HORIZONS_S, LAGS_S, ROAD_INPUTS, STEP_S, WORKLOAD, Past, arranged, road_inputs
-from driveload.estimators.workload import WorkloadEstimator
 from driveload.storage.exclusions import without_excluded
 from driveload.storage.trip import Trip
-from driveload_native.pipeline import as_tuples
 from driveload_tools.families.trees import with_nan
-from driveload_tools.study.guides import SPEED, RoadContext
 from driveload_tools.study.labels import UNLABELLED, labels_in, labels_of, marks
+from driveload_tools.study.playback import playbacks
 from driveload_tools.study.rows import latest
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
-from driveload_tools.study.walk import Measured, walks
+from driveload_tools.study.study import Study, UnfitError
 
 RATING = Channel("rating", "")  # a study's ratings are labels, from 0 to 1; the car gets them as this channel
 
@@ -145,14 +142,13 @@ def gather(study: Study, names: Sequence[str], bundle: bytes = b"") -> list[Seri
     return list(chain(*study.map("series", _of_driver, tasks)))
 
 
-def as_series(driver: str, guide: RoadContext, measured: Measured, columns: Sequence[Floats]) -> Series:
-    """From values at each step of a trip. An excluded span is a gap."""
-    due = measured.ticks % STEP == 0
-    ticks, routes = measured.ticks[due], guide.routes(STEP_S)
-    kept = without_excluded([Label(0, int(ticks.max(initial=0)) + 1, 1, "task")], guide.trip)
-    values = np.where((marks(ticks, kept) == UNLABELLED)[:, None], np.nan, np.column_stack(columns))
-    road = [road_inputs(route) or [np.nan] * ROAD_INPUTS for route in routes]
-    return Series(driver, guide.trip, ticks, values, np.array(road).reshape(-1, ROAD_INPUTS))
+def as_series(driver: str, trip: Path, steps: Sequence[Snapshot], columns: Sequence[Floats]) -> Series:
+    """From the engine's snapshot and the values at each step of a trip. An excluded span is a gap."""
+    ticks = np.array([step.t for step in steps], np.int64)
+    included = without_excluded([Label(0, int(ticks.max(initial=0)) + 1, 1, "task")], trip)
+    values = np.where((marks(ticks, included) == UNLABELLED)[:, None], np.nan, np.column_stack(columns))
+    road = [road_inputs(step.route) or [np.nan] * ROAD_INPUTS for step in steps]
+    return Series(driver, trip, ticks, values, np.array(road).reshape(-1, ROAD_INPUTS))
 
 
 def _of_driver(
@@ -165,17 +161,18 @@ def _of_driver(
 ) -> list[Series]:
     parts = read_bundle(memoryview(bundle), "the bundle").parts("workload", "default") if WORKLOAD in names else []
     found = []
-    for walk in walks(trips, [SPEED, *map(latest, channels)], parts):
-        guide = RoadContext.of(walk.trip.path, road_table)
-        measured = walk.measure(steering=guide.steering if parts else {}, commands=guide.commands)
-        due = measured.ticks % STEP == 0
-        counts = with_nan(measured.features[due, 1:])
+    for playback in playbacks(trips, list(map(latest, channels)), parts, road_table=road_table, with_road=True):
+        steps, rows = [], []
+        for snapshot in playback.snapshots(STEP_S):
+            steps.append(snapshot)
+            rows.append(snapshot.kernel.values(playback.positions))
+        counts = with_nan(np.array(rows, np.int32).reshape(len(steps), len(channels)))
         columns = {channel.name: counts[:, place] * channel.step for place, channel in enumerate(channels)}
         if RATING in channels and np.isnan(columns[RATING.name]).all():
-            columns[RATING.name] = _ratings(measured.ticks[due], labels_of(walk.trip))
+            columns[RATING.name] = _ratings(np.array([step.t for step in steps], np.int64), labels_of(playback.trip))
         if parts:
-            columns[WORKLOAD] = _published(walk.workload, measured)
-        found.append(as_series(driver, guide, measured, [columns[name] for name in names]))
+            columns[WORKLOAD] = np.array([step.workload["p_high"] for step in steps], float)
+        found.append(as_series(driver, playback.trip.path, steps, [columns[name] for name in names]))
     return found
 
 
@@ -186,14 +183,3 @@ def _ratings(ticks: Int64s, labels: Sequence[Label]) -> Floats:
     for label, (start, end) in zip(rated, bounds, strict=True):
         ratings[start:end] = RATING.to_steps(label.value) * RATING.step
     return ratings
-
-
-def _published(estimator: WorkloadEstimator, measured: Measured) -> Floats:
-    """The state's p_high at each step. It is null until enough signals have informed the filter for a second."""
-    whole = measured.ticks % SECOND == 0
-    ticks, readings = measured.ticks[whole], as_tuples(measured.readings[whole])
-    p_highs = [
-        estimator.update(t, p_high, seen, fresh, informing, None)["p_high"]
-        for t, (p_high, _, seen, fresh, _, informing) in zip(ticks.tolist(), readings, strict=True)
-    ]
-    return np.array(p_highs, float).compress(ticks % STEP == 0)

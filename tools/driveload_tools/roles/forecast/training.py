@@ -17,10 +17,9 @@ from driveload.core.records import Floats
 from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, ROAD_INPUTS, ROLE, SO_FAR, STEP_S, WITH_ROAD
 from driveload_tools.families import dense, linear
 from driveload_tools.roles.forecast.series import Examples, Series, channels_of, examples_of
-from driveload_tools.study.dealing import in_turn
+from driveload_tools.study.folds import group_folds
 from driveload_tools.study.rows import latest
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 
 COVERAGE = 0.8
 PENALTIES = np.array([0.001, 0.01, 0.1, 0.3, 1, 3, 30])
@@ -54,7 +53,7 @@ class Fitted(NamedTuple):
 
 def inner_folds(examples: Examples) -> NDArray[np.intp]:
     """By driver. One driver alone is cut into thirds of time."""
-    folds = in_turn(examples.driver, MOST_INNER_FOLDS)
+    folds = group_folds(examples.driver, MOST_INNER_FOLDS)
     return folds if folds.any() else np.arange(len(folds)) * 3 // len(folds)
 
 

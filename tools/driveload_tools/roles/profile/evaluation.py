@@ -16,7 +16,6 @@ from driveload.core.records import SECOND, Floats
 from driveload.estimators.profile.estimator import ENOUGH_PROMPTS, Parts
 from driveload.estimators.profile.filter import MEMORY_S, WHOLE, Scores, SequenceFilter
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, ratio, weightings
-from driveload_tools.evaluation.folds import deal
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.metrics import Cases, aucs, roc_rates
 from driveload_tools.evaluation.prediction_file import write_rows
@@ -24,9 +23,9 @@ from driveload_tools.export.tables.writing import Part
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as role
 from driveload_tools.roles.profile.training import Example, Recipe
-from driveload_tools.study.dealing import shuffler
+from driveload_tools.study.folds import shuffler, stratified_folds
 from driveload_tools.study.study import Study
-from driveload_tools.study.windows import Cuts
+from driveload_tools.study.windows import DriverWindows
 
 LEAKY_TEST_SHARE = 0.2
 
@@ -47,20 +46,20 @@ class Cohort:
     study: Study
     features: tuple[Feature, ...]
     profiles: list[Profile]
-    cuts: list[Cuts]
+    by_driver: list[DriverWindows]
 
     @classmethod
     def gather(cls, study: Study, profiles: Sequence[Profile], features: tuple[Feature, ...]) -> "Cohort":
         """As many windows of each as the sequence filter remembers."""
-        cuts = role.windows_of(study, features, MEMORY_S // features[0].window)
-        have = [position for position, own in enumerate(cuts) if own.found]
+        by_driver = role.windows_of(study, features, MEMORY_S // features[0].window)
+        have = [position for position, own in enumerate(by_driver) if own.found]
         if not have:
             raise role.no_windows(study, features)
-        return cls(study.only(have), features, [profiles[i] for i in have], [cuts[i] for i in have])
+        return cls(study.only(have), features, [profiles[i] for i in have], [by_driver[i] for i in have])
 
     @property
     def examples(self) -> list[Example]:
-        return [Example(profile, own.windows) for profile, own in zip(self.profiles, self.cuts, strict=True)]
+        return [Example(profile, own.windows) for profile, own in zip(self.profiles, self.by_driver, strict=True)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,13 +79,20 @@ def given_trial(cohort: Cohort, model: Model) -> Trial:
 
 def trained_trial(cohort: Cohort, recipe: Recipe, folds: int, seed: int, leaky: bool = True) -> Trial:
     role.require_windows(cohort.study, cohort.profiles, cohort.features)
-    examples, hands = cohort.examples, deal(cohort.profiles, folds, seed)
-    splits = [([own for i, own in enumerate(examples) if i not in hand], [examples[i] for i in hand]) for hand in hands]
+    examples, fold_drivers = cohort.examples, stratified_folds(cohort.profiles, folds, seed)
+    splits = [
+        ([own for i, own in enumerate(examples) if i not in positions], [examples[i] for i in positions])
+        for positions in fold_drivers
+    ]
     tasks = [(*split, cohort.features, seed, recipe) for split in splits]
     if leaky:
         tasks.append((*_leaky_split(examples, seed), cohort.features, seed, replace(recipe, leaky=True)))
     results = list(cohort.study.map(f"{recipe.classifier}, {recipe.window} s", _fit_and_score, tasks))
-    placed = {i: own for hand, part in zip(hands, results, strict=False) for i, own in zip(hand, part, strict=True)}
+    placed = {
+        i: own
+        for positions, part in zip(fold_drivers, results, strict=False)
+        for i, own in zip(positions, part, strict=True)
+    }
     return Trial(
         str(recipe.classifier),
         SequenceFilter(recipe.window, recipe.sequence_filter, recipe.cost),
@@ -280,14 +286,14 @@ def write_predictions(path: Path, trials: Sequence[Trial]) -> None:
     parts: list[Part] = [
         {
             "classifier": trial.classifier,
-            "window": [trial.filter.seconds] * len(cuts.ends),
+            "window": [trial.filter.seconds] * len(windows.ends),
             "driver": name,
-            "drive": [trip.stem for trip, _ in cuts.ends],
-            "time": np.array([end / SECOND for _, end in cuts.ends]),
+            "drive": [trip.stem for trip, _ in windows.ends],
+            "time": np.array([end / SECOND for _, end in windows.ends]),
             "profile": PROFILES[own.truth],
             **dict(zip(PROFILES, own.scores.T, strict=True)),
         }
         for trial in trials
-        for name, cuts, own in zip(trial.cohort.study.names, trial.cohort.cuts, trial.held_out, strict=True)
+        for name, windows, own in zip(trial.cohort.study.names, trial.cohort.by_driver, trial.held_out, strict=True)
     ]
     write_rows(path, _COLUMNS | dict.fromkeys(PROFILES, float), parts)

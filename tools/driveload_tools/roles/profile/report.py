@@ -18,10 +18,10 @@ from driveload_tools.report.drawing import WIDTH, class_curve, picture, roc_fram
 from driveload_tools.report.material import ReportData
 from driveload_tools.roles.profile.evaluation import Decisions, Results, Row, evaluate
 from driveload_tools.roles.profile.training import Recipe, tally
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import UnfitError
 from driveload_tools.study.wording import count
 
-SHUFFLED = "SHUFFLED: the profiles were dealt out among the drivers at random, so an honest score is chance."
+SHUFFLED = "SHUFFLED: the profiles were permuted among the drivers at random, so an honest score is chance."
 
 TITLE = "Profile from driving"
 FULL_FOLDS, QUICK_FOLDS, QUICK_WINDOWS = 5, 2, 400

@@ -18,9 +18,9 @@ from driveload.estimators.profile.estimator import ENOUGH_PROMPTS, from_prompts
 from driveload.estimators.profile.filter import FORMS
 from driveload.estimators.profile.windows import USUAL_S, Windows, features_for
 from driveload_tools.study.labels import answers_in
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
-from driveload_tools.study.windows import Cuts, cuts_of, fast_signals, spread
+from driveload_tools.study.rows import evenly_spaced
+from driveload_tools.study.study import Study, UnfitError
+from driveload_tools.study.windows import DriverWindows, driver_windows, fast_signals
 
 CLASSIFIERS = ("minirocket", "inception")
 CARS_ASKED = 7  # which signals they have
@@ -52,11 +52,11 @@ def train(study: Study, seed: int = 0, recipe: Recipe = Recipe()) -> list[Model]
     require_profiles(study, list(known.values()))
     labelled = study.only(known)
     features = features_of(labelled, recipe)
-    cuts = windows_of(labelled, features, -(-recipe.most_windows // len(known)))
-    examples = [Example(profile, own.windows) for profile, own in zip(known.values(), cuts, strict=True)]
+    by_driver = windows_of(labelled, features, -(-recipe.most_windows // len(known)))
+    examples = [Example(profile, own.windows) for profile, own in zip(known.values(), by_driver, strict=True)]
     examples = [example for example in examples if len(example.windows)]
     require_windows(study, [example.profile for example in examples], features)
-    hours = round(sum(own.found for own in cuts) * recipe.window / 3600, 2)
+    hours = round(sum(own.found for own in by_driver) * recipe.window / 3600, 2)
     return [fit(examples, features, seed, recipe, labelled.provenance | {"hours": hours})]
 
 
@@ -114,13 +114,13 @@ def tally(profiles: Sequence[Profile]) -> str:
 def features_of(study: Study, recipe: Recipe) -> tuple[Feature, ...]:
     if recipe.signals or isinstance(recipe.classifier, Path):
         return features_for(recipe.signals or DRIVING, recipe.window)
-    asked = study.only(spread(len(study.drivers), CARS_ASKED)).drivers
+    asked = study.only(evenly_spaced(len(study.drivers), CARS_ASKED)).drivers
     cars = Counter(name for trips in asked for name in fast_signals(trips))
     return features_for([name for name in DRIVING if 2 * cars[name] > len(asked)], recipe.window)
 
 
-def windows_of(study: Study, features: Sequence[Feature], most_each: int) -> list[Cuts]:
-    return list(study.for_each_driver("windows", cuts_of, features, most_each))
+def windows_of(study: Study, features: Sequence[Feature], most_each: int) -> list[DriverWindows]:
+    return list(study.for_each_driver("windows", driver_windows, features, most_each))
 
 
 def fit(
@@ -130,7 +130,7 @@ def fit(
     from driveload_tools.families import inception, rocket_classifier
 
     each = -(-recipe.most_windows // len(examples))
-    parts = [example.windows[spread(len(example.windows), each)] for example in examples]
+    parts = [example.windows[evenly_spaced(len(example.windows), each)] for example in examples]
     profiles = [example.profile for example in examples]
     names = [profile for profile in PROFILES if profile in profiles]
     drivers = np.repeat(np.arange(len(parts)), [len(part) for part in parts])

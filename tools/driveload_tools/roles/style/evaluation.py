@@ -12,7 +12,6 @@ from driveload.core.records import MISSING, Floats
 from driveload.estimators.style.estimator import PREFERENCES, ROLE, SAME, TRUST_STEPS, Rows, TwoSteps
 from driveload.estimators.style.features import PAPER_WINDOWS, WINDOWS, Windows, columns
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, weightings
-from driveload_tools.evaluation.folds import hands_of
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.families.trees import with_nan
@@ -28,8 +27,8 @@ from driveload_tools.roles.style.training import (
     window_merits,
     windows_for,
 )
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.folds import held_out_drivers
+from driveload_tools.study.study import Study, UnfitError
 
 TWO_STEPS, ONE_STEP, ALWAYS_SAME = "two steps", "one step", "always 'same'"
 AS_PAPER, BEST_TEN = "one step, paper's windows", "one step, best ten"
@@ -127,8 +126,8 @@ def _held_out(study: Study, events: Events, recipe: Recipe, folds: int, seed: in
     if len(answered) < 2:
         raise UnfitError(f"{study.folder}: holding a driver out takes at least two who said what they prefer")
     tasks = []
-    for hand in hands_of(study, [True] * len(answered), folds, seed):
-        training, held_out = events.of(np.delete(answered, hand)), events.of(np.take(answered, hand))
+    for positions in held_out_drivers(study, [True] * len(answered), folds, seed):
+        training, held_out = events.of(np.delete(answered, positions)), events.of(np.take(answered, positions))
         tasks.append((training, held_out, recipe, events.modalities, seed))
     return list(study.map("folds", _fold, tasks))
 

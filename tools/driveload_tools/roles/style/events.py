@@ -15,10 +15,9 @@ from driveload.estimators.style.estimator import PREFERENCES, ROLE, SAME, Rows
 from driveload.estimators.style.features import MODALITIES, Observer, Windows, columns, inputs
 from driveload.estimators.style.signals import HISTORIES
 from driveload.storage.trip import Trip
-from driveload_tools.study.dealing import in_turn, shuffler
-from driveload_tools.study.episodes import drives
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.episodes import assisted_trips
+from driveload_tools.study.folds import group_folds, shuffler
+from driveload_tools.study.study import Study, UnfitError
 
 UNANSWERED = -1
 INNER_FOLDS = 4
@@ -56,13 +55,13 @@ class Events:
         )
 
     def shuffled(self, seed: int) -> "Events":
-        """Each question's answers are dealt out apart, so that they tell nothing of each other either."""
+        """Each question's answers are shuffled apart, so that they tell nothing of each other either."""
         shuffle = shuffler(seed).permutation
         preference = shuffle(self.preference)
         return replace(self, preference=preference, trust={name: shuffle(own) for name, own in self.trust.items()})
 
     def inner_folds(self, random: np.random.Generator) -> Indexes:
-        return in_turn(self.driver, INNER_FOLDS, random)
+        return group_folds(self.driver, INNER_FOLDS, random)
 
     @property
     def drivers(self) -> list[int]:
@@ -130,10 +129,10 @@ def _of_driver(trips: Sequence[Path], windows: Sequence[int]) -> list[tuple[Plac
     return [
         (
             Place(drive.path.stem, episode.event["number"], episode.event["end"] or 0),
-            drive.said[ROLE][episode.row],
+            episode.published[ROLE],
             {**drive.answers, **episode.answers},
         )
-        for drive in drives(trips, lambda _: [_Collector(windows)])
+        for drive in assisted_trips(trips, lambda _: [_Collector(windows)])
         for episode in drive.episodes
         if "preference" in episode.answers
     ]

@@ -18,7 +18,7 @@ from driveload_tools.report.material import ReportData
 from driveload_tools.roles.style.evaluation import ALWAYS_SAME, TWO_STEPS, Results, Scores, evaluate
 from driveload_tools.roles.style.scores import LEVEL, METRICS
 from driveload_tools.roles.style.training import Recipe
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import UnfitError
 from driveload_tools.study.wording import spoken
 
 MOST_TESTS = 15

@@ -31,8 +31,7 @@ from driveload_tools.families.quantising import quantise
 from driveload_tools.families.trees import of_classifier, with_nan
 from driveload_tools.roles.guess import FEWEST_TO_STEER, beats_guess
 from driveload_tools.roles.style.events import UNANSWERED, Events, Indexes, gather, in_modalities
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 
 BEST = 10
 PENALTY = 1.0

@@ -11,7 +11,6 @@ from driveload.core.errors import UserError
 from driveload.core.records import MISSING, Floats
 from driveload.estimators.trust import MEASURES, ROLE, STEPS, TrustModel
 from driveload.storage.names import trip_name
-from driveload_tools.evaluation.folds import hands_of
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.families.quantising import quantise
@@ -20,6 +19,7 @@ from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.trust import training as trust
 from driveload_tools.roles.trust.examples import GUESS, Examples, Scores, score
 from driveload_tools.roles.trust.sweeps import Distribution, Fold, Point, fitted, sweep
+from driveload_tools.study.folds import held_out_drivers
 from driveload_tools.study.study import Study
 
 FEWEST_DRIVERS = trust.FEWEST_DRIVERS + 1
@@ -56,8 +56,8 @@ class Results:
 def evaluate(
     study: Study, examples: Examples, target: str, counts: Sequence[int], folds: int, seed: int, sweeps: bool
 ) -> tuple[Results, Said]:
-    hands = hands_of(study, [at in examples.driver for at in range(len(study.names))], folds, seed)
-    outs = [np.isin(examples.driver, hand) for hand in hands]
+    fold_drivers = held_out_drivers(study, [at in examples.driver for at in range(len(study.names))], folds, seed)
+    outs = [np.isin(examples.driver, positions) for positions in fold_drivers]
     if min(examples.only(~out).drivers for out in outs) < trust.FEWEST_DRIVERS:
         raise UserError(
             f"--folds {folds} leaves under {trust.FEWEST_DRIVERS} drivers to train trust on; give more folds"
@@ -73,7 +73,7 @@ def evaluate(
         said[GUESS][out] = examples.trust[~out].mean()
     results = replace(
         _results(study, examples, target, said, seed),
-        folds=[study.only(hand).names for hand in hands],
+        folds=[study.only(positions).names for positions in fold_drivers],
         defaults=[f"{each.default} of {len(each.columns)} measures" for _, each in done],
         steering_folds=sum(each.choices[each.default].beats_guess for _, each in done),
         measures=_measures(examples, done),

@@ -18,11 +18,10 @@ from driveload.storage.exclusions import exclusions_of
 from driveload.storage.trip import Trip
 from driveload_tools.evaluation.bootstrap import Estimate, correlation, estimates, shares, weightings
 from driveload_tools.families.regressors import Rows
-from driveload_tools.study.dealing import shuffler
-from driveload_tools.study.episodes import drives
+from driveload_tools.study.episodes import assisted_trips
+from driveload_tools.study.folds import shuffler
 from driveload_tools.study.questionnaires import SCALES, scores_of
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.study import Study, UnfitError
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +70,7 @@ class _Measuring(Estimator):
 
 
 def gather(study: Study, target: str | None, fewest_drivers: int) -> tuple[Examples, str]:
-    """With the target that was taken. Raises UnfitError, and before any trip is walked if it is answers that lack."""
+    """With the target that was taken. Raises UnfitError, and before any trip is played if it is answers that lack."""
     given = _given(study)
     counts = {
         name: sum(any(trip in by_trip for trip in own) for own in study.drivers) for name, by_trip in given.items()
@@ -97,10 +96,10 @@ def gather(study: Study, target: str | None, fewest_drivers: int) -> tuple[Examp
 def measures_of(trips: Sequence[Path]) -> dict[Path, list[int]]:
     """At the end of each of a driver's drives, if it had enough assisted driving of its own and was not practice."""
     measuring = {trip: _Measuring(trip) for trip in trips}
-    walked = zip(drives(trips, lambda trip: [measuring[trip]]), measuring.values(), strict=True)
+    played = zip(assisted_trips(trips, lambda trip: [measuring[trip]]), measuring.values(), strict=True)
     return {
         drive.path: own.measures.values
-        for drive, own in walked
+        for drive, own in played
         if own.measures.enough and own.measures.seconds >= ENOUGH_S and not drive.practice
     }
 

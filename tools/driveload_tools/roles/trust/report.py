@@ -33,7 +33,7 @@ from driveload_tools.study.wording import spoken
 
 Cells = list[list[str]]
 
-SHUFFLED = "SHUFFLED: trust was dealt out among the drives at random, so an honest score is no better than the guess."
+SHUFFLED = "SHUFFLED: trust was permuted among the drives at random, so an honest score is no better than the guess."
 ACCURACY = "Accuracy is the paper's: the mean of 1 - |error| / trust. Even the guess scores high by it."
 GENERATED = (
     "A score on GENERATED rows is not accuracy. It says how well a model copies the recipe that made them, and that "

@@ -61,7 +61,7 @@ def add_evaluate_arguments(group: _ArgumentGroup) -> None:
 def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
     study = opened()
     if args.bundle:
-        args.bundle.model(ROLE, "default")  # before the trips are walked
+        args.bundle.model(ROLE, "default")  # before the trips are played
     examples, target = gather(study, args.trust_target, 1 if args.bundle else evaluation.FEWEST_DRIVERS)
     if args.shuffle:
         examples = examples.shuffled(args.seed)

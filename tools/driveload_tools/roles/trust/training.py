@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, ParameterGrid
+from sklearn.model_selection import ParameterGrid
 
 from driveload.bundle.model import Model
 from driveload.core.records import MISSING, Floats
@@ -14,6 +14,7 @@ from driveload_tools.families import regressors
 from driveload_tools.families.regressors import GRIDS, IN_THE_CAR, KINDS, Regressor, Rows, Settings
 from driveload_tools.roles.guess import beats_guess
 from driveload_tools.roles.trust.examples import Examples
+from driveload_tools.study.folds import seeded_group_folds, splits_of
 
 USUAL_COUNTS = (3, 7)  # of measures: the paper's choice, and the most that it tried
 FEWEST_DRIVERS = 3
@@ -91,8 +92,7 @@ def _choices(examples: Examples, count: int, seed: int) -> dict[str, Choice]:
     """The measures are ranked afresh in each fold: the best 3 of 24 correlate well even with noise."""
     candidates = [(kind, settings) for kind in KINDS for settings in ParameterGrid(GRIDS[kind])]
     guess, said = np.empty(len(examples.trust)), np.empty((len(candidates), len(examples.trust)))
-    folds = GroupKFold(min(FOLDS, examples.drivers), shuffle=True, random_state=seed)
-    for kept, out in folds.split(examples.trust, groups=examples.driver):
+    for kept, out in splits_of(seeded_group_folds(examples.driver, FOLDS, seed)):
         training = examples.only(kept)
         inputs, guess[out] = examples.measures[:, best(training, count)], training.trust.mean()
         for own, (kind, settings) in zip(said, candidates, strict=True):

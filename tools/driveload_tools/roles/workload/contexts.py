@@ -15,16 +15,15 @@ from driveload.core.records import Floats
 from driveload.engine.engine import FILTERS
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, ratio, weightings
 from driveload_tools.evaluation.cases import cases_of
-from driveload_tools.evaluation.folds import Fold
 from driveload_tools.evaluation.metrics import Cases, classification
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload import deliveries
 from driveload_tools.roles.workload.deliveries import HARMS, Outcomes, at_once, delivery, drive_through, outcomes
-from driveload_tools.roles.workload.driving import Setup
-from driveload_tools.study.guides import RoadContext
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
+from driveload_tools.study.folds import Fold
+from driveload_tools.study.playback import has_road
+from driveload_tools.study.states import Setup
+from driveload_tools.study.study import Study, UnfitError
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +104,7 @@ def score_contexts(
 def setups_of(trips: Sequence[Path], setup: Setup, classifier: Model | None) -> dict[Sources, Setup]:
     """For each context that this driver has. Only the oracles' depend on labels, and none on presses."""
     roads = {_NONE: setup}
-    if any(RoadContext.of(path, setup.road_table).steering for path in trips):
+    if any(has_road(path, setup.road_table) for path in trips):
         roads = {_NONE: replace(setup, knows_road=False), _ROAD: setup}
     setups = dict(roads)
     if classifier:

@@ -19,8 +19,8 @@ from driveload.core.records import SECOND, TICKS_PER_SECOND, Floats, Int64s
 from driveload.estimators.messages import MessageQueue
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, quantile, ratio, weightings
 from driveload_tools.evaluation.predictions import Prediction, prediction_of
-from driveload_tools.roles.workload.driving import Drive, Setup, drives
 from driveload_tools.study.labels import UNLABELLED, marks
+from driveload_tools.study.states import Setup, TripStates, trip_states
 
 DEADLINE = round(Message(0).deadline * SECOND)
 MEAN_GAP_S = 120  # between the messages of one stream
@@ -90,7 +90,7 @@ def drive_through(
 ) -> tuple[list[Prediction], list[Course]]:
     """One driver's: a prediction for each trip, and a course for each that has labels."""
     random, predictions, courses = np.random.default_rng(seed), [], []
-    for drive in drives(trips, setup):
+    for drive in trip_states(trips, setup):
         predictions.append(prediction_of(driver, drive))
         if drive.labels and len(drive.ticks):
             courses.append(_course_of(drive, random))
@@ -156,7 +156,7 @@ def delivery(drivers: Sequence[Outcomes], weights: Floats) -> dict[str, Floats]:
     }
 
 
-def _course_of(drive: Drive, random: np.random.Generator) -> Course:
+def _course_of(drive: TripStates, random: np.random.Generator) -> Course:
     ticks = drive.ticks
     # None comes so late that the trip could end before its fate is known.
     early = np.searchsorted(ticks, ticks[-1] - DEADLINE, "right")

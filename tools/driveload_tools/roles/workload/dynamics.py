@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 
 from driveload.core.records import TICKS_PER_SECOND, Floats, Int64s
 from driveload.estimators.workload import CALM_S, PROFILE_COLUMNS, ROAD_ROWS
-from driveload_native.chain import CERTAIN, EVIDENCE_PER_BIT, forward_steered
+from driveload_native.chain import CERTAIN, EVIDENCE_PER_BIT, forward_steered, levels
 from driveload_tools.study.labels import UNLABELLED
 from driveload_tools.study.rows import SECONDS_PER_SPELL
 
@@ -130,9 +130,8 @@ def _long_waits(high: NDArray[np.bool_]) -> float:
 
 
 def is_high(p_high: Floats, low_below: Floats, high_from: Floats) -> NDArray[np.bool_]:
-    """The estimator's level, to the second: high until the calm has lasted, and low until the upper threshold."""
-    calm = np.arange(len(p_high)) - _latest(p_high >= low_below) > CALM_S
-    return np.asarray(_latest(p_high >= high_from) >= _latest(calm))
+    """The estimator's level, to the second."""
+    return levels(p_high, np.broadcast_to(low_below, p_high.shape), np.broadcast_to(high_from, p_high.shape), CALM_S)
 
 
 def _latest(happened: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -25,11 +25,11 @@ from driveload.core.channels import BUILT_IN, DRIVING
 from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import Floats, Int64s
-from driveload_tools.evaluation.folds import Fold
 from driveload_tools.evaluation.predictions import Prediction
 from driveload_tools.families.deep import require_keras
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.workload.features import PAPER
+from driveload_tools.study.folds import Fold
 from driveload_tools.study.labels import UNLABELLED, marks
 from driveload_tools.study.rows import traces
 from driveload_tools.study.study import Study

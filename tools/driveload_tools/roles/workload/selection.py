@@ -16,7 +16,7 @@ from driveload.core.records import Floats
 from driveload_native.chain import EVIDENCE_PER_BIT
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.workload.evidence import CANDIDATES, Group, losses, usable
-from driveload_tools.study.dealing import in_turn
+from driveload_tools.study.folds import group_folds
 from driveload_tools.study.rows import Rows
 from driveload_tools.study.study import Study
 
@@ -42,8 +42,8 @@ def evidence_of(parts: Sequence[Model], features: Sequence[Feature], values: NDA
 def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Chosen:
     """`wanted` is a candidate's name, or "auto"."""
     positions, ranks = np.unique(rows.drivers, return_inverse=True)  # a driver without labels takes no place in a fold
-    dealt = in_turn(rows.drivers, FOLDS)
-    folds = [dealt == fold for fold in range(FOLDS)]
+    fold_of_row = group_folds(rows.drivers, FOLDS)
+    folds = [fold_of_row == fold for fold in range(FOLDS)]
     if not all(fold.any() and any(usable(rows.where(~fold), [f]) for f in group.for_tables) for fold in folds):
         if wanted == "trees":
             raise UserError(f"{study.folder}: trees need at least {FOLDS} drivers with both kinds of label; use tables")
@@ -75,7 +75,7 @@ def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Ch
         gains = by_driver[best] - by_driver[name]
         if gains.sum() > CLEARLY * gains.std(ddof=1) * np.sqrt(len(gains)):
             best = name
-    without = {position: unseen[best][dealt[rows.drivers == position][0]] for position in positions.tolist()}
+    without = {position: unseen[best][fold_of_row[rows.drivers == position][0]] for position in positions.tolist()}
     return Chosen(CANDIDATES[best](rows, group, seed), without, {"evidence": best, "inner_folds": scores})
 
 

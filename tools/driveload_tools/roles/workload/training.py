@@ -22,7 +22,6 @@ from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
 from driveload_native.chain import CERTAIN
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile.training import profile_from
-from driveload_tools.roles.workload.driving import Setup, drives
 from driveload_tools.roles.workload.dynamics import (
     FASTEST_RATE,
     FASTEST_RATE_OF_PATH,
@@ -37,11 +36,9 @@ from driveload_tools.roles.workload.dynamics import (
 from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Group, kde, rescaled, usable
 from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
 from driveload_tools.roles.workload.selection import Chosen, choose, evidence_of
-from driveload_tools.study.guides import RoadContext
-from driveload_tools.study.rows import Rows, labelled_rows, traces, with_population_norms
-from driveload_tools.study.study import Study
-from driveload_tools.study.unfit import UnfitError
-from driveload_tools.study.windows import spread
+from driveload_tools.study.rows import Rows, evenly_spaced, labelled_rows, traces, with_population_norms
+from driveload_tools.study.states import Setup, trip_states
+from driveload_tools.study.study import Study, UnfitError
 
 # Its Table V: the chances that low stays low and that high stays high, and where each matrix is used.
 MATRICES = {"standard": (0.8, 0.92), "H": (0.4, 0.98), "Ha": (0.7, 0.92), "La": (0.75, 0.8), "L": (0.9, 0.8)}
@@ -79,7 +76,7 @@ def fit_paper(rows: Rows) -> Model:
 
 def with_thresholds(study: Study, model: Model) -> Model:
     """By running the car's engine, with the default gate, on the study's drives."""
-    drivers = [study.drivers[position] for position in spread(len(study.drivers), MOST_DRIVERS)]
+    drivers = [study.drivers[position] for position in evenly_spaced(len(study.drivers), MOST_DRIVERS)]
     lenient = highest_threshold(model.arrays["transitions"][0, 0]).item()
     strict = lenient - REACH
     for _ in range(HALVINGS):
@@ -96,7 +93,7 @@ def _at(model: Model, log_odds: float) -> Model:
 
 
 def _tallies(trips: Sequence[Path], setup: Setup) -> list[Tally]:
-    return [tally(drive.trip.name, drive.ticks, drive.reason) for drive in drives(trips, setup)]
+    return [tally(drive.trip.name, drive.ticks, drive.reason) for drive in trip_states(trips, setup)]
 
 
 def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
@@ -107,7 +104,9 @@ def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
     group, rows, trained_on = _gather(study, driving, PAPER, seed)
     trained_on |= _speeds(rows)
     chosen, paper = choose(study, rows, group, evidence, seed), fit_paper(rows)
-    seconds, contexts, paper_p = _drive_through(study, rows, chosen, settled=[], beside=[quantise(paper)])
+    seconds, contexts, paper_p = _drive_through(
+        study, rows, chosen, settled=[], beside=[quantise(_without_context(paper))]
+    )
 
     dynamics = fit_dynamics(seconds, fastest=FASTEST_RATE_OF_PATH if evidence == "path" else FASTEST_RATE)
     transitions = fit_transitions(seconds, contexts, dynamics)
@@ -192,6 +191,12 @@ def _gather(
     return group, rows, trained_on | {"seed": seed}
 
 
+def _without_context(model: Model) -> Model:
+    """With the transitions for an unknown road and profile in every context."""
+    transitions = model.arrays["transitions"]
+    return model.with_arrays(transitions=np.broadcast_to(transitions[0, 0], transitions.shape))
+
+
 def _speeds(rows: Rows) -> dict[str, list[int]]:
     """The range that all but the rarest of the labelled seconds were driven in."""
     speeds = rows.of([Feature("speed")])
@@ -202,7 +207,10 @@ def _speeds(rows: Rows) -> dict[str, list[int]]:
 def _drive_through(
     study: Study, rows: Rows, chosen: Chosen, settled: Sequence[Model], beside: Sequence[Model]
 ) -> tuple[Seconds, Contexts, Floats]:
-    """Drives with evidence that has not seen their driver, their contexts, and the posterior of the filter `beside`."""
+    """Drives with evidence that has not seen their driver, their contexts, and the posterior of the filter `beside`.
+
+    Without such a filter the roads may be unknown.
+    """
     labelled = np.bincount(rows.drivers, rows.seconds, len(study.drivers))
     stride = -(-round(labelled.sum()) // MOST_SECONDS)
     # The drivers with the most of the rarer label come first, so that thinning cannot leave only one kind.
@@ -228,7 +236,7 @@ def _drives(
             evidence_of(parts, features, trace.features),
             evidence_of(settled, features, trace.features),
             trace.high,
-            np.fromiter(map(ROAD_ROWS.index, RoadContext.of(trace.trip, road_table).roads(trace.ticks)), np.int64),
+            np.fromiter(map(ROAD_ROWS.index, trace.roads), np.int64),
             np.full(len(trace.ticks), column, np.int64),
             trace.readings["p_high"] / CERTAIN,
         )
