@@ -8,7 +8,7 @@ from driveload.cli.main import main
 from driveload.core.records import Event
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
-from driveload_tools.export.bundling import make_bundle
+from driveload_tools.bundling import make_bundle
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as profile
 from driveload_tools.roles.workload import training as workload

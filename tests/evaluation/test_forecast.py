@@ -15,7 +15,7 @@ from driveload.core.records import SECOND
 from driveload.engine.engine import Engine
 from driveload.estimators.base import notice_once
 from driveload_tools.report.blocks import Picture, Table
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.forecast import training as forecast
 from driveload_tools.roles.forecast.evaluation import GAP_S, blocked
 from driveload_tools.roles.forecast.report import estimated_series, section

@@ -11,7 +11,6 @@ from driveload.core.channels import DRIVING
 from driveload.core.labels import PROFILES
 from driveload.core.records import SECOND
 from driveload.estimators.profile.windows import features_for
-from driveload_tools.export.run import load_run
 from driveload_tools.families import inception
 from driveload_tools.families.quantising import quantise
 from driveload_tools.report import page
@@ -23,6 +22,7 @@ from driveload_tools.study.folds import stratified_folds
 from driveload_tools.study.states import Setup, trip_states
 from driveload_tools.study.study import Study, UnfitError
 from driveload_tools.study.windows import driver_windows
+from driveload_tools.training_run import load_run
 from support.driving import STARTER, cruising
 from support.networks import linear_file
 from support.profile import bundle_with, driving, last_window, write_drive, write_study

@@ -12,7 +12,7 @@ from driveload.estimators.style.estimator import PREFERENCES, TRUST_STEPS
 from driveload.estimators.style.features import MODALITIES, STEPS, WHOLE
 from driveload_tools.families.trees import with_nan
 from driveload_tools.report.blocks import Picture, Table
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.data import ReportData
 from driveload_tools.report.moments import read_tags
 from driveload_tools.roles.style.events import without
 from driveload_tools.roles.style.report import section
@@ -157,8 +157,8 @@ def test_a_full_report_has_full_forests_though_no_filter_was_held_out(tmp_path, 
         raise UnfitError(f"{recipe.trees} trees in {folds} folds")
 
     monkeypatch.setattr("driveload_tools.roles.style.report.evaluate", refuse)
-    material = ReportData("study", Study(tmp_path, ()), [], True, "it has no labels", read_tags(tmp_path / "none.csv"))
-    assert f"{Recipe().trees} trees in 5 folds" in section(material).blocks[0].text
+    data = ReportData("study", Study(tmp_path, ()), [], True, "it has no labels", read_tags(tmp_path / "none.csv"))
+    assert f"{Recipe().trees} trees in 5 folds" in section(data).blocks[0].text
 
 
 @pytest.mark.slow

@@ -7,8 +7,8 @@ import pytest
 
 from driveload.cli.main import main
 from driveload.estimators.trust import MEASURES
-from driveload_tools.report.drawing import house_style
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import house_style
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.trust.evaluation import evaluate
 from driveload_tools.roles.trust.examples import gather, measures_of
 from driveload_tools.roles.trust.report import as_text, section

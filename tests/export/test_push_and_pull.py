@@ -21,7 +21,7 @@ from driveload.storage.schema import TripHeader
 from driveload.storage.sending import BLOCK, GREETING, Sender
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter, append_events
-from driveload_tools.export.fleet.ssh import ssh_command
+from driveload_tools.fleet.ssh import ssh_command
 from support.bundles import STARTER, WORKLOAD, write_bundle
 from support.sshd import sshd
 from support.trips import cut_trip, live_spans, random_span, read_steps, steps, write_trip

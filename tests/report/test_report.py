@@ -10,7 +10,7 @@ from driveload.core.driver import Answers, Driver
 from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
-from driveload_tools.report.drawing import house_style
+from driveload_tools.report.blocks import house_style
 from driveload_tools.report.sections import drivers
 from driveload_tools.simulator.study import simulate_study
 from support.browser import PHONE, chromium

@@ -13,7 +13,7 @@ from driveload.storage.folder import DataFolder
 from driveload.storage.schema import TripHeader
 from driveload.storage.sending import Sender
 from driveload.storage.writer import write_whole_trip
-from driveload_tools.export.fleet.pull import Puller
+from driveload_tools.fleet.pull import Puller
 from support.driving import cruising, span_of
 
 

@@ -8,7 +8,7 @@ import pytest
 from driveload.bundle.loading import read_bundle
 from driveload.core.records import MISSING
 from driveload.estimators.distraction.model import SEQUENCE_S, DynamicNetwork
-from driveload_tools.export.bundling import make_bundle
+from driveload_tools.bundling import make_bundle
 from driveload_tools.families import bayes
 from driveload_tools.families.bayes import MOST_PARENTS, TARGET, learn_arrows
 from driveload_tools.families.bayes_export import as_model, posteriors

@@ -8,10 +8,10 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND
 from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
-from driveload_tools.export.run import load_run
 from driveload_tools.roles.workload.features import of_any_channel, with_derived
 from driveload_tools.roles.workload.training import train_group
 from driveload_tools.study.study import Study
+from driveload_tools.training_run import load_run
 from support.body import ecg_of
 from support.driving import cruising, p_highs, parse_states, span_of
 from support.tables import command

@@ -13,8 +13,8 @@ from driveload.engine.engine import Engine
 from driveload.estimators.workload import TREES_EVERY
 from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
-from driveload_tools.export.run import load_run
 from driveload_tools.roles.workload.evidence import BOOSTING
+from driveload_tools.training_run import load_run
 from support.driving import only, p_highs, span_of
 from support.tables import command
 

@@ -13,13 +13,13 @@ from driveload.bundle.loading import load_bundle, read_bundle
 from driveload.bundle.networks import network
 from driveload.cli.main import main
 from driveload.core.errors import UserError
-from driveload_tools.export.bundling import make_bundle
-from driveload_tools.export.run import save_run
+from driveload_tools.bundling import make_bundle
 from driveload_tools.families import dense, inception, networks, rocket_classifier
 from driveload_tools.families.deep import require_keras
 from driveload_tools.families.networks import in_floats
 from driveload_tools.families.quantising import quantise
 from driveload_tools.families.training_set import training_set
+from driveload_tools.training_run import save_run
 from support.bundles import STARTER
 from support.networks import (
     aborting,

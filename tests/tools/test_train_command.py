@@ -13,9 +13,9 @@ from driveload.bundle.loading import is_same, load_bundle, read_bundle
 from driveload.bundle.model import flatten
 from driveload.core.channels import Channel
 from driveload.core.errors import UserError
-from driveload_tools.export.run import load_run, save_run
 from driveload_tools.families.quantising import quantise
 from driveload_tools.study.study import UnfitError
+from driveload_tools.training_run import load_run, save_run
 from support.driving import p_highs, parse_states
 from support.tables import command, grip_rows, import_grip_study
 

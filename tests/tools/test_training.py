@@ -14,10 +14,10 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND
 from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
-from driveload_tools.export.run import load_run, save_run
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.labels import UNLABELLED
 from driveload_tools.study.rows import traces
+from driveload_tools.training_run import load_run, save_run
 from support.driving import cruising, only, span_of
 
 

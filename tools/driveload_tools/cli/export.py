@@ -10,8 +10,8 @@ from driveload.bundle.loading import Bundle, load_bundle
 from driveload.core.errors import UserError, suggest
 from driveload.estimators.table import ROLES
 from driveload.storage.outputs import Kind, begins, check_output, write_output
-from driveload_tools.export.bundling import make_bundle
-from driveload_tools.export.run import dropped_from, load_run
+from driveload_tools.bundling import make_bundle
+from driveload_tools.training_run import dropped_from, load_run
 
 log = logging.getLogger(__name__)
 

@@ -17,8 +17,8 @@ from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.storage.folder import lock_folder
 from driveload_tools.cli.options import whole
-from driveload_tools.export.fleet.pull import Puller
-from driveload_tools.export.fleet.ssh import Ssh, destination, push
+from driveload_tools.fleet.pull import Puller
+from driveload_tools.fleet.ssh import Ssh, destination, push
 
 _count = whole(1, 100_000)
 

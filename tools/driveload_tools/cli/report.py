@@ -12,7 +12,7 @@ from driveload.service.mentions import is_report
 from driveload.storage.files import write_atomically
 from driveload.storage.outputs import Kind, begins, check_output, check_place, write_output
 from driveload_tools.cli.options import add_study_options, study_from, with_map
-from driveload_tools.report.material import ReportData, for_sharing
+from driveload_tools.report.data import ReportData, for_sharing
 from driveload_tools.report.moments import as_csv, mismatches, read_tags
 from driveload_tools.report.page import render
 from driveload_tools.study.study import Study
@@ -42,16 +42,16 @@ def run(args: argparse.Namespace) -> None:
     study = study_from(args) if args.study.is_dir() else with_map(Study.of_trip(args.study), args)
     if model and args.share:
         model = replace(model, origin="that was given")
-    material = ReportData.gather(args.study.resolve().name, study, model, args.full, tags)
+    data = ReportData.gather(args.study.resolve().name, study, model, args.full, tags)
     if args.share:
-        write_output(args.out, FOR_SHARING, render(for_sharing(material)))
+        write_output(args.out, FOR_SHARING, render(for_sharing(data)))
     else:
-        write_output(args.out, WITH_NAMES, render(material))
+        write_output(args.out, WITH_NAMES, render(data))
     log.info("wrote %s", args.out)
-    for problem in mismatches(material.moments, tags):
+    for problem in mismatches(data.moments, tags):
         log.warning("%s", for_terminal(problem))
-    if material.moments and not (args.share or tags_path.exists()):
-        write_atomically(tags_path, as_csv(material.moments, tags), private=True)
+    if data.moments and not (args.share or tags_path.exists()):
+        write_atomically(tags_path, as_csv(data.moments, tags), private=True)
         log.info("wrote %s; fill in its column 'cause' and run this again for a tally", tags_path)
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from driveload.bundle.model import Model
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError, suggest
+from driveload_tools.bundling import rests_on_workload
 from driveload_tools.cli.options import add_study_options, seed, study_from
-from driveload_tools.export.bundling import rests_on_workload
-from driveload_tools.export.run import MANIFEST, check_destination, dropped_from, load_run, save_run
 from driveload_tools.roles.table import ROLES
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.roles.workload.features import with_derived
 from driveload_tools.study.study import Study, UnfitError
+from driveload_tools.training_run import MANIFEST, check_destination, dropped_from, load_run, save_run
 
 log = logging.getLogger(__name__)
 

@@ -1,10 +1,11 @@
-"""How well any two-class estimator does, under each weighting of the drivers."""
+"""How well an estimator does under each weighting of the drivers, and whether it beats the trivial guess."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 from sklearn.metrics import roc_curve
 
 from driveload.core.records import Floats
@@ -12,6 +13,10 @@ from driveload_tools.evaluation.bootstrap import mean, ratio
 
 BINS = 10
 ROC_POINTS = 51
+
+FEWEST_TO_STEER = 6  # drivers
+SIGNIFICANCE = 0.025  # one-sided
+NOT_SHOWN = "it is not shown to beat the trivial guess on unseen drivers"
 
 
 class Cases(NamedTuple):
@@ -84,3 +89,12 @@ def aucs(drivers: Sequence[Cases], weights: Floats) -> dict[str, Floats]:
 def _pairs_in_order(high: Floats, low: Floats) -> float:
     """A tie counts as half."""
     return float(np.searchsorted(low, high, "left").sum() + np.searchsorted(low, high, "right").sum()) / 2
+
+
+def beats_guess(errors: Floats, trivial: Floats, driver: NDArray[np.intp]) -> bool:
+    """From squared errors on unseen drivers: overall, and by a paired t test of each driver's RMSE."""
+    rows = [driver == each for each in np.unique(driver)]
+    gains = np.array([trivial[own].mean() ** 0.5 - errors[own].mean() ** 0.5 for own in rows])
+    if len(gains) < FEWEST_TO_STEER or errors.mean() >= trivial.mean():
+        return False
+    return bool(gains.mean() > stats.t.isf(SIGNIFICANCE, len(gains) - 1) * stats.sem(gains) + 1e-9)

@@ -12,7 +12,7 @@ from driveload.core.errors import UserError
 from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
-from driveload_tools.export.bundling import make_bundle
+from driveload_tools.bundling import make_bundle
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.study.folds import Fold, study_folds
 from driveload_tools.study.labels import kinds_of_label, marks

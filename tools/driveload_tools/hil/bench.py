@@ -20,7 +20,7 @@ from driveload.core.interfaces import Interface
 from driveload.core.records import EXTENDED_ID, FD_BITRATE_SWITCH, ID_MASK, REMOTE_FRAME
 from driveload.core.settings import Section, read_text
 from driveload.pdt.settings import PdtSettings
-from driveload_tools.export.fleet.ssh import last_words, ssh_command
+from driveload_tools.fleet.ssh import last_words, ssh_command
 from driveload_tools.hil.onboard.car import Car
 from driveload_tools.hil.onboard.devices import Driver
 from driveload_tools.hil.rigs import BOOTSTRAP, Need, Rig, RigError, remote_parts

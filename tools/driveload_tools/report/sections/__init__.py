@@ -1,1 +1,1 @@
-"""Each module has `section(material)`, and a line in `report.page.SECTIONS`."""
+"""The sections that are no one role's. Each has a line in `report.page.SECTIONS`."""

@@ -5,9 +5,8 @@ from collections import Counter
 import numpy as np
 from matplotlib.figure import Figure
 
-from driveload_tools.report.blocks import Block, Download, Picture, Section, Text, absent, listing
-from driveload_tools.report.drawing import HIGH, label, picture
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import HIGH, Block, Download, Picture, Section, Text, absent, label, listing, picture
+from driveload_tools.report.data import ReportData
 from driveload_tools.report.moments import LEAD_S, NO_CAUSE, SHORTEST_ESTIMATED_S, as_csv, cells_of, mismatches
 from driveload_tools.simulator.route import CAUSES
 from driveload_tools.study.wording import count, spoken
@@ -24,15 +23,15 @@ _KINDS = {
 }
 
 
-def section(material: ReportData) -> Section:
-    moments, tags = material.moments, material.tags
+def section(data: ReportData) -> Section:
+    moments, tags = data.moments, data.tags
     if not moments:
         return Section(TITLE, [absent("There are no moments of high workload.")])
     kinds = "; ".join(_KINDS.get(kind, kind) for kind in dict.fromkeys(moment.kind for moment in moments))
     synced = any(moment.sync is not None for moment in moments)
     causes = Counter(cause for moment in moments if (cause := tags.of(moment).cause))
     tally = _tally(causes, len(moments)) if causes else absent("None is tagged yet, so there is no tally by cause.")
-    if material.shared:
+    if data.shared:
         return Section(TITLE, [Text(f"{count(len(moments), 'moment')} of high workload: {kinds}."), tally])
     blocks: list[Block] = [
         Text(

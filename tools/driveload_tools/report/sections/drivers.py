@@ -12,9 +12,23 @@ from sklearn.cluster import KMeans
 from driveload.core.driver import Answers
 from driveload.core.labels import PROFILES, profile_of
 from driveload.core.records import Floats
-from driveload_tools.report.blocks import Block, Picture, Section, Text, absent, listing, percent, some
-from driveload_tools.report.drawing import GREY, HIGH, LOW, WIDTH, label, picture
-from driveload_tools.report.material import FEWEST_PROMPTS, ReportData
+from driveload_tools.report.blocks import (
+    GREY,
+    HIGH,
+    LOW,
+    WIDTH,
+    Block,
+    Picture,
+    Section,
+    Text,
+    absent,
+    label,
+    listing,
+    percent,
+    picture,
+    some,
+)
+from driveload_tools.report.data import FEWEST_PROMPTS, ReportData
 from driveload_tools.study.wording import count
 
 TITLE = "Drivers"
@@ -23,13 +37,11 @@ MOST_NAMED = 60
 CLUSTER_STYLES = ((HIGH, "s"), ("#c98a00", "D"), (LOW, "o"))
 
 
-def section(material: ReportData) -> Section:
-    if not material.answers:
+def section(data: ReportData) -> Section:
+    if not data.answers:
         return Section(TITLE, [absent("There are no labelled prompts, so no driver has a low-workload ratio.")])
-    drivers = {
-        name: material.answers[name] for name in sorted(material.low_ratios, key=material.low_ratios.__getitem__)
-    }
-    ratios = np.array([material.low_ratios[name] for name in drivers])
+    drivers = {name: data.answers[name] for name in sorted(data.low_ratios, key=data.low_ratios.__getitem__)}
+    ratios = np.array([data.low_ratios[name] for name in drivers])
     clusters = _clusters(ratios)
     blocks: list[Block] = [_plot(drivers, ratios, clusters)] if len(drivers) > 1 else []
     rows = [
@@ -38,12 +50,12 @@ def section(material: ReportData) -> Section:
     ]
     if rows:
         blocks.append(listing("drivers", HEADINGS, rows, (1, 2, 3)))
-    if few := [name for name in material.answers if name not in drivers]:
-        who = count(len(few), "driver") if material.shared else some(few)
+    if few := [name for name in data.answers if name not in drivers]:
+        who = count(len(few), "driver") if data.shared else some(few)
         blocks.append(absent(f"Left out, with fewer than {FEWEST_PROMPTS} labelled prompts: {who}."))
-    if material.only_iso:
+    if data.only_iso:
         blocks.append(Text("The prompts follow the ISO protocol. The profile bands were not set for it.", "warning"))
-    elif any(prompt.protocol == "iso" for drive in material.drives for prompt in drive.prompts):
+    elif any(prompt.protocol == "iso" for drive in data.drives for prompt in drive.prompts):
         blocks.append(absent("Prompts of the ISO protocol are left out of these ratios."))
     return Section(TITLE, blocks)
 

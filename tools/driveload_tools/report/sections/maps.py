@@ -10,9 +10,21 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from driveload.core.records import Floats
-from driveload_tools.report.blocks import Block, Picture, Section, absent
-from driveload_tools.report.drawing import GREY, INK, P_HIGH, PALE, WIDTH, WORKLOAD, label, picture
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import (
+    GREY,
+    INK,
+    P_HIGH,
+    PALE,
+    WIDTH,
+    WORKLOAD,
+    Block,
+    Picture,
+    Section,
+    absent,
+    label,
+    picture,
+)
+from driveload_tools.report.data import ReportData
 from driveload_tools.report.survey import SurveyedTrip
 from driveload_tools.study.wording import count
 
@@ -38,16 +50,16 @@ class Plane(NamedTuple):
         return f"Distances are from {abs(self.latitude):.4f}° {north}, {abs(self.longitude):.4f}° {east}."
 
 
-def section(material: ReportData) -> Section:
-    if material.shared:
+def section(data: ReportData) -> Section:
+    if data.shared:
         return Section("Maps", [absent("A report for sharing has no maps, since a route can tell who drove it.")])
-    located = [drive for drive in material.drives if len(drive.fixes)]
+    located = [drive for drive in data.drives if len(drive.fixes)]
     if not located:
         return Section("Maps", [absent("There are no GPS positions.")])
-    examples = [example for example in material.examples if len(example[0].fixes)] or [(located[0], "")]
+    examples = [example for example in data.examples if len(example[0].fixes)] or [(located[0], "")]
     plane = Plane(*examples[0][0].fixes[0].tolist())
     blocks: list[Block] = [_routes(examples, plane)]
-    if len(material.drives) > 1:
+    if len(data.drives) > 1:
         blocks.append(_grid(located, plane))
     return Section("Maps", blocks)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from driveload.core.records import SECOND
 from driveload_tools.report.blocks import Block, Section, Table, Text, clock, duration, listing, percent, some
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.data import ReportData
 from driveload_tools.report.survey import SurveyedTrip
 from driveload_tools.study.wording import count, spoken
 
@@ -31,31 +31,31 @@ class Finding(NamedTuple):
     unit: str = ""  # "s", a noun, or none where it is of the whole trip
 
 
-def section(material: ReportData) -> Section:
+def section(data: ReportData) -> Section:
     found: dict[Finding, list[tuple[str, int]]] = defaultdict(list)
-    trips_with = Counter(name for drive in material.drives for name in drive.channels)
-    usual = [name for name, trips in trips_with.items() if 2 * trips > len(material.drives)]
-    for drive in material.drives:
+    trips_with = Counter(name for drive in data.drives for name in drive.channels)
+    usual = [name for name, trips in trips_with.items() if 2 * trips > len(data.drives)]
+    for drive in data.drives:
         for finding in (*_of_labels(drive), *_of_channels(drive, usual), *_of_recording(drive)):
             found[finding._replace(amount=0)].append((drive.name, finding.amount))
-    for exclusion in material.study.exclusions:
+    for exclusion in data.study.exclusions:
         span = f"from {clock(exclusion.start or 0)} to {clock(exclusion.end) if exclusion.end else 'the end'}"
         what, unit = (exclusion.reason, "") if exclusion.whole else (f"{exclusion.reason} ({span})", "span")
-        what = "left out of the study" if material.shared else what
+        what = "left out of the study" if data.shared else what
         found[Finding("Exclusions", what, 0, unit)].append((exclusion.trip, 1))
     rows = [
         (kind, what, _amount(sum(amount for _, amount in where), unit), some(name for name, _ in where))
         for (kind, what, _, unit), where in sorted(found.items(), key=lambda item: [*KINDS].index(item[0].kind))
     ]
-    width = 4 if len(material.drives) > 1 and not material.shared else 3
+    width = 4 if len(data.drives) > 1 and not data.shared else 3
     headings = ("Check", "Found", "How much", "In trips")[:width]
     blocks: list[Block] = [Table(headings, [row[:width] for row in rows])] if rows else []
     if clean := [text for kind, text in KINDS.items() if all(finding.kind != kind for finding in found)]:
         blocks.append(Text(f"None found: {', '.join(clean)}."))
-    return Section("Data quality", blocks if material.shared else [*blocks, *_listings(material)])
+    return Section("Data quality", blocks if data.shared else [*blocks, *_listings(data)])
 
 
-def _listings(material: ReportData) -> list[Block]:
+def _listings(data: ReportData) -> list[Block]:
     blocks: list[Block] = []
     health = [
         (
@@ -63,14 +63,14 @@ def _listings(material: ReportData) -> list[Block]:
             clock(event.t / SECOND),
             *(str(event.data.get(key) or "") for key in ("source", "state", "detail")),
         )
-        for drive in material.drives
+        for drive in data.drives
         for event in drive.health
     ]
     if health:
         blocks.append(listing("health events", ("Trip", "Time", "Source", "State", "Detail"), health))
-    if len(material.drives) > 1:
+    if len(data.drives) > 1:
         headings = ("Trip", "Driver", "Condition", "Phase", "Length", "Prompts", "Labelled", "Workload unknown")
-        blocks.append(listing("trips", headings, list(map(_trip_row, material.drives)), (4, 5, 6, 7)))
+        blocks.append(listing("trips", headings, list(map(_trip_row, data.drives)), (4, 5, 6, 7)))
     return blocks
 
 

@@ -20,7 +20,7 @@ from driveload_tools.evaluation.bootstrap import Estimate, estimate, ratio, weig
 from driveload_tools.evaluation.text import cell
 from driveload_tools.families.linear import spreads
 from driveload_tools.report.blocks import Block, Section, Table, Text, absent, clock, listing
-from driveload_tools.report.material import FEWEST_PROMPTS, ReportData
+from driveload_tools.report.data import FEWEST_PROMPTS, ReportData
 from driveload_tools.study.episodes import Episode, assisted_trips
 from driveload_tools.study.questionnaires import ITEMS, SCALES, Scores, scores_of
 from driveload_tools.study.wording import count, spoken
@@ -105,13 +105,13 @@ def _summary(drivers: Sequence[Sequence[Episode]]) -> list[str]:
     ]
 
 
-def section(material: ReportData) -> Section:
-    study = material.study
+def section(data: ReportData) -> Section:
+    study = data.study
     asked = dict(zip(study.names, study.for_each_driver("events", asked_in), strict=True))
     scores = scores_of(study)
-    blocks = event_tables(asked, study.folder, listed=not material.shared) if any(asked.values()) else []
+    blocks = event_tables(asked, study.folder, listed=not data.shared) if any(asked.values()) else []
     if scores.by_driver:
-        blocks += [*_against_trust(scores, asked), *_against_workload(scores, material)]
+        blocks += [*_against_trust(scores, asked), *_against_workload(scores, data)]
     else:
         blocks.append(absent("There are no questionnaires; add them with 'driveload import questionnaires'."))
     return Section(TITLE, blocks)
@@ -164,9 +164,9 @@ def _against_trust(scores: Scores, asked: Mapping[str, Sequence[Asked]]) -> list
     return [Text(text), *(Table((what, *headings), own, (1, 2, 3)) for what, own in tables.items() if own)]
 
 
-def _against_workload(scores: Scores, material: ReportData) -> list[Block]:
-    shown = {name: material.shown(name) for name in material.study.names}
-    ratios = {name: material.low_ratios[alias] for name, alias in shown.items() if alias in material.low_ratios}
+def _against_workload(scores: Scores, data: ReportData) -> list[Block]:
+    shown = {name: data.shown(name) for name in data.study.names}
+    ratios = {name: data.low_ratios[alias] for name, alias in shown.items() if alias in data.low_ratios}
     table = np.array([[scores.overall(driver, name) for name in SCALES] for driver in ratios], float)
     if not np.isfinite(table).any():
         return [absent(f"No driver has both a questionnaire and the {FEWEST_PROMPTS} prompts that a profile needs.")]

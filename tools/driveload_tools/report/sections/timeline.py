@@ -10,9 +10,25 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from driveload_tools.report.blocks import Block, Picture, Section, absent, clock, listing
-from driveload_tools.report.drawing import GREY, HIGH, INK, LOW, P_HIGH, PALE, WIDTH, WORKLOAD, label, picture
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import (
+    GREY,
+    HIGH,
+    INK,
+    LOW,
+    P_HIGH,
+    PALE,
+    WIDTH,
+    WORKLOAD,
+    Block,
+    Picture,
+    Section,
+    absent,
+    clock,
+    label,
+    listing,
+    picture,
+)
+from driveload_tools.report.data import ReportData
 from driveload_tools.report.survey import SurveyedTrip, spells
 
 PANEL_MINUTES = 15
@@ -25,18 +41,18 @@ LANE_HEIGHT = 0.15
 SHADE = "#f4d5cd"
 
 
-def section(material: ReportData) -> Section:
-    blocks: list[Block] = [_overview(material)] if len(material.drives) > 1 else []
-    blocks += [_detail(drive, why) for drive, why in material.examples]
-    markers = [(drive.name, clock(t), text) for drive in material.drives for t, text in drive.markers]
+def section(data: ReportData) -> Section:
+    blocks: list[Block] = [_overview(data)] if len(data.drives) > 1 else []
+    blocks += [_detail(drive, why) for drive, why in data.examples]
+    markers = [(drive.name, clock(t), text) for drive in data.drives for t, text in drive.markers]
     if markers:
         blocks.append(listing("markers", ("Trip", "Time", "Marker"), markers))
-    return Section("Timeline", blocks if material.examples else [absent("Nothing was recorded.")])
+    return Section("Timeline", blocks if data.examples else [absent("Nothing was recorded.")])
 
 
-def _overview(material: ReportData) -> Picture:
-    names = sorted(material.by_driver, key=lambda name: (len(name), name)) if material.shared else material.by_driver
-    drivers = [(name, material.by_driver[name]) for name in names][:MOST_DRIVERS]
+def _overview(data: ReportData) -> Picture:
+    names = sorted(data.by_driver, key=lambda name: (len(name), name)) if data.shared else data.by_driver
+    drivers = [(name, data.by_driver[name]) for name in names][:MOST_DRIVERS]
     rows = [np.concatenate([drive.estimate.p_high for drive in drives]) for _, drives in drivers]
     longest = max(1, *map(len, rows))
     step = ceil(longest / OVERVIEW_COLUMNS)
@@ -57,12 +73,10 @@ def _overview(material: ReportData) -> Picture:
     axes.spines.left.set_visible(False)
     axes.set_xlabel("Recorded time (min)")
     figure.colorbar(image, label=P_HIGH, fraction=0.02, pad=0.015, aspect=30).ax.spines[:].set_visible(False)
-    caption = (
-        f"A row for each {'driver' if len(rows) == len(material.by_driver) else f'of the first {len(rows)} drivers'}"
-    )
+    caption = f"A row for each {'driver' if len(rows) == len(data.by_driver) else f'of the first {len(rows)} drivers'}"
     if any(len(drives) > 1 for _, drives in drivers):
         caption += ", with their trips end to end between black marks"
-    return picture(figure, "Estimated workload of the drivers", f"{caption}. White is unknown. {material.sources}")
+    return picture(figure, "Estimated workload of the drivers", f"{caption}. White is unknown. {data.sources}")
 
 
 def _detail(drive: SurveyedTrip, why: str) -> Picture:

@@ -1,6 +1,6 @@
 """The advisor's two scores and three learnt models, on generated levels and on the 81 cases."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from driveload.estimators.advisor.rules import (
     proposals_of,
 )
 from driveload_tools.evaluation.given_bundle import refusing
+from driveload_tools.evaluation.text import number, table
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import training
 from driveload_tools.roles.advice.training import DISTRIBUTIONS, Groups
@@ -28,6 +29,11 @@ from driveload_tools.study.folds import shuffler
 SIZES = (125, 250, 500, 1000)
 HELD_OUT = 5000
 TRIVIAL = "trivial"
+
+GENERATED = (
+    "GENERATED data: no driver and no trip is in these figures. The labels are the score's own groups, so they say\n"
+    "how well a model copies the score, and nothing of whether the advice is good."
+)
 
 
 class Trial(NamedTuple):
@@ -109,3 +115,31 @@ def _on_the_cases(groups: Groups, values: Floats | None = None) -> OnTheCases:
         sum(permitted(proposals, case, "low", True) != proposals[case] for case in CASES),
         *(() if values is None else (float(values.mean()), float(values.std(ddof=1)))),
     )
+
+
+def as_text(results: Results) -> str:
+    return "\n\n".join(_sections(results))
+
+
+def _sections(results: Results) -> Iterator[str]:
+    yield GENERATED
+    rows = [["The 81 cases", "mean", "deviation", *(name or "nothing" for name in GROUPS), "as score", "overruled"]]
+    for name, own in results.cases.items():
+        moments = (number(value, 4) for value in (own.mean, own.deviation))
+        rows.append([name, *moments, *map(str, (*own.groups, own.as_the_score, own.overruled))])
+    yield table(rows)
+    if results.trials:
+        yield _by_trial("Same advice", results.trials, [trial.same_advice for trial in results.trials])
+        yield _by_trial("The paper's accuracy", results.trials, [trial.paper_accuracy for trial in results.trials])
+        yield (
+            f"Each is of {HELD_OUT:,} held-out rows. `{TRIVIAL}` always gives the commonest group of the training rows."
+            + "\nSHUFFLED labels: this is what chance looks like." * results.shuffled
+        )
+
+
+def _by_trial(title: str, scored: Sequence[Scored], figures: Sequence[Mapping[str, float]]) -> str:
+    rows = [
+        [trial.distribution, str(trial.size), *(f"{value:.3f}" for value in own.values())]
+        for trial, own in zip(scored, figures, strict=True)
+    ]
+    return table([[title, "rows", *figures[0]], *rows])

@@ -13,7 +13,7 @@ from driveload.core.errors import UserError
 from driveload_tools.cli.options import listed, whole
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import evaluation, training
-from driveload_tools.roles.advice.report import as_text
+from driveload_tools.roles.advice.evaluation import as_text
 from driveload_tools.study.study import Study, UnfitError
 from driveload_tools.study.workers import parallel
 

@@ -17,12 +17,12 @@ from driveload.core.records import MISSING, Floats
 from driveload.estimators.distraction.estimator import DISTRACTED, ROLE, DistractionClassifier, level_of
 from driveload.estimators.distraction.inputs import VEHICLE, sensor_of
 from driveload.estimators.distraction.model import KINDS
+from driveload_tools.bundling import starter_workload
 from driveload_tools.evaluation import bootstrap
 from driveload_tools.evaluation.bootstrap import Estimate, ratio
 from driveload_tools.evaluation.cases import detection, spells_of
 from driveload_tools.evaluation.metrics import Cases, aucs, middling
 from driveload_tools.evaluation.predictions import Prediction, prediction_of
-from driveload_tools.export.bundling import starter_workload
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.distraction import training as distraction
 from driveload_tools.roles.distraction.measures import Seconds, drivers_with_tasks, seconds_of

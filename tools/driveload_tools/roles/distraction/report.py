@@ -23,9 +23,8 @@ from driveload_tools.evaluation.text import (
     score_table,
     table,
 )
-from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
-from driveload_tools.report.drawing import HIGH, INK, WIDTH, label, picture
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import HIGH, INK, WIDTH, Picture, Section, Table, Text, absent, label, picture
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.distraction.anova import FEWEST_DRIVERS, Effect, Factorial
 from driveload_tools.roles.distraction.comparison import BLOCKED, HELD_OUT, PAPER, Cell, Comparison
 from driveload_tools.roles.distraction.evaluation import ALL, Judged, Results, fold_bundles, judge, score
@@ -115,17 +114,17 @@ def _effect(effect: Effect | None) -> str:
     return "-" if effect is None else f"F{effect.df} = {effect.f:.1f}, p {p_value(effect.p_corrected)}"
 
 
-def section(material: ReportData) -> Section:
-    study = material.study
-    tasked = {drive.driver for drive in material.drives if any(each.source == "task" for each in drive.labels)}
+def section(data: ReportData) -> Section:
+    study = data.study
+    tasked = {drive.driver for drive in data.drives if any(each.source == "task" for each in drive.labels)}
     if len(tasked) < 2:
         return Section(TITLE, [absent("Distraction is scored on held-out drivers, and under two have imposed tasks.")])
     try:
         parts = fold_bundles(study.for_holding_out(), min(FOLDS, len(tasked)), seed=0)
     except UserError as error:
-        return Section(TITLE, [absent(f"There is no model: {material.why(error)}.")])
+        return Section(TITLE, [absent(f"There is no model: {data.why(error)}.")])
     sets = judge(parts, ["vehicle", ALL])
-    results = score(sets, len(parts), material.simulated != "none", seed=0)
+    results = score(sets, len(parts), data.simulated != "none", seed=0)
     headings, *rows = score_rows("", {TITLES[name]: scores for name, scores in results.sensors.items()})
     text = (
         "Seconds with an imposed task against those without, by a model that has not seen the driver. Brackets hold "
@@ -133,7 +132,7 @@ def section(material: ReportData) -> Section:
         "the paper's models."
     )
     busiest = max(chain(*sets[ALL]), key=lambda trip: int((trip.seconds.task == 1).sum()))
-    shown = _picture(busiest, material.shown(busiest.driver))
+    shown = _picture(busiest, data.shown(busiest.driver))
     return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
 
 

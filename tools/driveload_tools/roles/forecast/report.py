@@ -10,9 +10,20 @@ from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.estimators.forecast import HORIZONS_S, LAGS_S, STEP_S, WORKLOAD
 from driveload_tools.evaluation.text import IN_BRACKETS, LINE_WIDTH, cell, heading, number, p_value, table
-from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
-from driveload_tools.report.drawing import HIGH, INK, P_HIGH, WIDTH, label, picture
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import (
+    HIGH,
+    INK,
+    P_HIGH,
+    WIDTH,
+    Picture,
+    Section,
+    Table,
+    Text,
+    absent,
+    label,
+    picture,
+)
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.forecast.evaluation import BLOCKED, BLOCKS, GAP_S, HELD_OUT, Results, Split, Tried, try_out
 from driveload_tools.roles.forecast.scores import AS_GOOD, DEFAULT, ROAD, Cell, Lags, Scores, score
 from driveload_tools.roles.forecast.series import RATING, STEP, Series, as_series, examples_of, gather, has_ratings
@@ -104,16 +115,16 @@ def _rho(own: Cell) -> str:
     return "-" if own.spearman.value is None else f"{own.spearman.value:z.2f} ({number(own.spearman_sd, 2)})"
 
 
-def section(material: ReportData) -> Section:
-    study = material.study
+def section(data: ReportData) -> Section:
+    study = data.study
     if len(study.drivers) < 2:
         return Section(TITLE, [absent("A forecast is scored on held-out drivers, and there is only one driver.")])
     try:
         study = study.for_holding_out()
     except UserError as error:
-        return Section(TITLE, [absent(f"There is none: {material.why(error)}.")])
+        return Section(TITLE, [absent(f"There is none: {data.why(error)}.")])
     rated = has_ratings(study)
-    examples = examples_of(gather(study, [RATING.name]) if rated else estimated_series(material))
+    examples = examples_of(gather(study, [RATING.name]) if rated else estimated_series(data))
     folds = splits_of(group_folds(examples.driver, FOLDS))
     splits = [Split(examples.only(training), examples.only(held_out)) for training, held_out in folds]
     if len(splits) < 2:
@@ -122,34 +133,34 @@ def section(material: ReportData) -> Section:
     try:
         tried = try_out(study, splits, [RATING.name if rated else WORKLOAD], [max(LAGS_S)], net=False, seed=0)
     except UserError as error:
-        return Section(TITLE, [absent(f"There is none: {material.why(error)}.")])
+        return Section(TITLE, [absent(f"There is none: {data.why(error)}.")])
     headings, *rows = headline(score(*tried, seed=0).cells)
-    what = "The ratings are forecast" if rated else f"{material.sources} That estimate is forecast"
+    what = "The ratings are forecast" if rated else f"{data.sources} That estimate is forecast"
     text = (
         f"{what} by a linear model that has not seen the driver. Its interval should cover 80 %. Brackets hold 95 % "
         "intervals over drivers, and for Spearman's correlation the standard deviation between them. "
         "'driveload evaluate --role forecast' has the paper's net and the other lags."
     )
-    shown = _picture(tried, "Rating" if rated else P_HIGH, material)
+    shown = _picture(tried, "Rating" if rated else P_HIGH, data)
     return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
 
 
-def estimated_series(material: ReportData) -> list[Series]:
-    found, paths = [], {path for trips in material.study.for_holding_out().drivers for path in trips}
-    for own in (drive.estimate.default for drive in material.drives if drive.estimate.default.trip in paths):
-        for playback in playbacks([own.trip], road_table=material.study.road_table, with_road=True):
+def estimated_series(data: ReportData) -> list[Series]:
+    found, paths = [], {path for trips in data.study.for_holding_out().drivers for path in trips}
+    for own in (drive.estimate.default for drive in data.drives if drive.estimate.default.trip in paths):
+        for playback in playbacks([own.trip], road_table=data.study.road_table, with_road=True):
             steps = list(playback.snapshots(STEP_S))
             found.append(as_series(own.driver, own.trip, steps, [own.p_high[own.ticks % STEP == 0]]))
     return found
 
 
-def _picture(tried: Tried, what: str, material: ReportData) -> Picture:
+def _picture(tried: Tried, what: str, data: ReportData) -> Picture:
     examples, found = tried.examples, [*tried.forecasts.values()][-1]
     trips, counts = np.unique(examples.trip, return_counts=True)
     rows = examples.trip == trips[counts.argmax()]
     minutes = (examples.seconds[rows] + HORIZONS_S[SHOWN]) / 60
     value, low, high = found[rows, :, SHOWN].T
-    driver = material.shown(str(examples.driver[rows][0]))
+    driver = data.shown(str(examples.driver[rows][0]))
     figure = Figure((WIDTH, 2.2))
     axes = figure.subplots()
     axes.fill_between(minutes, low, high, color=HIGH, alpha=0.15, linewidth=0, label="80 % interval")

@@ -15,11 +15,11 @@ from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND, Floats
 from driveload.estimators.profile.estimator import ENOUGH_PROMPTS, Parts
 from driveload.estimators.profile.filter import MEMORY_S, WHOLE, Scores, SequenceFilter
+from driveload_tools.conversion.writing import Part
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, ratio, weightings
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.metrics import Cases, aucs, roc_rates
 from driveload_tools.evaluation.prediction_file import write_rows
-from driveload_tools.export.tables.writing import Part
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as role
 from driveload_tools.roles.profile.training import Example, Recipe

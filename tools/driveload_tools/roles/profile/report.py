@@ -13,9 +13,8 @@ from driveload.core.text import for_terminal
 from driveload.estimators.profile.estimator import ENOUGH_PROMPTS
 from driveload.estimators.profile.windows import USUAL_S
 from driveload_tools.evaluation.text import LINE_WIDTH, SIMULATED, about_intervals, cell, scored_with, table
-from driveload_tools.report.blocks import Picture, Section, Table, Text, absent
-from driveload_tools.report.drawing import WIDTH, class_curve, picture, roc_frame
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import WIDTH, Picture, Section, Table, Text, absent, class_curve, picture, roc_frame
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.profile.evaluation import Decisions, Results, Row, evaluate
 from driveload_tools.roles.profile.training import Recipe, tally
 from driveload_tools.study.study import UnfitError
@@ -102,15 +101,15 @@ def _details(row: Row) -> Iterator[str]:
     )
 
 
-def section(material: ReportData) -> Section:
-    if not material.held_out:
+def section(data: ReportData) -> Section:
+    if not data.held_out:
         return Section(TITLE, [absent("No drivers are held out here; see 'driveload evaluate --role profile'.")])
-    full = material.full
+    full = data.full
     recipe, folds = (Recipe(), FULL_FOLDS) if full else (Recipe(most_windows=QUICK_WINDOWS), QUICK_FOLDS)
     try:
-        results, _ = evaluate(material.study.for_holding_out(), [recipe], folds, seed=0, leaky=full)
+        results, _ = evaluate(data.study.for_holding_out(), [recipe], folds, seed=0, leaky=full)
     except UnfitError as error:
-        return Section(TITLE, [absent(f"Not scored: {material.why(error)}.")])
+        return Section(TITLE, [absent(f"Not scored: {data.why(error)}.")])
     [row] = results.rows
     splits = {"Held-out drivers": row.held_out, "The paper's leaky split, not to be quoted": row.leaky}
     cells = [

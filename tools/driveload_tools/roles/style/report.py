@@ -12,9 +12,23 @@ from driveload.estimators.style.estimator import PREFERENCES
 from driveload.estimators.style.features import WINDOWS, columns
 from driveload_tools.evaluation.bootstrap import Estimate
 from driveload_tools.evaluation.text import LINE_WIDTH, about_intervals, cell, heading, scored_with, table
-from driveload_tools.report.blocks import MOST_LISTED, Block, Picture, Section, Text, absent, listing
-from driveload_tools.report.drawing import GREY, INK, PALE, WIDTH, class_curve, picture, roc_frame
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import (
+    GREY,
+    INK,
+    MOST_LISTED,
+    PALE,
+    WIDTH,
+    Block,
+    Picture,
+    Section,
+    Text,
+    absent,
+    class_curve,
+    listing,
+    picture,
+    roc_frame,
+)
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.style.evaluation import ALWAYS_SAME, TWO_STEPS, Results, Scores, evaluate
 from driveload_tools.roles.style.scores import LEVEL, METRICS
 from driveload_tools.roles.style.training import Recipe
@@ -136,13 +150,13 @@ def _welch(results: Results, most: int) -> Analysis:
     return Analysis(note, [headings, *rows])
 
 
-def section(material: ReportData) -> Section:
-    full = material.full
+def section(data: ReportData) -> Section:
+    full = data.full
     recipe, folds = (Recipe(), FULL_FOLDS) if full else (Recipe(trees=QUICK_TREES), QUICK_FOLDS)
     try:
-        results = evaluate(material.study.for_holding_out(), recipe, folds, seed=0)
+        results = evaluate(data.study.for_holding_out(), recipe, folds, seed=0)
     except UnfitError as error:
-        return Section(TITLE, [absent(f"Not scored: {material.why(error)}.")])
+        return Section(TITLE, [absent(f"Not scored: {data.why(error)}.")])
     how = " For speed, the forests are small and have half of the drivers: publish 'driveload evaluate --role style'."
     blocks: list[Block] = [Text(verdict(results) + how * (not full)), _both(results)]
     for note, (headings, *rows) in analyses(results, MOST_LISTED):

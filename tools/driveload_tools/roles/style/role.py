@@ -11,7 +11,7 @@ from driveload.estimators.style.estimator import TRUST_STEPS, part_names
 from driveload.estimators.style.features import MODALITIES, PAPER_WINDOWS, WHOLE
 from driveload.estimators.style.signals import HISTORY_S
 from driveload_tools.cli.options import whole
-from driveload_tools.roles.guess import NOT_SHOWN
+from driveload_tools.evaluation.metrics import NOT_SHOWN
 from driveload_tools.roles.style import training as style
 from driveload_tools.roles.style.evaluation import evaluate as analyse
 from driveload_tools.roles.style.report import as_text, window_in_words

@@ -27,9 +27,9 @@ from driveload.estimators.style.estimator import (
     part_names,
 )
 from driveload.estimators.style.features import MODALITIES, PAPER_WINDOWS, WINDOWS, Windows, columns
+from driveload_tools.evaluation.metrics import FEWEST_TO_STEER, beats_guess
 from driveload_tools.families.quantising import quantise
 from driveload_tools.families.trees import of_classifier, with_nan
-from driveload_tools.roles.guess import FEWEST_TO_STEER, beats_guess
 from driveload_tools.roles.style.events import UNANSWERED, Events, Indexes, gather, in_modalities
 from driveload_tools.study.study import Study, UnfitError
 

@@ -22,9 +22,21 @@ from driveload_tools.evaluation.text import (
     table,
 )
 from driveload_tools.families.regressors import KINDS
-from driveload_tools.report.blocks import Picture, Section, Table, Text, absent, listing
-from driveload_tools.report.drawing import GREY, HIGH, INK, LOW, WIDTH, picture
-from driveload_tools.report.material import ReportData
+from driveload_tools.report.blocks import (
+    GREY,
+    HIGH,
+    INK,
+    LOW,
+    WIDTH,
+    Picture,
+    Section,
+    Table,
+    Text,
+    absent,
+    listing,
+    picture,
+)
+from driveload_tools.report.data import ReportData
 from driveload_tools.roles.trust.evaluation import FEWEST_DRIVERS, Results, evaluate
 from driveload_tools.roles.trust.examples import GUESS, TARGETS, gather
 from driveload_tools.roles.trust.sweeps import Distribution, Point
@@ -134,14 +146,14 @@ def _fit(distribution: Distribution | None) -> list[str]:
     return [named, f"{distribution.p:.3f}" + ", rejected" * (distribution.p < REJECTED_UNDER)]
 
 
-def section(material: ReportData) -> Section:
-    study = material.study
+def section(data: ReportData) -> Section:
+    study = data.study
     try:
         study = study.for_holding_out()
         examples, target = gather(study, None, FEWEST_DRIVERS)
         results, said = evaluate(study, examples, target, USUAL_COUNTS, FOLDS, seed=0, sweeps=False)
     except UserError as error:
-        return Section(TITLE, [absent(f"Not scored: {material.why(error)}.")])
+        return Section(TITLE, [absent(f"Not scored: {data.why(error)}.")])
     text = (
         f"{verdict(results)} Trust is {TARGETS[target]}, from 1 to 7, in {results.drives} drives of {results.drivers} "
         f"drivers. The guess is the mean of the training drives. {ACCURACY} Brackets hold 95 % intervals over drivers. "

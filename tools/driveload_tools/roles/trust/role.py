@@ -8,7 +8,7 @@ from typing import Any
 from driveload.bundle.model import Model
 from driveload.estimators.trust import MEASURES, ROLE
 from driveload_tools.cli.options import whole
-from driveload_tools.roles.guess import NOT_SHOWN
+from driveload_tools.evaluation.metrics import NOT_SHOWN
 from driveload_tools.roles.trust import evaluation
 from driveload_tools.roles.trust import training as trust
 from driveload_tools.roles.trust.examples import TARGETS, gather

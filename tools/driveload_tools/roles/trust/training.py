@@ -10,9 +10,9 @@ from sklearn.model_selection import ParameterGrid
 from driveload.bundle.model import Model
 from driveload.core.records import MISSING, Floats
 from driveload.estimators.trust import LEAST, MEASURES, MOST, ROLE, informed
+from driveload_tools.evaluation.metrics import beats_guess
 from driveload_tools.families import regressors
 from driveload_tools.families.regressors import GRIDS, IN_THE_CAR, KINDS, Regressor, Rows, Settings
-from driveload_tools.roles.guess import beats_guess
 from driveload_tools.roles.trust.examples import Examples
 from driveload_tools.study.folds import seeded_group_folds, splits_of
 

@@ -14,9 +14,8 @@ from driveload_tools.evaluation.prediction_file import write_predictions
 from driveload_tools.evaluation.workload import results
 from driveload_tools.evaluation.workload.results import RIVALS
 from driveload_tools.roles.workload import training as workload
-from driveload_tools.roles.workload.evidence import CANDIDATES
+from driveload_tools.roles.workload.evidence import CANDIDATES, FOLDS
 from driveload_tools.roles.workload.report import as_text
-from driveload_tools.roles.workload.selection import FOLDS
 from driveload_tools.study.study import Study
 
 ALSO_READS = ()

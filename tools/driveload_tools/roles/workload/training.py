@@ -33,9 +33,18 @@ from driveload_tools.roles.workload.dynamics import (
     fit_transitions,
     highest_threshold,
 )
-from driveload_tools.roles.workload.evidence import FEWEST_SECONDS, PRIORS, Group, kde, rescaled, usable
+from driveload_tools.roles.workload.evidence import (
+    FEWEST_SECONDS,
+    PRIORS,
+    Chosen,
+    Group,
+    choose,
+    evidence_of,
+    kde,
+    rescaled,
+    usable,
+)
 from driveload_tools.roles.workload.features import FOR_PATH, FOR_TABLES, FOR_TREES, PAIRS, PAPER, of_any_channel
-from driveload_tools.roles.workload.selection import Chosen, choose, evidence_of
 from driveload_tools.study.rows import Rows, evenly_spaced, labelled_rows, traces, with_population_norms
 from driveload_tools.study.states import Setup, trip_states
 from driveload_tools.study.study import Study, UnfitError

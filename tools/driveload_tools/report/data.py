@@ -127,20 +127,20 @@ def _share_high(drive: SurveyedTrip) -> float:
     return float((drive.high == 1).sum() / max((drive.high >= 0).sum(), 1))
 
 
-def for_sharing(material: ReportData) -> ReportData:
+def for_sharing(data: ReportData) -> ReportData:
     """Sections that read the study itself must ask the result how to show a name or an error."""
-    aliases = _aliases(material.by_driver)
+    aliases = _aliases(data.by_driver)
     numbers = {name: count(1) for name in aliases}
     drives = [
         _anonymous(drive, aliases[drive.driver], f"{aliases[drive.driver].split()[-1]}{next(numbers[drive.driver])}")
-        for drive in material.drives
+        for drive in data.drives
     ]
-    causes = (material.tags.of(moment).cause for moment in material.moments)
+    causes = (data.tags.of(moment).cause for moment in data.moments)
     tags = {
         moment.key.lower(): Tag(cause if cause in ("", NO_CAUSE, *CAUSES) else "other", "")
         for moment, cause in zip(moments_of(drives), causes, strict=True)
     }
-    return replace(material, name="", drives=drives, tags=material.tags._replace(by_key=tags), aliases=aliases)
+    return replace(data, name="", drives=drives, tags=data.tags._replace(by_key=tags), aliases=aliases)
 
 
 def _aliases(by_driver: Mapping[str, list[SurveyedTrip]]) -> dict[str, str]:

@@ -19,8 +19,8 @@ from driveload.storage.files import sync_folder
 from driveload.storage.names import absolute, files_in
 from driveload.storage.schema import SUFFIX, side_files
 from driveload.storage.trip import Trip
-from driveload_tools.export.fleet.board_trips import BoardTrips, Listed
-from driveload_tools.export.fleet.ssh import BrokenLinkError, Ssh
+from driveload_tools.fleet.board_trips import BoardTrips, Listed
+from driveload_tools.fleet.ssh import BrokenLinkError, Ssh
 
 log = logging.getLogger(__name__)
 

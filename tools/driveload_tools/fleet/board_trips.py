@@ -14,7 +14,7 @@ from driveload.core.errors import UserError
 from driveload.storage.copies import Edition
 from driveload.storage.schema import ID_PATTERN
 from driveload.storage.sending import BLOCK, GREETING, MAX_LINE, VERSION, digests
-from driveload_tools.export.fleet.ssh import BrokenLinkError, Link
+from driveload_tools.fleet.ssh import BrokenLinkError, Link
 
 _LOGIN_LINES = 1000  # that a login may print before driveload starts
 

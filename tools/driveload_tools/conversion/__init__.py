@@ -1,0 +1,1 @@
+"""Trips and logs in other tools' forms: CSV, Parquet and candump."""

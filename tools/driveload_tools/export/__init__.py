@@ -1,1 +1,0 @@
-"""What leaves the desktop or comes to it: a run as a bundle, boards' models and trips, and tables."""

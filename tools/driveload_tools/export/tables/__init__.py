@@ -1,1 +1,0 @@
-"""Recordings and studies as CSV or Parquet."""
