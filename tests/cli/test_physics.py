@@ -55,7 +55,7 @@ IN_SI = {"speed": 1 / 3.6} | dict.fromkeys(("steering_angle", "steering_rate", "
 )
 def test_a_wrong_column_is_named_with_its_mend_and_never_counts(in_process, caplog, tmp_path, only, factors, mend):
     table = saved(tmp_path / "drive.csv", scaled(drive(only=only), **factors))
-    is_left_blind = only == PHONE or ("speed" in factors and only != USUAL)
+    is_left_blind = only == PHONE or "speed" in factors
     played = states(in_process("replay", table, fails=is_left_blind))
     assert mend in caplog.text
     assert re.search(r"drive.csv: (.*) counts? as missing", caplog.text)[1] == ", ".join(sorted(factors))
@@ -72,6 +72,21 @@ def test_the_mend_gives_the_result_of_the_right_table(in_process, caplog, tmp_pa
     assert in_process("replay", saved(tmp_path / "si.csv", headed)).stdout == right.stdout
     assert "The recording fits." in in_process("vehicle", "check", tmp_path / "si.csv").stdout
     assert not caplog.text
+
+
+def test_no_wait_opens_the_gate_while_the_speed_is_contradicted(in_process, tmp_path):
+    table = saved(tmp_path / "drive.csv", scaled(drive(300), speed=1 / 3.6))
+    played = states(in_process("replay", table, fails=True))
+    assert {(state["gate"], state["workload"]["level"]) for state in played} == {("hold", "unknown")}
+
+
+@pytest.mark.parametrize(("turns", "corrections", "unit"), [(400, 8, 1 / RADIAN), (400, 8, 1), (7, 0.5, 1)])
+def test_radians_are_found_in_town_without_a_yaw_rate(in_process, caplog, tmp_path, turns, corrections, unit):
+    t = np.arange(0, 240, 0.1)
+    speed = np.interp(t % 80, [0, 30, 40, 70, 80], [12, 12, 50, 50, 12])
+    wheel = np.where(speed < 13, turns * np.sin(t * np.pi / 10), corrections * np.sin(t))
+    in_process("decode", saved(tmp_path / "drive.csv", {"t": t, "speed": speed, "steering_angle": wheel * unit}))
+    assert ("'steering_angle (rad)'" in caplog.text) == bool(caplog.text) == (unit != 1)
 
 
 def test_a_wrongly_stated_unit_is_mended_from_what_was_stated(in_process, caplog, tmp_path):
@@ -192,7 +207,8 @@ def test_a_replay_without_evidence_fails_says_why_and_keeps_its_states(in_proces
 
 
 def test_milliseconds_at_a_kilohertz_are_not_taken_for_a_very_calm_hour(in_process, caplog, tmp_path):
-    in_process("decode", saved(tmp_path / "drive.csv", scaled(drive(4, hz=1000, only="speed"), t=1000)))
+    columns = scaled(drive(4, hz=1000, only="speed"), t=1000)
+    in_process("decode", saved(tmp_path / "drive.csv", {"t (s)": columns["t"], "speed": columns["speed"]}))
     assert "as if milliseconds were seconds" in caplog.text
 
 

@@ -72,3 +72,19 @@ def test_savvycan_stamps_too_close_for_a_bus_are_milliseconds(in_process, caplog
     (profile := tmp_path / "car.toml").write_text(model_car(**others).text)
     assert decoded(in_process("decode", log, "--vehicle", profile))[-1].tolist() == [1, 50]
     assert ("read as milliseconds" in caplog.text) == notice
+
+
+@pytest.mark.parametrize("hz", [1000, 2000])
+def test_milliseconds_are_refused_at_a_row_or_more_to_each(read, tmp_path, hz):
+    table = saved(tmp_path / "drive.csv", scaled(drive(4, hz, only=ONLY), t=1000))
+    assert "likelier milliseconds than seconds" in read(table, fails=True).stderr
+
+
+def test_a_long_drive_at_a_row_a_second_is_read(read, tmp_path):
+    assert decoded(read(saved(tmp_path / "drive.csv", drive(1200, hz=1, only=ONLY))))[-1, 0] == 1199
+
+
+@pytest.mark.parametrize("hz", [1, 10])
+def test_a_short_drive_in_minutes_is_refused(read, tmp_path, hz):
+    table = saved(tmp_path / "drive.csv", scaled(drive(90, hz, only=ONLY), t=1 / 60))
+    assert "likelier minutes" in read(table, fails=True).stderr

@@ -7,10 +7,12 @@ import numpy as np
 
 from driveload.core.channels import BUILT_IN, DRIVING
 from driveload.core.errors import UserError
-from driveload.core.records import NO_SAMPLES, SECOND, TICK, Int64s, Samples
+from driveload.core.records import MISSING, NO_SAMPLES, SECOND, TICK, Floats, Int64s, Samples
 from driveload.core.span import join
 from driveload.sources.logs.can_log import TELLING_STAMPS
 from driveload.sources.timeline import MAX_INPUTS_PER_TICK
+from driveload.vehicles.check.grid import KMH
+from driveload.vehicles.check.relations import HARDEST
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +20,9 @@ log = logging.getLogger(__name__)
 SLOW_STEP, VERY_SLOW_STEP = 2, 4
 _MOST_WAITING = 20 * MAX_INPUTS_PER_TICK
 _SPEED = 0  # its position
+_TURNING = [DRIVING.index(name) for name in ("steering_angle", "yaw_rate", "lateral_accel")]
+_LONG = 300  # seconds, if that is what they are
+_SHORT = 10 * SECOND  # physics judges the time of a longer table
 
 
 def usual_step(stamps: Int64s) -> int:
@@ -28,20 +33,64 @@ def usual_step(stamps: Int64s) -> int:
 
 
 def check_unit(origin: str, step: float, samples: Samples, mend: str) -> None:
-    """For the first samples of a table whose rows are `step` apart, with no unit of time."""
+    """For the first samples of a table whose rows are `step` apart, with no unit of time. `mend` takes a unit."""
+    if 0 < step < TICK / SECOND and _leaps(samples[samples["channel"] == _SPEED]):
+        raise UserError(
+            f"{origin}: its time has no unit, and in seconds the speed would change faster than a car's can, "
+            f"so it is likelier minutes or hours; {mend.format('min')}"
+        )
+    mend = mend.format("ms")
+    in_milliseconds = UserError(
+        f"{origin}: its time has no unit, and rows {step:g} apart are likelier milliseconds than seconds; {mend}"
+    )
     if step < SLOW_STEP:
+        if step >= TICK / SECOND and _crawls(samples, step):
+            raise in_milliseconds
         return
     rounded_to(origin, samples)  # which is the likelier cause, where rows share their times
-    speeds = samples["value"][samples["channel"] == _SPEED] * BUILT_IN[_SPEED].step
+    speeds = _values(samples, _SPEED)
     # So much change within milliseconds, noise included, shows that they are seconds.
     if len(speeds) >= TELLING_STAMPS and np.mean(np.abs(np.diff(speeds)) > 1 + 0.05 * step) > 0.25:
         return
     if _driving_counts(samples).max() >= TELLING_STAMPS and (step >= VERY_SLOW_STEP or step.is_integer()):
-        raise UserError(
-            f"{origin}: its time has no unit, and rows {step:g} apart are likelier milliseconds than seconds; {mend}"
-        )
+        raise in_milliseconds
     if step >= VERY_SLOW_STEP:
         log.warning("%s: its rows are %g s apart; if the time is not in seconds, %s", origin, step, mend)
+
+
+def _leaps(speeds: Samples) -> bool:
+    """Whether the speed runs smoothly from row to row, and yet often changes by more than tyres allow."""
+    if len(speeds) < TELLING_STAMPS or np.ptp(speeds["t"]) > _SHORT or not (step := usual_step(speeds["t"])):
+        return False
+    rows, values = max(TICK // 2 // step, 4), _values(speeds, _SPEED)
+    most = HARDEST / KMH * rows * step / SECOND
+    if len(values) < 8 * rows or np.mean(np.abs(np.diff(values)) > most) > 0.2:
+        return False
+    return bool(np.mean(np.abs(_changes(values, rows)) > most) > 0.3)
+
+
+def _crawls(samples: Samples, step: float) -> bool:
+    """Whether a moving car's speed and turning take hundreds of rows over what takes a driver a few seconds."""
+    speeds = _values(samples, _SPEED)
+    if len(speeds) * step < _LONG or speeds.min() < 1 or np.abs(_changes(speeds, round(10 / step))).max() > 1:
+        return False
+    turning = [values for position in _TURNING if len(values := _values(samples, position)) * step >= _LONG]
+    if varying := [values for values in turning if np.ptp(values)]:
+        return all(_drift(values, round(10 / step)) < 0.3 * _drift(values, round(200 / step)) for values in varying)
+    return bool(len(speeds) * step >= 3 * _LONG and np.ptp(speeds) > 2)
+
+
+def _drift(values: Floats, rows: int) -> float:
+    return float(np.abs(_changes(values, rows)).mean())
+
+
+def _changes(values: Floats, rows: int) -> Floats:
+    return values[rows:] - values[:-rows]
+
+
+def _values(samples: Samples, position: int) -> Floats:
+    values = samples["value"][samples["channel"] == position]
+    return np.asarray(values[values != MISSING] * BUILT_IN[position].step)
 
 
 def rounded_to(origin: str, samples: Samples) -> int:

@@ -90,7 +90,7 @@ class Table:
         for stamps, cells, lines in self._rows.read(blocks, unit, numeric):
             samples = self._long(stamps, cells, lines) if long else self._wide(stamps, cells, lines, columns)
             if self._previous is None:
-                check_unit(self._sheet.origin, self._rows.unnamed_step, samples, "head it 't (ms)' or 't (s)'")
+                check_unit(self._sheet.origin, self._rows.unnamed_step, samples, "head it 't ({})' or 't (s)'")
             self._previous = int(stamps[-1])
             if len(samples):
                 self._empty_rows = None

@@ -19,6 +19,7 @@ _PRESSED = 3.0  # %
 _PLACE = "`id`, `bits` and `offset`"
 _MINUTE = 60 * TICKS_PER_SECOND
 _STILL_WHEEL = 0.25  # deg: hands move a wheel by more in ten seconds, even on a straight road
+_AT_SPEED = 30  # km/h
 _FULL_LOCK = 16  # rad
 _FASTEST = 70  # m/s
 
@@ -88,6 +89,10 @@ class Motion:
         if wheel := extents.get("steering_angle"):
             widest = max(-wheel.lowest, wheel.highest)
             still = ticks["steered"] >= _MINUTE and self._share("hardly steered", "steered") > 0.7
+            # In town the turns hide that, and then the corrections at speed tell.
+            in_town = ticks["steered slowly"] >= 10 * TICKS_PER_SECOND and widest > 1
+            if in_town and ticks["steered at speed"] >= _MINUTE // 2:
+                still |= self._share("little steered at speed", "steered at speed") > 0.75
             if still and widest < _FULL_LOCK and wheel.finest_change < 0.05:
                 text = f"it moves too little to keep a car in its lane; {declared.unit('steering_angle', 'rad')}"
                 yield Verdict("steering_angle", Outcome.WRONG, text, ("steering_angle",))
@@ -240,10 +245,13 @@ def _of_pedals(stretch: Stretch, driving: Mask) -> dict[str, Mask]:
 def _of_wheel(stretch: Stretch, driving: Mask) -> dict[str, Mask]:
     angle = np.where(driving, stretch["steering_angle"], np.nan)
     sweep = _sweep(angle)
-    steered = driving & (sweep > 1e-6)
+    steered, at_speed = driving & (sweep > 1e-6), stretch["speed"] > _AT_SPEED
     return {
         "steering": np.isfinite(angle),
         "steered": steered,
         "hardly steered": steered & (sweep < _STILL_WHEEL),
+        "steered slowly": steered & ~at_speed,
+        "steered at speed": steered & at_speed,
+        "little steered at speed": steered & at_speed & (sweep < 2 * _STILL_WHEEL),
         "steered beyond grip": driving & (np.abs(steered_sideways(stretch)) > HARDEST),
     }

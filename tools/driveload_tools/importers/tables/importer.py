@@ -183,7 +183,7 @@ def _samples(rows: Rows) -> Iterator[Samples]:
 def _with_true_times(rows: Rows, origin: str) -> Rows:
     first = next(_samples(rows))
     first = first[(first["channel"] != _ROW) & (first["value"] != MISSING)]
-    check_unit(origin, rows.unnamed_step, first, "give --time-unit ms or --time-unit s")
+    check_unit(origin, rows.unnamed_step, first, "give --time-unit {} or --time-unit s")
     return rows._replace(stamps=spread(rows.stamps, step)) if (step := rounded_to(origin, first)) else rows
 
 
