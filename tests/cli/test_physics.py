@@ -12,11 +12,11 @@ from driveload.core.span import Span
 from driveload.service.config import Config
 from driveload.service.live import start_in_car
 from driveload.service.runtime import Runtime
+from driveload.sinks.can_logs import candump_lines
 from driveload.sources.recording import MOST_HELD, checked, open_recording
 from driveload.storage.trip import Trip
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.physics import LIVE_SECONDS, Watch
-from driveload_tools.conversion.candump import candump_lines
 from driveload_tools.study.playback import playbacks
 from support.driven_tables import RADIAN, USUAL, drive, saved, scaled, states
 from support.study_car import trips_of, virtual_car

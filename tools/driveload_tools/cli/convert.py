@@ -10,15 +10,15 @@ from pyarrow import parquet
 
 from driveload.cli.options import add_recording_options
 from driveload.core.errors import UserError
+from driveload.sinks.can_logs import candump_lines
+from driveload.sinks.tables import write_table
 from driveload.sources.recording import open_recording
 from driveload.sources.sample_rows import MAX_RATE, MIN_RATE
 from driveload.storage.exclusions import is_excluded
 from driveload.storage.outputs import Kind, begins, open_output
 from driveload.storage.schema import SUFFIX
 from driveload.vehicles.profile import load_vehicle
-from driveload_tools.conversion.candump import candump_lines
 from driveload_tools.conversion.tables import Inputs, answers_table, events_table, prompts_table, samples_table
-from driveload_tools.conversion.writing import write_table
 from driveload_tools.study.notices import each_notice_once
 from driveload_tools.study.study import drives_in
 from driveload_tools.study.wording import count

@@ -17,12 +17,12 @@ from driveload.service.trip_tables import (
     labels_at,
     prompt_cells,
 )
+from driveload.sinks.tables import Columns, Part
 from driveload.sources.recording import Recording
 from driveload.sources.sample_rows import as_they_came, periods_in, resampled
 from driveload.storage.exclusions import exclusions_of, without_excluded
 from driveload.storage.names import trip_name
 from driveload.storage.trip import Trip
-from driveload_tools.conversion.writing import Columns, Part
 from driveload_tools.study.episodes import assisted_trips
 
 ANSWER_COLUMNS: dict[str, type] = {

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from driveload.core.records import SECOND
+from driveload.sinks.tables import Columns, Part, write_table
 from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload.storage.trip import Trip
-from driveload_tools.conversion.writing import Columns, Part, write_table
 from driveload_tools.evaluation.predictions import Prediction
 from driveload_tools.study.labels import UNLABELLED
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from driveload.bundle.loading import STARTER, load_bundle
 from driveload.core.records import SECOND
+from driveload.sinks.can_logs import candump_lines
 from driveload.storage.trip import Trip
-from driveload_tools.conversion.candump import candump_lines
 from driveload_tools.image.link import BoardError
 from driveload_tools.image.virtual import VirtualBoard
 

@@ -13,7 +13,7 @@ from driveload.bundle.interpreter import NoInterpreter
 from driveload.bundle.loading import Bundle
 from driveload.core.records import Floats
 from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, ROLE, WORKLOAD, Forecaster, forecasters
-from driveload_tools.conversion.writing import Part
+from driveload.sinks.tables import Part
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.evaluation.predictions import fold_bundles, workload_folds

@@ -15,7 +15,7 @@ from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND, Floats
 from driveload.estimators.profile.estimator import ENOUGH_PROMPTS, Parts
 from driveload.estimators.profile.filter import MEMORY_S, WHOLE, Scores, SequenceFilter
-from driveload_tools.conversion.writing import Part
+from driveload.sinks.tables import Part
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, ratio, weightings
 from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.metrics import Cases, aucs, roc_rates
