@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from driveload.sources.sensors import i2c, imu
+from driveload.sources.sensors import imu
 
 G = 9.80665
 
@@ -15,7 +15,7 @@ class FakeBus:
 
     def __init__(self, monkeypatch, chips):
         self.chips = chips
-        monkeypatch.setattr(i2c, "SMBus", lambda number: self)
+        monkeypatch.setattr("smbus2.SMBus", lambda number: self)
         monkeypatch.setattr(imu, "RESET_S", 0)
         monkeypatch.setattr(imu, "SETTLE_S", 0)
 

@@ -10,9 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from driveload.core.channels import Channels
 from driveload.core.records import SECOND
-from driveload.sources.sensors.device import Stamped, Surroundings
-from driveload.sources.sensors.imu import Imu
-from driveload.sources.sensors.settings import ImuSettings
+from driveload.sources.sensors.device import SensorContext, Stamped
+from driveload.sources.sensors.imu import Imu, ImuSettings
 from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.profile import load_vehicle
 from support.chips import FakeBus, G, Mpu6050
@@ -77,16 +76,16 @@ def ride(monkeypatch, motion, seed=0, chip=Mpu6050, speed="gps", forward=None, m
     kmh, heading = abs(motion.velocity) * 3.6, -np.cumsum(motion.yaw_rate) / RATE
 
     FakeBus(monkeypatch, {chip.ADDRESS: chip(lambda: (force[step].tolist(), rate[step].tolist()))})
-    around = Surroundings(SimpleNamespace(now=lambda: step * SECOND // RATE), Channels())
-    device, given, conditions = Imu(ImuSettings(forward=forward), around), [], []
+    context = SensorContext(SimpleNamespace(now=lambda: step * SECOND // RATE), Channels())
+    device, given, conditions = Imu(ImuSettings(forward=forward), context), [], []
     with closing(device.read()) as turns:
         for step in range(count):
-            t, then = around.clock.now(), max(step - GPS_DELAY, 0)
+            t, then = context.clock.now(), max(step - GPS_DELAY, 0)
             if speed == "bus" and step % 3 == 0:
-                around.travel["speed"] = Stamped(t, kmh[step])
+                context.travel["speed"] = Stamped(t, kmh[step])
             elif speed == "gps" and step % RATE == 0:
-                around.travel["speed"] = Stamped(t, abs(kmh[then] + rng.normal(0, 0.25)))
-                around.travel["heading"] = Stamped(t, rng.normal(heading[then], 0.3) % 360) if kmh[then] > 3 else None
+                context.travel["speed"] = Stamped(t, abs(kmh[then] + rng.normal(0, 0.25)))
+                context.travel["heading"] = Stamped(t, rng.normal(heading[then], 0.3) % 360) if kmh[then] > 3 else None
             given.append([value for _, value in next(turns)])
             conditions.append(device.condition)
     yaw_rate, lateral, longitudinal = np.array(given, float).T

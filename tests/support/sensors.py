@@ -13,7 +13,7 @@ from driveload.core.settings import Section
 from driveload.sources.clock import Clock
 from driveload.sources.sensors import hub as reader
 from driveload.sources.sensors.hub import open_sensors
-from driveload.sources.sensors.settings import read_sensors
+from driveload.sources.sensors.table import read_sensors
 
 CHANNELS = Channels([Channel("grip", "N"), Channel("pedal_distance", "mm", 1), Channel("Belt", "V", 4)])
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import quote, urlsplit
 
-from driveload.core.errors import UserError
+from driveload.core.errors import UserError, suggest
 from driveload.core.messages import Message
 
 Json: TypeAlias = dict[str, Any]
@@ -22,6 +22,7 @@ MAX_LINE = 16_384
 MAX_DEPTH = 8
 MAX_ID = 64
 MAX_TEXT = 500
+MAX_QUOTED = 40  # characters of a client's mistake that an error repeats
 REQUESTS_PER_SECOND = 200
 HELD_PER_CLIENT = 32
 HELD_IN_ALL = 256
@@ -52,6 +53,11 @@ class NotYetError(RefusedError):
 
     def __init__(self, why: str) -> None:
         super().__init__(why, HTTPStatus.CONFLICT)
+
+
+def unknown(what: str, word: str, choices: list[str]) -> RefusedError:
+    word = word[:MAX_QUOTED]
+    return RefusedError(f"unknown {what} {word!r}; {suggest(word, choices) if choices else 'it takes none'}")
 
 
 def checked_message(number: int, priority: str, *others: Any) -> Message:

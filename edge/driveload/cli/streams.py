@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     config = config_of(args)
-    lsl = load_pylsl(config.sensors.lsl_discovery if config.sensors else None)
+    lsl = load_pylsl(config.sensors.tables["lsl_discovery"] if config.sensors else None)
     streams = sorted(lsl.resolve_streams(2 * SEARCH_S), key=lambda info: (info.name(), info.source_id()))
     for found in streams:
         try:

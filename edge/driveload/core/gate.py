@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from driveload.core.errors import UserError, suggest
-from driveload.core.settings import Section, read_text
+from driveload.core.settings import Section, read_text, within
 
 # As driveload_native/manoeuvres.pxd orders them. Of several at once, the first is the reason.
 MANOEUVRES = (
@@ -65,39 +65,29 @@ CAUTIONS = {"relaxed": 0.0, "balanced": 0.5, "cautious": 1.0}
 GateChoice: TypeAlias = str | float | PathLike[str] | Mapping[str, str | float | None]
 
 
+_Wait = Annotated[float | None, within(0, 3600)]
+
+
 @dataclass(frozen=True, slots=True)
 class GateSettings:
     """`caution` is the main setting. Each time that is None follows from it."""
 
-    caution: float = CAUTIONS["balanced"]
-    settling_s: float | None = None  # without a reason to hold, before the gate opens
-    standing_s: float | None = None  # at a standstill, before the gate opens
-    patience_s: float | None = None  # of being shut, before the gate begins to accept more workload
-    headway_s: float | None = None  # a shorter time to the car in front holds
-
-
-_LARGEST = {"caution": 1, "headway_s": 10}
-_LONGEST_S = 3600
+    caution: Annotated[float, within(0, 1)] = CAUTIONS["balanced"]
+    settling_s: _Wait = None  # without a reason to hold, before the gate opens
+    standing_s: _Wait = None  # at a standstill, before the gate opens
+    patience_s: _Wait = None  # of being shut, before the gate begins to accept more workload
+    headway_s: Annotated[float | None, within(0, 10)] = None  # a shorter time to the car in front holds
 
 
 def read_gate(section: Section) -> dict[str, float]:
     """The settings that a `[gate]` table, an option or a trip gives, by their names in `GateSettings`."""
-    section.allow([each.name for each in fields(GateSettings)])
-    return {key: _setting(section, key) for key, value in section.values.items() if value is not None}
-
-
-def _setting(section: Section, key: str) -> float:
-    given = section.values[key]
-    if key == "caution" and isinstance(given, str):
-        if (name := given.strip().lower()) not in CAUTIONS:
-            raise section.error(
-                f"'caution' is a name or a number from 0 to 1, not {given!r}; {suggest(name, CAUTIONS)}"
-            )
-        return CAUTIONS[name]
-    value, largest = section.require(key, float), _LARGEST.get(key, _LONGEST_S)
-    if not 0 <= value <= largest:
-        raise section.error(f"'{key}' must be from 0 to {largest}, not {value:g}")
-    return value
+    caution = section.values.get("caution")
+    if not isinstance(caution, str):
+        return section.arguments(GateSettings)
+    name = caution.strip().lower()
+    if name not in CAUTIONS:
+        raise section.error(f"'caution' is a name or a number from 0 to 1, not {caution!r}; {suggest(name, CAUTIONS)}")
+    return {"caution": CAUTIONS[name], **section.arguments(GateSettings, ["caution"], without=["caution"])}
 
 
 def gate_settings(*options: str) -> dict[str, Any]:

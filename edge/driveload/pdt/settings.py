@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from driveload.core.errors import suggest
-from driveload.core.settings import Section
+from driveload.core.settings import Section, one_of, within
 from driveload.estimators.pdt.protocols import MS, PROTOCOLS, SCORING_LIMITS
 
 DIMMEST = 0.01  # gpiozero sets a duty cycle in whole per cent
@@ -54,37 +54,23 @@ class PdtSettings:
     light_pin: int | None = PI_LINES[DEFAULT_PINS["light_pin"]]
     button_pin: int | None = PI_LINES[DEFAULT_PINS["button_pin"]]
     changeover_pin: int | None = None
-    protocol: str = "paper"
+    protocol: Annotated[str, one_of(PROTOCOLS)] = "paper"
     seed: int | None = None
-    brightness: float = 1.0
+    brightness: Annotated[float, within(DIMMEST, 1)] = 1.0
     start_at_boot: bool = False
-    scoring: Mapping[str, int] = field(default_factory=dict)
+    scoring: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_section(cls, section: Section) -> "PdtSettings":
         """A socket's path is relative to the file's folder."""
-        section.allow([setting.name for setting in fields(cls)])
+        settings = cls(**section.arguments(cls, other_keys=_PINS, without=_PINS))
+        _check_scoring(section.section("scoring"), settings.protocol)
         board = _board(section)
         light, button, changeover = lines = [_line(section, key, board) for key in _PINS]
         wired = [line for line in lines if line is not None]
         if len(set(wired)) < len(wired):
             raise section.error(f"two of {', '.join(_PINS)} are the same pin; give each its own")
-        try:
-            brightness = checked_brightness(section.get("brightness", 1.0))
-        except ValueError as error:
-            raise section.error(str(error)) from None
-        protocol = section.choice("protocol", PROTOCOLS, "paper")
-        return cls(
-            board=board,
-            light_pin=light,
-            button_pin=button,
-            changeover_pin=changeover,
-            protocol=protocol,
-            seed=section.optional("seed", int),
-            brightness=brightness,
-            start_at_boot=section.get("start_at_boot", False),
-            scoring=_scoring(section.section("scoring"), protocol),
-        )
+        return replace(settings, board=board, light_pin=light, button_pin=button, changeover_pin=changeover)
 
 
 def checked_brightness(value: object) -> float:
@@ -97,7 +83,7 @@ def _board(section: Section) -> str:
     kind, _, rest = (part.strip() for part in section.get("board", "pi").partition(":"))
     kind = kind.lower()
     if kind == "unix" and rest:
-        return f"unix:{Path(section.origin).parent / Path(rest).expanduser()}"
+        return f"unix:{section.folder / Path(rest).expanduser()}"
     if kind == "chip" and rest:
         return f"chip:{rest}"
     if kind not in BOARDS or rest:
@@ -117,11 +103,11 @@ def _line(section: Section, key: str, board: str) -> int | None:
         return value
     if value is None:
         return lines[DEFAULT_PINS[key]]
-    if spelt := re.fullmatch(r"(BOARD|GPIO|BCM)? ?([0-9]{1,2})", str(value).strip().upper()):
-        number = int(spelt[2])
-        if spelt[1] == "BOARD" and number in lines:
+    if match := re.fullmatch(r"(BOARD|GPIO|BCM)? ?([0-9]{1,2})", str(value).strip().upper()):
+        number = int(match[2])
+        if match[1] == "BOARD" and number in lines:
             return lines[number]
-        if spelt[1] != "BOARD" and lines is PI_LINES and number in lines.values():
+        if match[1] != "BOARD" and lines is PI_LINES and number in lines.values():
             return number
     also = ', or "GPIO4" to "GPIO27"' if lines is PI_LINES else ""
     raise section.error(
@@ -130,15 +116,11 @@ def _line(section: Section, key: str, board: str) -> int | None:
     )
 
 
-def _scoring(section: Section, protocol: str) -> dict[str, int]:
+def _check_scoring(section: Section, protocol: str) -> None:
     section.allow(SCORING_LIMITS)
-    changes = {key: section.require(key, int) for key in section.values}
-    try:
+    with section.locating_errors():
         for each in PROTOCOLS.values():  # either may be started later
-            each.scoring.changed(changes)
-    except ValueError as error:
-        raise section.error(str(error)) from None
+            each.scoring.changed(section.values)
     longest = PROTOCOLS[protocol].shortest_interval // MS
-    if changes.get("latest_ms", 0) > longest:
+    if section.get("latest_ms", 0) > longest:
         raise section.error(f"'latest_ms' must be at most {longest}, since the next prompt may come by then")
-    return changes

@@ -1,16 +1,16 @@
 """The runtime's settings, from a TOML file and the command line. docs/reference/running.md lists them."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
 from driveload.core.channels import LATER, Channel, Channels, notice_renamed
-from driveload.core.driver import Assignment, one_line
-from driveload.core.errors import UserError
+from driveload.core.driver import LONGEST_NAME, Assignment
 from driveload.core.gate import GateSettings, read_gate
 from driveload.core.labels import PROFILES
-from driveload.core.settings import Section, read_text
+from driveload.core.settings import Section, one_of, read_text, rule, within
 from driveload.core.state import ROADS
 from driveload.engine.engine import FILTERS
 from driveload.estimators.base import Options
@@ -24,11 +24,26 @@ if TYPE_CHECKING:
     from driveload.pdt.settings import PdtSettings
     from driveload.sinks.can_out import CanOutSettings
     from driveload.sinks.voice import VoiceSettings
-    from driveload.sources.sensors.settings import Sensors
+    from driveload.sources.sensors.table import Sensors
 
 SYSTEM_FILE = Path("/etc/driveload/driveload.toml")
 RATES = (1, 2, 5, 10)
 NO_BUS = "none"  # as the vehicle, where sensors or clients supply every sample
+
+
+_PATH_KEYS = ("vehicle", "model", "map", "data", "socket")
+_MOST = 1_000_000_000
+
+
+def _name(text: str) -> str | None:
+    """An empty one counts as not given."""
+    text = text.strip()
+    if len(text) > LONGEST_NAME or not text.isprintable():
+        raise ValueError(f"must be one line of 1 to {LONGEST_NAME} characters")
+    return text or None
+
+
+_RATE = rule(RATES.__contains__, f"is the states to print each second: one of {', '.join(map(str, RATES))}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,25 +51,25 @@ class Config:
     vehicle: str | None = None
     interface: tuple[str, ...] = ()
     model: Path | None = None
-    filter: str | None = None
+    filter: Annotated[str | None, one_of(FILTERS)] = None
     use: dict[str, str] = field(default_factory=dict)  # by role: a model's name, or "off"
     gate: dict[str, Any] = field(default_factory=dict)  # those of `GateSettings` that were given
-    driver: str | None = None
-    condition: str | None = None
-    phase: str | None = None
+    driver: Annotated[str | None, _name] = None
+    condition: Annotated[str | None, _name] = None
+    phase: Annotated[str | None, one_of(PHASES)] = None
     map: Path | None = None
-    road: str | None = None
-    profile: str | None = None
+    road: Annotated[str | None, one_of(ROADS)] = None
+    profile: Annotated[str | None, one_of(PROFILES)] = None
     data: Path | None = None
-    rate: int = RATES[-1]
+    rate: Annotated[int, _RATE] = RATES[-1]
     print_states: bool = True
     socket: Path | None = None
     page: "Page | None" = None
     channels: tuple[Channel, ...] = ()
     whole_bus: bool = False
-    quota_mb: float | None = None
-    reserve_mb: float | None = None
-    long_stop_s: float = 300.0
+    quota_mb: Annotated[float | None, within(1, _MOST)] = None
+    reserve_mb: Annotated[float | None, within(0, _MOST)] = None
+    long_stop_s: Annotated[float, within(1, _MOST)] = 300.0
     pdt: "PdtSettings | None" = None
     sensors: "Sensors | None" = None  # from several tables
     can_out: "CanOutSettings | None" = None
@@ -98,8 +113,10 @@ class Config:
         settings = asdict(self)
         if self.page:
             del settings["page"]["token"]
-        kept = {key: value for key, value in settings.items() if key not in Assignment._fields}
-        plain: dict[str, Any] = json.loads(json.dumps(kept, default=str))
+        if self.sensors:
+            settings["sensors"] = {**settings["sensors"]["tables"], "origin": self.sensors.origin}
+        stored = {key: value for key, value in settings.items() if key not in Assignment._fields}
+        plain: dict[str, Any] = json.loads(json.dumps(stored, default=str))
         return plain
 
 
@@ -112,69 +129,32 @@ def load_config(path: Path) -> Config:
     from driveload.pdt.settings import PdtSettings
     from driveload.sinks.can_out import CanOutSettings
     from driveload.sinks.voice import VoiceSettings
-    from driveload.sources.sensors.settings import SECTIONS, read_sensors
+    from driveload.sources.sensors.table import read_sensors, sensor_headings
 
-    top = Section.parse(read_text(path), str(path))
-    top.allow([*(each.name for each in fields(Config) if each.name != "sensors"), *SECTIONS])
+    values = Section.parse(read_text(path), str(path)).values
+    top = Section({key: value for key, value in values.items() if value != "" or key not in _PATH_KEYS}, str(path))
+    # The tables that have readers of their own.
+    readers: dict[str, Callable[[Section], Any]] = {
+        "use": _uses,
+        "gate": read_gate,
+        "page": lambda section: section.read(_page),
+        "channels": _own_channels,
+        "pdt": lambda section: section.read(PdtSettings),
+        "can_out": lambda section: section.read(CanOutSettings),
+        "voice": lambda section: section.read(VoiceSettings),
+    }
+    given = top.arguments(Config, other_keys=[*readers, *sensor_headings()], without=[*readers, "sensors"])
+    given |= {key: read(top.section(key)) for key, read in readers.items() if key in values}
+    if values.keys() & sensor_headings():
+        given["sensors"] = read_sensors(top)
+    return Config(**given | {"vehicle": _vehicle(top)})
 
-    def beside(key: str) -> Path | None:
-        name = top.optional(key, str)
-        try:
-            return path.parent / Path(name).expanduser() if name else None
-        except RuntimeError:
-            raise top.error(
-                f"'{key}' is '{name}', but there is no such user; for your own home, begin with ~/"
-            ) from None
 
-    def one_of(key: str, choices: tuple[str, ...]) -> str | None:
-        return top.choice(key, choices, "") if key in top.values else None
-
-    def text(key: str) -> str | None:
-        """An empty one counts as not given."""
-        given = top.get(key, "").strip()
-        try:
-            return one_line(key, given) if given else None
-        except UserError as error:
-            raise top.error(str(error)) from None
-
-    def at_least(key: str, least: int) -> float | None:
-        value = top.optional(key, float)
-        if value is not None and not least <= value <= 1e9:
-            raise top.error(f"'{key}' must be from {least} to 1000000000")
-        return value
-
-    profile_file = beside("vehicle")
-    rate = top.get("rate", RATES[-1])
-    if rate not in RATES:
-        raise top.error(f"'rate' is the states to print each second: one of {', '.join(map(str, RATES))}")
-    return Config(
-        vehicle=str(profile_file.absolute()) if profile_file and profile_file.suffix else text("vehicle"),
-        interface=_names(top, "interface"),
-        model=beside("model"),
-        filter=one_of("filter", FILTERS),
-        use=_uses(top.section("use")),
-        gate=read_gate(top.section("gate")),
-        driver=text("driver"),
-        condition=text("condition"),
-        phase=one_of("phase", PHASES),
-        map=beside("map"),
-        road=one_of("road", ROADS),
-        profile=one_of("profile", PROFILES),
-        data=beside("data"),
-        rate=rate,
-        print_states=top.get("print_states", True),
-        socket=beside("socket"),
-        page=_page(top.section("page")) if "page" in top.values else None,
-        channels=_own_channels(top.section("channels")),
-        whole_bus=top.get("whole_bus", False),
-        quota_mb=at_least("quota_mb", 1),
-        reserve_mb=at_least("reserve_mb", 0),
-        long_stop_s=at_least("long_stop_s", 1) or Config().long_stop_s,
-        pdt=PdtSettings.from_section(top.section("pdt")) if "pdt" in top.values else None,
-        sensors=read_sensors(top) if top.values.keys() & SECTIONS else None,
-        can_out=CanOutSettings.from_section(top.section("can_out")) if "can_out" in top.values else None,
-        voice=VoiceSettings.from_section(top.section("voice")) if "voice" in top.values else None,
-    )
+def _vehicle(top: Section) -> str | None:
+    """A profile's file, or else a name."""
+    file = top.optional("vehicle", Path)
+    name: str | None = str(file.absolute()) if file and file.suffix else top.value("vehicle", Annotated[str, _name])
+    return name
 
 
 def _uses(section: Section) -> dict[str, str]:
@@ -182,18 +162,12 @@ def _uses(section: Section) -> dict[str, str]:
     return {role: section.require(role, str).strip().lower() for role in section.values}
 
 
-def _page(section: Section) -> "Page":
+def _page(*, address: str | int = "", token: Any = None, names: tuple[str, ...] = ()) -> "Page":
     from driveload.api.protocol import Page
 
-    section.allow(("address", "token", "names"))
-    address, token = section.values.get("address", ""), section.values.get("token")
     if not isinstance(token, str | None):
-        raise section.error("'token' must be text in quotes")  # without showing it
-    names = _names(section, "names")
-    try:
-        return Page.checked(str(address), token, names)
-    except UserError as error:
-        raise section.error(str(error)) from None
+        raise ValueError("'token' must be text in quotes")  # without showing it
+    return Page.checked(str(address), token, names)
 
 
 def _own_channels(listed: Section) -> tuple[Channel, ...]:
@@ -207,10 +181,3 @@ def _own_channels(listed: Section) -> tuple[Channel, ...]:
         channels.append(channel_of(Section({**section.values, "own": True}, f"{listed.origin} [channels]", name)))
     notice_renamed(channels, listed.origin)
     return tuple(channels)
-
-
-def _names(section: Section, key: str) -> tuple[str, ...]:
-    names = section.listed(key)
-    if not all(isinstance(name, str) for name in names):
-        raise section.error(f"'{key}' must be a name in quotes, or a list of them, not {section.values[key]!r}")
-    return tuple(names)

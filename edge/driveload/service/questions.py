@@ -6,11 +6,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
-from driveload.api.protocol import Json, NotYetError, RefusedError
+from driveload.api.protocol import Json, NotYetError, RefusedError, unknown
 from driveload.core.assisted import AFTER_DRIVE, ANSWER, MARK, QUESTIONS, STYLE, AssistedEvent, EventType, Given, Style
 from driveload.core.records import Event
 from driveload.core.state import State
-from driveload.service.fields import unknown
 from driveload.service.runtime import Runtime
 from driveload.storage.drivers import identity
 

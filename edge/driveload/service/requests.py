@@ -3,15 +3,17 @@
 A handler runs between ticks and must not wait. It changes an engine only by `runtime.command` or `runtime.supply`.
 """
 
+import difflib  # noqa: F401 (`suggest` would read it from the disk in mid-drive)
+import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from http import HTTPStatus
-from types import EllipsisType
-from typing import Any, Literal
+from types import EllipsisType, NoneType
+from typing import Annotated, Any, ClassVar, Literal
 
 from driveload.api.connection import Connection
-from driveload.api.protocol import MAX_TEXT, Json, RefusedError, checked_message
+from driveload.api.protocol import MAX_QUOTED, MAX_TEXT, Json, RefusedError, checked_message, unknown
 from driveload.core.advice import RoadCondition
 from driveload.core.assisted import EventType, Style
 from driveload.core.driver import one_line
@@ -20,14 +22,15 @@ from driveload.core.labels import Profile
 from driveload.core.messages import Message
 from driveload.core.records import SECOND
 from driveload.core.route import checked
+from driveload.core.settings import Option, Section, rule
 from driveload.core.state import Road
-from driveload.service.fields import checked_fields, unknown
 from driveload.service.samples import supply
 from driveload.service.session import Session
 
 log = logging.getLogger(__name__)
 
 LONGEST_CONTEXT_S = 24 * 3600
+_LASTING = rule(lambda s: 0 < s <= LONGEST_CONTEXT_S, f"must be more than 0 and at most {LONGEST_CONTEXT_S} seconds")
 _USUAL = Message(0)
 
 
@@ -176,10 +179,8 @@ def set_context(
     give_way: bool | EllipsisType | None = ...,
     ahead: list[Any] | EllipsisType | None = ...,
     road_condition: RoadCondition | EllipsisType | None = ...,
-    lasts: float = 30,
+    lasts: Annotated[float, _LASTING] = 30,
 ) -> Json:
-    if not 0 < lasts <= LONGEST_CONTEXT_S:
-        raise RefusedError(f"'lasts' must be more than 0 and at most {LONGEST_CONTEXT_S} seconds")
     route = {"road": road, "speed_limit": speed_limit, "junction_m": junction_m, "give_way": give_way, "ahead": ahead}
     try:
         context = {field: checked(field, value) for field, value in route.items() if value is not ...}
@@ -239,6 +240,33 @@ REQUESTS: dict[str, Callable[..., Json]] = {
 }
 
 
+class Fields(Section):
+    """A request's fields, which are checked as settings are, and spoken of in JSON's terms."""
+
+    KINDS: ClassVar = {**Section.KINDS, str: "text", list: "a list", dict: "an object", NoneType: "null"}
+
+    def error(self, problem: str) -> RefusedError:
+        return RefusedError(problem)
+
+    def _unknown(self, key: str, keys: Collection[str]) -> RefusedError:
+        return unknown("field", key, list(keys))
+
+    def _missing(self, key: str, options: list[Option]) -> RefusedError:
+        return self.error(f"'{key}' is missing; give {self._described(options)}")
+
+    def _misfit(self, key: str, value: Any, options: list[Option]) -> RefusedError:
+        return self.error(f"'{key}' must be {self._described(options)}, not {json.dumps(value):.{MAX_QUOTED}}")
+
+    def _is_given(self, key: str, options: list[Option]) -> bool:
+        """Null stands for the default, unless the field allows it."""
+        if self.values.get(key) is not None:
+            return True
+        return key in self.values and any(option.kind is NoneType for option in options)
+
+    def _number(self, value: float) -> float:
+        return value  # a reply and a trip repeat it as it was sent
+
+
 def answer(session: Session, request: Json, client: Connection) -> Json:
     name = request.pop("request", None)
     if not isinstance(name, str):
@@ -246,7 +274,7 @@ def answer(session: Session, request: Json, client: Connection) -> Json:
     if name not in REQUESTS:
         raise unknown("request", name, list(REQUESTS))
     try:
-        return REQUESTS[name](session, client, **checked_fields(REQUESTS[name], request))
+        return REQUESTS[name](session, client, **Fields(request, "").arguments(REQUESTS[name]))
     except RefusedError:
         raise
     except UserError as error:

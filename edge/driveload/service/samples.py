@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from driveload.api.protocol import RefusedError
+from driveload.api.protocol import RefusedError, unknown
 from driveload.core.channels import Channel, Channels
 from driveload.core.records import MAX_STEPS, MISSING, TICK, Floats
-from driveload.service.fields import is_number, unknown
+from driveload.core.settings import is_number
 from driveload.service.session import Session
 from driveload.sources.sensors.stamps import (
     LONGEST_BATCH_S,

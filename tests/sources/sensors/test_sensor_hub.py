@@ -65,7 +65,7 @@ def test_settings_are_plain_data():
     settings = settings_of(
         GRIP + "[imu]\nforward = '+X'\n[gps]\nport = '/none/a'\n[serial]\nport = '/none/b'\nchannels = 'eda'"
     )
-    stored = json.loads(json.dumps(asdict(settings)))
+    stored = json.loads(json.dumps(asdict(settings)))["tables"]
     assert (stored["imu"]["forward"], stored["gps"]["baud"], stored["serial"][0]["channels"]) == ("x", 9600, ["eda"])
 
 

@@ -1,17 +1,15 @@
 """A scenario's steps and what they expect, read from its file. Every mistake is found before a rig is touched."""
 
-import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, get_args, get_type_hints, is_typeddict
 
 from driveload.bundle.loading import SHIPPED
 from driveload.core.errors import UserError, suggest
 from driveload.core.labels import PROFILES
-from driveload.core.settings import Section, read_text
+from driveload.core.settings import Section, one_of, read_text, rule
 from driveload.core.state import ROADS, State
 from driveload.engine.engine import FILTERS
 from driveload.estimators.table import ROLES
@@ -33,7 +31,6 @@ MAX_DEPTH = 6
 
 BUILT_IN = Path(__file__).parent / "scenarios"
 DEVICES: dict[str, Need | None] = {"task": "pins", "gps": None, "imu": "i2c", "client": None}
-OPTIONS = {"filter": FILTERS, "road": ROADS, "profile": PROFILES}
 MAX_STEPS = 1000
 MAX_NUMBER = 1e9
 
@@ -151,11 +148,29 @@ def find_scenarios(names: list[str]) -> Iterator[Path]:
         yield from found
 
 
+_Within = Annotated[float | None, rule(lambda seconds: seconds > 0, "must be more than 0 seconds")]
+
+
+@dataclass(frozen=True, slots=True)
+class _Heading:
+    """The keys of a scenario that come before its steps."""
+
+    about: str = ""
+    vehicle: str = "simulator"
+    recording: str | None = None
+    devices: tuple[Annotated[str, one_of(DEVICES)], ...] = ()
+    filter: Annotated[str | None, one_of(FILTERS)] = None
+    road: Annotated[str | None, one_of(ROADS)] = None
+    profile: Annotated[str | None, one_of(PROFILES)] = None
+    use: dict[str, str] = field(default_factory=dict)
+    within: _Within = None
+
+
 def load_scenario(path: Path) -> Scenario:
     """Paths in the file are relative to its folder. A built-in one is known to fit its recording, which is not read."""
     top = Section.parse(read_text(path), str(path))
-    top.allow(("about", "vehicle", "recording", "devices", *OPTIONS, "use", "within", "step"))
-    setting, own = _setting(top, path.parent), path.parent != BUILT_IN
+    heading = _Heading(**top.arguments(_Heading, other_keys=["step"]))
+    setting, own = _setting(top, heading), path.parent != BUILT_IN
     if own:
         setting.channels()
     tables = top.values.get("step")
@@ -163,51 +178,42 @@ def load_scenario(path: Path) -> Scenario:
         raise top.error(f"a scenario needs from 1 to {MAX_STEPS} steps, each under a line [[step]]")
     steps, running = [], False
     for number, table in enumerate(tables, 1):
-        section = Section(table, f"{path}, step {number}")
-        steps.append(step := _step(section, setting, path.parent, _within(top)))
+        section = Section(table, f"{path}, step {number}", parent=top)
+        steps.append(step := _step(section, setting, heading.within))
         if step.action and step.action.running not in (None, running):
             raise section.error(f"'{step.name}' needs a step that {'stops' if running else 'starts'} the runtime first")
         if own:
             _check_traffic(section, step, setting)
         running = step.name == "start" or (running and step.name != "stop")
-    return Scenario(path.stem, " ".join(top.get("about", "").split()), setting, tuple(steps))
+    return Scenario(path.stem, " ".join(heading.about.split()), setting, tuple(steps))
 
 
-def _setting(top: Section, folder: Path) -> Setting:
-    devices = tuple(str(name).lower() for name in top.optional("devices", list) or ())
-    for device in devices:
-        if device not in DEVICES:
-            raise top.error(f"unknown device '{device}'; {suggest(device, DEVICES)}")
-    name = top.get("vehicle", "simulator")
-    try:
-        profile = str(folder / name) if Path(name).suffix else name
-        vehicle = None if name.lower() == NO_BUS else load_vehicle(profile)
-    except UserError as error:
-        raise top.error(str(error)) from None
+def _setting(top: Section, heading: _Heading) -> Setting:
+    profile = str(top.folder / heading.vehicle) if Path(heading.vehicle).suffix else heading.vehicle
+    with top.locating_errors():
+        vehicle = None if heading.vehicle.lower() == NO_BUS else load_vehicle(profile)
     if vehicle and len(vehicle.buses) > 1:
         raise top.error(f"'{vehicle.name}' has {len(vehicle.buses)} buses, and a rig has one")
     recording = None
-    if top.get("recording", "").lower() != assisted.NAME:
-        recording = _file(top, "recording", folder) if "recording" in top.values else SHIPPED / "demo.trip"
-    options = {key: top.choice(key, choices, "") for key, choices in OPTIONS.items() if key in top.values}
-    use = top.section("use")
-    use.allow(ROLES)
-    options |= {f"use.{role}": use.require(role, str) for role in use.values}
-    return Setting(vehicle, recording, devices, options)
+    if heading.recording is None:
+        recording = SHIPPED / "demo.trip"
+    elif heading.recording.lower() != assisted.NAME:
+        recording = top.require("recording", Path)
+        _check_argument(top, "recording", recording)
+    top.section("use").allow(ROLES)
+    options = {key: value for key in ("filter", "road", "profile") if (value := getattr(heading, key))}
+    options |= {f"use.{role}": name for role, name in heading.use.items()}
+    return Setting(vehicle, recording, heading.devices, options)
 
 
-def _step(section: Section, setting: Setting, folder: Path, usual_within: float | None) -> Step:
+def _step(section: Section, setting: Setting, usual_within: float | None) -> Step:
     name = section.choice("do", ACTIONS, "") if "do" in section.values else "expect"
     action = ACTIONS.get(name)
-    parameters = _parameters(action.do) if action else []
-    section.allow(("do", *(parameter.name for parameter in parameters), "expect", "within"))
-    arguments = {
-        parameter.name: _argument(section, parameter, folder)
-        for parameter in parameters
-        if parameter.name in section.values or parameter.default is parameter.empty
-    }
+    arguments = section.arguments(action.do if action else _no_action, other_keys=("do", "expect", "within"))
+    for key, value in arguments.items():
+        _check_argument(section, key, value)
     expectations = tuple(expectations_in(section.section("expect")))
-    within = _within(section) or usual_within
+    within = section.value("within", _Within) or usual_within
     if not (action or expectations):
         raise section.error("it does nothing; give it 'do' or 'expect'")
     if action and action.uses == "vehicle" and not setting.vehicle:
@@ -217,48 +223,25 @@ def _step(section: Section, setting: Setting, folder: Path, usual_within: float 
     return Step(name, action, arguments, expectations, within)
 
 
+def _no_action() -> None:
+    """A step that only expects has no keys of its own."""
+
+
 def _check_traffic(section: Section, step: Step, setting: Setting) -> None:
     if setting.vehicle and step.name in ("play", "send"):
-        try:
+        with section.locating_errors():
             traffic_of(setting.recording, setting.vehicle, step.arguments.get("start", 0), step.arguments.get("end"))
-        except UserError as error:
-            raise section.error(str(error)) from None
 
 
-def _within(section: Section) -> float | None:
-    within = section.optional("within", float)
-    if within is not None and within <= 0:
-        raise section.error("'within' must be more than 0 seconds")
-    return within
-
-
-def _parameters(function: Callable[..., None]) -> list[inspect.Parameter]:
-    return [each for each in inspect.signature(function).parameters.values() if each.kind is each.KEYWORD_ONLY]
-
-
-def _argument(section: Section, parameter: inspect.Parameter, folder: Path) -> Any:
-    key, kind = parameter.name, parameter.annotation
-    if get_origin(kind) in (Union, UnionType):  # with None
-        kind = get_args(kind)[0]
-    if get_origin(kind) is Literal:
-        section.require(key, str)
-        return section.choice(key, get_args(kind), "")
-    if kind is Path:
-        return _file(section, key, folder)
-    value = section.require(key, get_origin(kind) or kind)
-    if kind is float and abs(value) > MAX_NUMBER:
+def _check_argument(section: Section, key: str, value: object) -> None:
+    """The limits that hold for every action."""
+    if isinstance(value, Path) and not value.is_file():
+        raise section.error(f"'{key}' is {value}, which is not a file; a path counts from the scenario's folder")
+    if isinstance(value, float) and abs(value) > MAX_NUMBER:
         raise section.error(f"'{key}' must be within ±{MAX_NUMBER:.0f}")
-    if type(value) is dict and not all(isinstance(each, str | int | float) for each in _leaves(value)):
+    if isinstance(value, dict) and not all(isinstance(each, str | int | float) for each in _leaves(value)):
         raise section.error(f"'{key}' may hold only text, numbers, true and false")
-    return value
 
 
 def _leaves(table: dict[str, Any]) -> list[object]:
     return [leaf for value in table.values() for leaf in (value.values() if type(value) is dict else [value])]
-
-
-def _file(section: Section, key: str, folder: Path) -> Path:
-    path = folder / section.require(key, str)
-    if not path.is_file():
-        raise section.error(f"'{key}' is {path}, which is not a file; a path counts from the scenario's folder")
-    return path

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from driveload.core.channels import Channels
 from driveload.core.records import Event, Samples
@@ -32,7 +32,7 @@ class Stamped(NamedTuple):
 
 
 @dataclass(slots=True)
-class Surroundings:
+class SensorContext:
     clock: Clock
     channels: Channels
     # The latest `speed` and `heading` from any source. The engine's thread writes them, and devices read.
@@ -41,13 +41,20 @@ class Surroundings:
 
 
 class Device(ABC):
+    # A dataclass whose fields are the keys of its table: see core/settings.py. If it has a `connection`, such as
+    # "the port COM3", no other sensor may have the same.
+    Settings: ClassVar[type]
     place: str  # the port or address, for messages
     channels: tuple[str, ...]  # what it supplies; the hub takes away those that have a better source
-    gives_way = False  # to another source of the same channel, which is otherwise an error
+    is_fallback = False  # to another source of the same channel, which is otherwise an error
     period_s: float  # from one turn of `read` to the next
     opens_in_s = 0.0  # how long `read` may rightly take to yield for the first time
     condition = OPENING  # while it is open
     dropped = 0
+
+    @abstractmethod
+    def __init__(self, settings: Any, context: SensorContext) -> None:
+        """Opens nothing, since a device that is absent is waited for."""
 
     @abstractmethod
     def read(self) -> Generator[Readings | Timed, None, None]:

@@ -2,14 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 
 import pynmea2
 
 from driveload.core.records import SECOND
 from driveload.sources.link import UP, Condition
-from driveload.sources.sensors.device import Readings, Surroundings
-from driveload.sources.sensors.port import PATIENCE, PortDevice
-from driveload.sources.sensors.settings import GpsSettings
+from driveload.sources.sensors.device import Readings, SensorContext
+from driveload.sources.sensors.port import PATIENCE, Baud, PortDevice, PortSettings
 
 KNOT = 1.852  # km/h
 HEADING_ABOVE = 3.0  # km/h; the course of anything slower is noise
@@ -19,15 +19,21 @@ _NO_FIX = Condition("waiting", "no fix; give the antenna a view of the sky (a co
 _NO_POSITIONS = Condition("waiting", "it sends no positions; turn on the receiver's RMC and GGA sentences")
 
 
+@dataclass(frozen=True, slots=True)
+class GpsSettings(PortSettings):
+    baud: Baud = 9600
+
+
 class Gps(PortDevice):
+    Settings = GpsSettings
     channels: tuple[str, ...] = _CHANNELS
-    gives_way = True
+    is_fallback = True
     expected = "NMEA sentences"
     resembles = re.compile(rb"\$[A-Z]{5},")
 
-    def __init__(self, settings: GpsSettings, around: Surroundings) -> None:
-        super().__init__(settings.port, settings.baud, around)
-        self._around = around
+    def __init__(self, settings: GpsSettings, context: SensorContext) -> None:
+        super().__init__(settings, context)
+        self._context = context
         self._has_fix = False
         self._last_position = self._clock.now()
         self._epoch = ""
@@ -64,7 +70,7 @@ class Gps(PortDevice):
             return [*position, ("altitude", _number(sentence.altitude))]
         # Only with a fix: until then, a receiver's time is its own guess.
         with suppress(TypeError):  # no date or no time
-            self._around.utc_at_zero = sentence.datetime.timestamp() - now / SECOND
+            self._context.utc_at_zero = sentence.datetime.timestamp() - now / SECOND
         return position + _travel(sentence.spd_over_grnd, KNOT, sentence.true_course)
 
     def _new(self, readings: Readings) -> Readings:

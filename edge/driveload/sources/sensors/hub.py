@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ from driveload.core.records import MAX_STEPS, MISSING, NO_SAMPLES, SAMPLE, SECON
 from driveload.core.span import join
 from driveload.sources.clock import Clock
 from driveload.sources.link import RETRY_AFTER, UP, Condition, Reporter, Worker
-from driveload.sources.sensors.device import Device, Readings, Stamped, Surroundings, Timed
-from driveload.sources.sensors.settings import Sensors
+from driveload.sources.sensors.device import Device, Readings, SensorContext, Stamped, Timed
 from driveload.sources.sensors.stamps import in_order
+from driveload.sources.sensors.table import Sensors
 from driveload.vehicles.model import Vehicle
 
 QUEUE_LENGTH = 8192
@@ -30,20 +29,12 @@ _STALLED = Condition(
 
 log = logging.getLogger(__name__)
 
-# Each table of the configuration, and its device. The earlier has the first claim to a channel.
-DEVICES = {
-    "adc": "ads1115:Ads1115",
-    "serial": "line_sensor:LineSensor",
-    "lsl": "lsl.stream:LslStream",
-    "gps": "gps:Gps",
-    "imu": "imu:Imu",
-}
 _NOTHING = Inputs()
 
 
 class Reader(Worker[tuple[int, int]]):
-    def __init__(self, name: str, device: Device, around: Surroundings) -> None:
-        self._name, self._device, self._around = name, device, around
+    def __init__(self, name: str, device: Device, context: SensorContext) -> None:
+        self._name, self._device, self._context = name, device, context
         self._reporter = Reporter(name, device.place, "readings")
         self._shown = self.condition
         self._CLOSE_TIMEOUT_S = 0.5 + device.opens_in_s
@@ -51,11 +42,11 @@ class Reader(Worker[tuple[int, int]]):
         self._timed: deque[Timed] = deque()
         self._timed_in = self._timed_out = 0  # each is written by one thread
         self._early = NO_SAMPLES  # stamped after the latest poll
-        self._alive = around.clock.now()
+        self._alive = context.clock.now()
         self._present: set[str] = set()
-        self._positions = {channel: around.channels.index(channel) for channel in device.channels}
+        self._positions = {channel: context.channels.index(channel) for channel in device.channels}
         self._travel = {
-            self._positions[name]: around.channels[name] for name in around.travel if name in self._positions
+            self._positions[name]: context.channels[name] for name in context.travel if name in self._positions
         }
         super().__init__(name, QUEUE_LENGTH, RETRY_AFTER)
 
@@ -69,7 +60,7 @@ class Reader(Worker[tuple[int, int]]):
             for position, channel in self._travel.items():
                 for stamp, _, steps in samples[samples["channel"] == position][-1:].tolist():
                     latest = None if steps == MISSING else Stamped(stamp, steps * channel.step)
-                    self._around.travel[channel.name] = latest
+                    self._context.travel[channel.name] = latest
         condition = self._device.condition if self.condition is UP else self.condition
         patience = STALLED_AFTER + (0 if self.condition is UP else self._device.opens_in_s * SECOND)
         self._shown = _STALLED if t - self._alive > patience else condition
@@ -126,11 +117,11 @@ class Reader(Worker[tuple[int, int]]):
         return turn.readings
 
     def _offer(self, readings: Readings) -> None:
-        self._alive = now = self._around.clock.now()
+        self._alive = now = self._context.clock.now()
         for name, value in readings:
             if name not in self._positions:
                 continue
-            channel = self._around.channels[name]
+            channel = self._context.channels[name]
             if value is not None and abs(value) / channel.step < MAX_STEPS:  # which nan is not
                 self._present.add(name)
                 self._put(now, (self._positions[name], channel.to_steps(value)))
@@ -140,8 +131,8 @@ class Reader(Worker[tuple[int, int]]):
 
 
 class Hub:
-    def __init__(self, readers: Sequence[Reader], around: Surroundings, measures_speed: bool) -> None:
-        self._readers, self._around = readers, around
+    def __init__(self, readers: Sequence[Reader], context: SensorContext, measures_speed: bool) -> None:
+        self._readers, self._context = readers, context
         self._wants_speed = bool(readers) and not measures_speed
         self._t = 0
 
@@ -157,12 +148,12 @@ class Hub:
     def observe(self, speed_kmh: float | None) -> None:
         """The bus's speed as of the last poll, or None while it is missing. The IMU learns from it."""
         if self._wants_speed:
-            self._around.travel["speed"] = None if speed_kmh is None else Stamped(self._t, speed_kmh)
+            self._context.travel["speed"] = None if speed_kmh is None else Stamped(self._t, speed_kmh)
 
     def utc(self) -> float | None:
         """Unix time by the GPS, kept on through any loss of its fix. None before the first."""
-        zero = self._around.utc_at_zero
-        return None if zero is None else zero + self._around.clock.now() / SECOND
+        zero = self._context.utc_at_zero
+        return None if zero is None else zero + self._context.clock.now() / SECOND
 
     def health(self) -> list[dict[str, Any]]:
         return [reader.health() for reader in self._readers]
@@ -172,31 +163,23 @@ class Hub:
 def open_sensors(settings: Sensors, channels: Channels, vehicle: Vehicle | None, clock: Clock) -> Iterator[Hub]:
     """A device that is absent is waited for."""
     channels = channels.as_declared()
-    around = Surroundings(clock, channels)
+    context = SensorContext(clock, channels)
     owners = {signal.channel.name: "the vehicle profile" for signal in vehicle.signals} if vehicle else {}
-    devices = dict(_devices(settings, around))
+    devices = {name: sensor.load()(table, context) for name, sensor, table in settings.configured()}
     for name, device in devices.items():
         _claim(name, device, owners, channels, settings.origin)
     with ExitStack() as stack:
         readers = [
-            stack.enter_context(closing(Reader(name, device, around)))
+            stack.enter_context(closing(Reader(name, device, context)))
             for name, device in devices.items()
-            if device.channels or not device.gives_way
+            if device.channels or not device.is_fallback
         ]
-        yield Hub(readers, around, any("speed" in device.channels for device in devices.values()))
-
-
-def _devices(settings: Sensors, around: Surroundings) -> Iterator[tuple[str, Device]]:
-    for kind, maker in DEVICES.items():
-        given = getattr(settings, kind) or ()
-        tables = given if isinstance(given, tuple) else (given,)
-        for number, table in enumerate(tables, 1):
-            yield f"{kind} {number}" if len(tables) > 1 else kind, resolve_name(f"{__package__}.{maker}")(table, around)
+        yield Hub(readers, context, any("speed" in device.channels for device in devices.values()))
 
 
 def _claim(name: str, device: Device, owners: dict[str, str], channels: Channels, origin: str) -> None:
     """One channel has one source."""
-    if device.gives_way:
+    if device.is_fallback:
         device.channels = tuple(each for each in device.channels if each not in owners and channels[each].name == each)
         if not device.channels:
             log.warning("%s [%s]: not used, since each of its channels has another source", origin, name)

@@ -3,21 +3,25 @@
 import errno
 import time
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from struct import Struct
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
-from smbus2 import SMBus
 
+from driveload.core.settings import one_of
 from driveload.sources.sensors.calibration import Calibration
-from driveload.sources.sensors.device import Device, DeviceError, Readings, Surroundings
-from driveload.sources.sensors.i2c import BROWNED_OUT, WIRING, open_bus
-from driveload.sources.sensors.settings import ImuSettings
+from driveload.sources.sensors.device import Device, DeviceError, Readings, SensorContext
+from driveload.sources.sensors.i2c import BROWNED_OUT, WIRING, BusNumber, connection_at, open_bus
+
+if TYPE_CHECKING:
+    from smbus2 import SMBus
 
 GRAVITY = 9.80665
 
 RESET_S = 0.1
 SETTLE_S = 0.4  # for the gyro to start and the filters to fill
+_AXES = ("x", "y", "z", "-x", "-y", "-z", "+x", "+y", "+z")
 _CLIPPED = 32_700
 _MOST_REPEATS = 25  # a working chip's noise never leaves all six outputs still
 
@@ -79,18 +83,36 @@ CHIPS = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class ImuSettings:
+    bus: BusNumber = 1
+    address: int | None = None
+    forward: Annotated[str | None, one_of(_AXES), lambda axis: axis.removeprefix("+")] = None
+
+    def __post_init__(self) -> None:
+        if self.address is not None and not 0x08 <= self.address <= 0x77:
+            raise ValueError("'address' must be a 7-bit I2C address, such as 0x68; or leave it out")
+        if self.address in (68, 69):
+            raise ValueError(f"i2cdetect prints addresses in hexadecimal, so write address = 0x{self.address}")
+
+    @property
+    def connection(self) -> str | None:
+        return connection_at(self.bus, self.address) if self.address else None
+
+
 class Imu(Device):
+    Settings = ImuSettings
     channels: tuple[str, ...] = ("yaw_rate", "lateral_accel", "longitudinal_accel")
-    gives_way = True
+    is_fallback = True
     period_s = 1 / 25
 
-    def __init__(self, settings: ImuSettings, around: Surroundings) -> None:
-        self._settings, self._around = settings, around
+    def __init__(self, settings: ImuSettings, context: SensorContext) -> None:
+        self._settings, self._context = settings, context
         self.place = f"i2c-{settings.bus}" + (f" {settings.address:#x}" if settings.address else "")
         self._calibration = Calibration(settings.forward)  # outlasts a reconnection
 
     def read(self) -> Generator[Readings, None, None]:
-        calibration, travel = self._calibration, self._around.travel
+        calibration, travel = self._calibration, self._context.travel
         with open_bus(self._settings.bus) as bus:
             chip, address = self._find(bus)
             for outputs in _outputs(bus, chip, address):
@@ -98,15 +120,15 @@ class Imu(Device):
                 if max(map(abs, outputs)) < _CLIPPED:
                     force = np.multiply(outputs[chip.force], chip.force_step)
                     rate = np.multiply(outputs[chip.rate], chip.rate_step)
-                    calibration.learn(self._around.clock.now(), force, rate, travel["speed"], travel["heading"])
+                    calibration.learn(self._context.clock.now(), force, rate, travel["speed"], travel["heading"])
                     yaw_rate, lateral = calibration.yaw_rate(rate), calibration.lateral_accel(force)
                     longitudinal = calibration.longitudinal_accel(force)
                 self.condition = calibration.condition(self.channels != ("yaw_rate",))
                 yield [("yaw_rate", yaw_rate), ("lateral_accel", lateral), ("longitudinal_accel", longitudinal)]
 
-    def _find(self, bus: SMBus) -> tuple[Chip, int]:
+    def _find(self, bus: "SMBus") -> tuple[Chip, int]:
         """Writes no setting to a chip that has not named itself: a real-time clock may be at 0x68 too."""
-        strangers = ""
+        other_chips = ""
         for chip in CHIPS:
             register, expected = chip.identity
             for address in [self._settings.address] if self._settings.address else chip.addresses:
@@ -118,22 +140,22 @@ class Imu(Device):
                     continue
                 if identity == expected:
                     return chip, address
-                strangers += f" (the chip at {address:#x} says {identity:#x}, not the {chip.name}'s {expected:#x})"
-        raise DeviceError(f"no {' or '.join(chip.name for chip in CHIPS)} answers{strangers}; {WIRING}")
+                other_chips += f" (the chip at {address:#x} says {identity:#x}, not the {chip.name}'s {expected:#x})"
+        raise DeviceError(f"no {' or '.join(chip.name for chip in CHIPS)} answers{other_chips}; {WIRING}")
 
 
-def _outputs(bus: SMBus, chip: Chip, address: int) -> Iterator[tuple[int, ...]]:
+def _outputs(bus: "SMBus", chip: Chip, address: int) -> Iterator[tuple[int, ...]]:
     bus.write_byte_data(address, *chip.reset)
     time.sleep(RESET_S)
     for register, value in chip.setup:
         bus.write_byte_data(address, register, value)
     time.sleep(SETTLE_S)
-    witness, awake = chip.setup[0]
+    checked_register, expected = chip.setup[0]
     last, repeats = None, 0
     while True:
         block = bus.read_i2c_block_data(address, chip.first_output, chip.outputs.size)
         # Checked afterwards, so that the zeros of a chip that has just reset are never taken.
-        if bus.read_byte_data(address, witness) != awake:
+        if bus.read_byte_data(address, checked_register) != expected:
             raise DeviceError(BROWNED_OUT)
         outputs = chip.outputs.unpack(bytes(block))
         last, repeats = outputs, repeats + 1 if outputs == last else 0

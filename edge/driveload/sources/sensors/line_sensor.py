@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from driveload.core.channels import Channel
 from driveload.core.records import MAX_STEPS
 from driveload.sources.link import UP, Condition
-from driveload.sources.sensors.device import Readings, Surroundings, Timed
-from driveload.sources.sensors.port import PATIENCE, PortDevice
-from driveload.sources.sensors.settings import SerialSettings
+from driveload.sources.sensors.device import Readings, SensorContext, Timed
+from driveload.sources.sensors.port import PATIENCE, Baud, PortDevice, PortSettings
 from driveload.sources.sensors.stamps import (
     LONGEST_BATCH_S,
     MAX_RATE,
@@ -31,18 +32,29 @@ _TIMING = (*_STAMPS, "rate")
 _MOST_COMPLAINTS = 5
 
 
+@dataclass(frozen=True, slots=True)
+class SerialSettings(PortSettings):
+    baud: Baud = 115200
+    channels: Annotated[tuple[str, ...], 'a list such as ["grip"]', lambda names: tuple(dict.fromkeys(names))] = ()
+
+    def __post_init__(self) -> None:
+        if not self.channels:
+            raise ValueError("'channels' must list what this port sends, as in channels = [\"grip\"]")
+
+
 class LineSensor(PortDevice):
+    Settings = SerialSettings
     expected = "lines like name=1.5"
     resembles = re.compile(rb"\w[=:]")
 
-    def __init__(self, settings: SerialSettings, around: Surroundings) -> None:
-        super().__init__(settings.port, settings.baud, around)
+    def __init__(self, settings: SerialSettings, context: SensorContext) -> None:
+        super().__init__(settings, context)
         self.channels = settings.channels
-        self._known = {name.lower(): around.channels[name] for name in self.channels if name in around.channels}
+        self._known = {name.lower(): context.channels[name] for name in self.channels if name in context.channels}
         self._unheard = list(self.channels)
         self._first: int | None = None
         self._complaints: dict[str, int] = {}  # and when each was last true
-        self._channels = around.channels
+        self._channels = context.channels
         self._clocks: defaultdict[str, SenderClock] = defaultdict(SenderClock)
         # Of the lines that came together, by channel and the rate to count at: the sender's times, and the values.
         self._timed: dict[tuple[str, float | None], tuple[list[float], list[float | None]]] = {}
@@ -70,16 +82,16 @@ class LineSensor(PortDevice):
                 elif stamp is None and rate is None:
                     readings.append((channel.declared_name, values[0]))
                 else:
-                    self._keep(channel.declared_name, values, stamp, rate)
+                    self._add_timed(channel.declared_name, values, stamp, rate)
                 if channel.declared_name in self._unheard:
                     self._unheard.remove(channel.declared_name)
             elif name not in _TIMING:
                 self._complain(f"unknown channel '{name}': mend its name, or add it to this port's 'channels'", now)
         return readings
 
-    def _keep(self, name: str, values: list[float | None], stamp: float | None, rate: float | None) -> None:
-        seconds, kept = self._timed.setdefault((name, rate if stamp is None else None), ([], []))
-        kept += values
+    def _add_timed(self, name: str, values: list[float | None], stamp: float | None, rate: float | None) -> None:
+        seconds, gathered = self._timed.setdefault((name, rate if stamp is None else None), ([], []))
+        gathered += values
         if stamp is not None:
             seconds += (stamp - back / (rate or 1) for back in reversed(range(len(values))))
 

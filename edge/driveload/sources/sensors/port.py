@@ -4,12 +4,16 @@ import errno
 import re
 from abc import abstractmethod
 from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
 
 import serial
 
 from driveload.core.records import SECOND
+from driveload.core.settings import within
 from driveload.sources.link import OPENING, Condition
-from driveload.sources.sensors.device import Device, DeviceError, Readings, Surroundings, Timed
+from driveload.sources.sensors.device import Device, DeviceError, Readings, SensorContext, Timed
 
 MAX_LINE = 512
 MAX_LINES_PER_SECOND = 2500
@@ -24,13 +28,33 @@ _MENDS = {
 }
 
 
+def _whole_path(port: str) -> str:
+    port = port.strip()
+    if not port.isprintable() or not (Path(port).is_absolute() or port.upper().startswith("COM")):
+        raise ValueError(f"must be a device's whole path, such as /dev/ttyACM0, not {port!r}")
+    return port
+
+
+Baud = Annotated[int, within(300, 4_000_000)]
+
+
+@dataclass(frozen=True, slots=True)
+class PortSettings:
+    port: Annotated[str, _whole_path]
+    baud: Baud
+
+    @property
+    def connection(self) -> str:
+        return f"the port {self.port}"
+
+
 class PortDevice(Device):
     period_s = 0.01  # bytes gather meanwhile, or each would wake the thread
     expected: str  # what its lines are called
     resembles: re.Pattern[bytes]  # a line that has this, and makes no sense, was a reading that is now lost
 
-    def __init__(self, port: str, baud: int, around: Surroundings) -> None:
-        self.place, self._baud, self._clock = port, baud, around.clock
+    def __init__(self, settings: PortSettings, context: SensorContext) -> None:
+        self.place, self._baud, self._clock = settings.port, settings.baud, context.clock
         self._second = self._lines = 0
 
     @abstractmethod

@@ -1,20 +1,61 @@
-"""Turns a chunk of a stream into the values of one of our channels."""
+"""One of our channels from one of a stream's: its settings, and how a chunk becomes its values."""
 
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.channels import Channel
+from driveload.core.settings import rule
 from driveload.sources.sensors.device import DeviceError
 from driveload.sources.sensors.lsl.library import Column
-from driveload.sources.sensors.lsl.settings import Feed
 from driveload.sources.sensors.stamps import steps_of
 from driveload.vehicles.units import factor
 
 _USUALLY_VALID = (0.5, np.inf)  # serves both a flag and a confidence
 _SHOWN = 12
+_A_COLUMN = "one of the stream's channels: its label in quotes, or its position from 0"
+_Column = Annotated[str | int, _A_COLUMN, rule(lambda key: isinstance(key, str) or key >= 0, f"must be {_A_COLUMN}")]
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    """One of our channels, from one of a stream's. Those are named by label, or by position from 0."""
+
+    channel: str
+    source: str | int
+    unit: str | None
+    scale: float | None
+    offset: float
+    lost: tuple[float, ...]
+    valid: str | int | None
+    valid_range: tuple[float, ...]  # empty for the default
+    states: dict[str, int]
+    other: int | None
+
+
+def feed_of(
+    channel: str,
+    *,
+    from_: _Column,
+    unit: str | None = None,
+    scale: float | None = None,
+    offset: float = 0.0,
+    states: dict[str, int] | None = None,
+    other: int | None = None,
+    lost: tuple[float, ...] = (),
+    valid: _Column | None = None,
+    valid_range: tuple[float, ...] = (),
+) -> Feed:
+    """The keys of a table [lsl.channels.NAME]."""
+    if scale == 0 or (scale and unit is not None):
+        raise ValueError("give either the stream's 'unit', or a 'scale' other than 0")
+    if valid_range and (valid is None or len(valid_range) != 2 or valid_range[0] > valid_range[1]):
+        raise ValueError("'valid_range' is the lowest and highest good value of the 'valid' channel, as in [0.6, 1]")
+    states = {text.strip().casefold(): number for text, number in (states or {}).items()}
+    return Feed(channel, from_, unit, scale, offset, lost, valid, valid_range, states, other)
 
 
 def unit_factor(unit: str, channel: Channel) -> float | None:

@@ -1,18 +1,36 @@
 """Loads liblsl, tells it where it may look for streams, and reads what a stream says of itself."""
 
 import os
+import re
 import tempfile
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from driveload.core.errors import UserError
-from driveload.sources.sensors.lsl.settings import Discovery
+from driveload.core.settings import rule
 
 CONFIG_VARIABLE = "LSLAPICFG"
 SEARCH_S = 1.0  # liblsl asks single hosts, this one too, only half a second after its first multicast
 TIMEOUT_S = 2.0
 MAX_COLUMNS = 512
+MAX_HOSTS = 16
+IDENTITY = ("name", "type", "source_id", "hostname")
+_WORD = re.compile(r"[\w.-]{1,253}", re.ASCII)  # these go into liblsl's own settings, which have no quoting
+
+
+def _are_hosts(hosts: tuple[str, ...]) -> bool:
+    return len(hosts) <= MAX_HOSTS and all(map(_WORD.fullmatch, hosts))
+
+
+@dataclass(frozen=True, slots=True)
+class Discovery:
+    """The [lsl_discovery] table."""
+
+    scope: Literal["machine", "link", "site"] = "machine"
+    hosts: Annotated[tuple[str, ...], rule(_are_hosts, f"must list up to {MAX_HOSTS} names or IPv4 addresses")] = ()
+    session: Annotated[str, rule(_WORD.fullmatch, "may have only letters, digits, '.', '-' and '_'")] = "default"
 
 
 class Column(NamedTuple):

@@ -2,18 +2,27 @@
 
 import time
 from collections.abc import Generator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driveload.core.records import NO_SAMPLES, SECOND, TICK, Event, Int64s, Samples
+from driveload.core.settings import Section
 from driveload.core.text import for_terminal
 from driveload.sources.link import OPENING, UP, Condition
-from driveload.sources.sensors.device import Device, DeviceError, Surroundings, Timed
-from driveload.sources.sensors.lsl.feeds import Converter, text_of
-from driveload.sources.sensors.lsl.library import MAX_COLUMNS, SEARCH_S, TIMEOUT_S, columns_of, load_pylsl
-from driveload.sources.sensors.lsl.settings import IDENTITY, LslSettings
+from driveload.sources.sensors.device import Device, DeviceError, SensorContext, Timed
+from driveload.sources.sensors.lsl.feeds import Converter, Feed, feed_of, text_of
+from driveload.sources.sensors.lsl.library import (
+    IDENTITY,
+    MAX_COLUMNS,
+    SEARCH_S,
+    TIMEOUT_S,
+    Discovery,
+    columns_of,
+    load_pylsl,
+)
 from driveload.sources.sensors.stamps import MAX_RATE, SenderClock, in_order, samples_of
 
 PATIENCE = 4 * SECOND
@@ -23,15 +32,43 @@ MAX_MARKERS_PER_SECOND = 50
 MAX_MARKER = 500  # characters
 _BUFFER_S = 10
 _MOST_AT_ONCE = 1024
+_LOSS_KEYS = ("lost", "valid", "valid_range")  # a stream may give these for all of its channels
 _GONE = "the stream has gone; check its program, and the network"
 
 
+@dataclass(frozen=True, slots=True)
+class LslSettings:
+    identity: dict[str, str]
+    feeds: tuple[Feed, ...]
+    markers: bool = False
+    stamps: Literal["lsl", "smooth", "own"] = "lsl"
+    discovery: Discovery | None = None
+
+    @classmethod
+    def from_section(cls, section: Section) -> "LslSettings":
+        other_keys = (*IDENTITY, "channels", *_LOSS_KEYS)
+        given = section.arguments(cls, other_keys, without=("identity", "feeds", "discovery"))
+        identity = {key: section.require(key, str) for key in IDENTITY if key in section.values}
+        if not identity:
+            raise ValueError("say which stream, by 'name', 'type' or 'source_id'; `driveload streams` lists them")
+        shared = {key: section.values[key] for key in _LOSS_KEYS if key in section.values}
+        channels, feeds = section.section("channels"), []
+        for name, value in channels.values.items():
+            table = value if isinstance(value, dict) else {"from": value}
+            feeds.append(channels.child(name, shared | table).read(feed_of, name))
+        if not (feeds or given.get("markers")):
+            raise ValueError('nothing is taken from it; add markers = true, or [lsl.channels] with, say, ecg = "LABEL"')
+        discovery = section.parent.optional("lsl_discovery", Discovery) if section.parent else None
+        return cls(identity, tuple(feeds), discovery=discovery, **given)
+
+
 class LslStream(Device):
+    Settings = LslSettings
     period_s = 0.05  # a turn costs about the same however much it takes
     opens_in_s = SEARCH_S + 3 * TIMEOUT_S
 
-    def __init__(self, settings: LslSettings, around: Surroundings) -> None:
-        self._settings, self._around = settings, around
+    def __init__(self, settings: LslSettings, context: SensorContext) -> None:
+        self._settings, self._context = settings, context
         self._lsl = load_pylsl(settings.discovery)
         self.place = "LSL " + ", ".join(f"{key} {text!r}" for key, text in settings.identity.items())
         self.channels = tuple(feed.channel for feed in settings.feeds)
@@ -77,7 +114,7 @@ class LslStream(Device):
         return found[0]
 
     def _listen(self, inlet: Any, resolver: Any) -> Generator[Timed, None, None]:
-        info, clock, channels = inlet.info(TIMEOUT_S), self._around.clock, self._around.channels
+        info, clock, channels = inlet.info(TIMEOUT_S), self._context.clock, self._context.channels
         columns, rate = columns_of(info), info.nominal_srate()
         feeds = {
             channels.index(each.channel): Converter(each, channels[each.channel], columns)
@@ -85,7 +122,7 @@ class LslStream(Device):
         }
         # Text that comes only at a change holds until the next, so it is said again while the stream lasts.
         holds = not rate and info.channel_format() == self._lsl.cf_string
-        stamps = _Stamps(self._lsl, inlet, self._around, self._settings.stamps == "own")
+        stamps = _Stamps(self._lsl, inlet, self._context, self._settings.stamps == "own")
         inlet.open_stream(TIMEOUT_S)
         self.condition, self._problems = OPENING if rate else UP, {}
         held = NO_SAMPLES
@@ -156,11 +193,11 @@ class LslStream(Device):
 class _Stamps:
     """From the outlet's clock to this machine's LSL clock, and from that to the runtime's."""
 
-    def __init__(self, lsl: Any, inlet: Any, around: Surroundings, own: bool) -> None:
+    def __init__(self, lsl: Any, inlet: Any, context: SensorContext, own: bool) -> None:
         self._inlet, self._sender = inlet, SenderClock() if own else None
         self._correction = 0.0 if own else inlet.time_correction(TIMEOUT_S)
         # Another thread may run between the two readings, which only ever makes the difference larger.
-        self._ahead = min(-around.clock.now() / SECOND + lsl.local_clock() for _ in range(5))
+        self._ahead = min(-context.clock.now() / SECOND + lsl.local_clock() for _ in range(5))
         self._last = -(2**62)
 
     def place(self, seconds: NDArray[np.float64], now: int) -> tuple[Int64s, NDArray[np.float64]]:
