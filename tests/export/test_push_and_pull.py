@@ -12,7 +12,6 @@ from types import SimpleNamespace
 import pytest
 
 from driveload.cli.main import main
-from driveload.cli.trip import amend
 from driveload.core.records import Event
 from driveload.storage.copies import Edition
 from driveload.storage.folder import DataFolder
@@ -20,7 +19,7 @@ from driveload.storage.installed import Installed
 from driveload.storage.schema import TripHeader
 from driveload.storage.sending import BLOCK, GREETING, Sender
 from driveload.storage.trip import Trip
-from driveload.storage.writer import TripWriter, append_events
+from driveload.storage.writer import TripWriter, amend, append_events
 from driveload_tools.fleet.ssh import ssh_command
 from support.bundles import STARTER, WORKLOAD, write_bundle
 from support.sshd import sshd
@@ -243,11 +242,11 @@ def test_an_amendment_on_the_board_arrives_and_one_made_here_is_never_overwritte
     amended = [board.study / names[1], board.study / growing.path.name]
     for path in amended:
         amend(path, {"driver": "P02"})
-    before = [path.read_bytes() for path in amended]
-    said = board.pull(fails=True)
-    assert "1 updated, 1 kept as amended here, 1 failed" in said
-    assert "b-000002.trip was amended here" in said
-    assert ([path.read_bytes() for path in amended], board.pulled()) == (before, [True, True, False])
+    before = amended[0].read_bytes()
+    assert "2 updated, 1 kept as amended here" in board.pull()
+    assert (amended[0].read_bytes(), board.pulled()) == (before, [True, True, True])
+    with Trip(amended[1]) as ours, Trip(growing.path) as theirs:
+        assert (ours.header.driver.name, ours.duration) == ("P02", theirs.duration)
     with Trip(board.study / names[0]) as trip:
         assert trip.header.driver.name == "P01"
 
@@ -257,7 +256,9 @@ def test_an_answer_given_after_a_copy_was_amended_here_is_not_passed_over(board)
     board.pull()
     amend(board.study / original.name, {"driver": "P02"})
     append_events(original, [Event(0, "answer", {"question": "trust", "value": 4, "event": None})])
-    assert "was amended here, and the board's differs" in board.pull(fails=True)
+    assert "1 updated" in board.pull()
+    with Trip(board.study / original.name) as trip:
+        assert (trip.header.driver.name, len(trip.events("answer"))) == ("P02", 1)
 
 
 def test_another_drive_of_the_same_name_and_unreadable_files_are_left_and_named(board, caplog):

@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 
-from driveload.cli.trip import amend
 from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.labels import Label
@@ -11,7 +10,7 @@ from driveload.storage.folder import DataFolder
 from driveload.storage.quota import MB, Quota
 from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip
-from driveload.storage.writer import TripWriter
+from driveload.storage.writer import TripWriter, amend
 from support.trips import cut_trip, live_spans, random_span
 
 LABEL = Label(0, 5, 1.0, "task")

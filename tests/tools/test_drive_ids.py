@@ -25,6 +25,7 @@ from driveload_tools.evaluation.predictions import workload_folds
 from driveload_tools.study.folds import study_folds
 from driveload_tools.study.questionnaires import scores_of
 from driveload_tools.study.study import Study
+from support.driven_tables import drive, saved
 from support.driving import cruising, span_of, write_table
 from support.fleet import ReleasedSender, pull, record
 
@@ -294,3 +295,120 @@ def test_tags_and_scores_follow_a_renamed_trip(released, study, in_process, tmp_
     in_process("report", renamed, "--out", tmp_path / "r.html")
     assert "1 of 1 moment tagged" in (tmp_path / "r.html").read_text()
     assert "not counted" not in caplog.text
+
+
+def imported(in_process, table, study, driver, *more):
+    return in_process("import", "table", table, "--out", study, "--driver", driver, *more)
+
+
+def test_an_evenly_stamped_table_is_one_drive_however_it_comes_in(study, in_process, tmp_path, caplog):
+    columns = drive(30)
+    table, again = saved(tmp_path / "a.csv", columns), saved(tmp_path / "b.csv", dict(reversed(columns.items())))
+    for each in table, again:
+        imported(in_process, each, study, "A")
+    for naming in ["--driver", "A"], []:
+        in_process("replay", again, *naming, "--data", study / "replayed")
+    assert [len(trips) for trips in counted(study).values()] == [1]
+    in_process("forget", "A", "--data", study, "--yes")
+    assert "added 0 trips" in imported(in_process, table, study, "a").stdout
+    in_process("forget", "A", "--data", study, "--reuse-name")
+    for naming in ["--driver", "A"], []:
+        caplog.clear()
+        in_process("import", "table", shutil.copy(table, tmp_path / "c.csv"), "--out", study, *naming)
+        assert "was forgotten" in caplog.text
+    assert not list(study.rglob("*.trip"))
+
+
+def test_the_same_signals_with_other_drivers_or_labels_are_other_drives(study, in_process, tmp_path, caplog):
+    columns = drive(30)
+    for name, driver, start in ("a", "A", 10), ("b", "A", 20), ("c", "B", 10):
+        table = saved(tmp_path / f"{name}.csv", columns | {"task": (columns["t"] > start) * 1.0})
+        imported(in_process, table, study, driver, "--label", "task", "--above", 0.5)
+    assert counted(study) == {"A": ["A-a", "A-b"], "B": ["B-c"]}
+    assert "has the same signals as" in caplog.text
+    in_process("forget", "A", "--data", study, "--yes")
+    assert counted(study) == {"B": ["B-c"]}
+
+
+def test_steady_signals_do_not_make_two_tables_one_drive(study, in_process, tmp_path):
+    for name in "ab":
+        imported(
+            in_process, saved(tmp_path / f"{name}.csv", {"t": np.arange(60.0), "speed": np.full(60, 80.0)}), study, "A"
+        )
+    assert counted(study) == {"A": ["A-a", "A-b"]}
+
+
+@SENDERS
+def test_amendments_on_the_board_and_in_the_study_are_merged_unless_they_clash(board, study, in_process, sender):
+    theirs = record(board, "P07")
+    pull(board, study, sender)
+    in_process("trip", "set", ours := study / theirs.name, "--condition", "radio")
+    in_process("trip", "set", theirs, "--driver", "P09")
+    assert [pull(board, study, sender) for _ in range(2)] == ["1 updated", "1 kept as amended here"]
+    assert Copy.of(ours).study == ("p09", "radio", "main")
+    in_process("trip", "set", theirs, "--condition", "phone")
+    with pytest.raises(UserError, match="here to the condition 'radio', and on the board to 'phone'"):
+        pull(board, study, sender)
+    assert (Copy.of(ours).study[1], list(study.iterdir())) == ("radio", [ours])
+    in_process("trip", "set", ours, "--condition", "phone")
+    assert [pull(board, study, sender) for _ in range(2)] == ["1 updated", "1 had already"]
+
+
+@SENDERS
+def test_a_withdrawn_drivers_later_drive_is_held_back_until_the_name_is_reused(
+    board, study, in_process, caplog, sender
+):
+    record(board, "P07")
+    pull(board, study, sender)
+    later = record(board, "p07")
+    in_process("forget", "P07", "--data", study, "--yes")
+    assert pull(board, study, sender) == "1 forgotten, 1 held back"
+    assert [path.name for path in study.iterdir()] == ["forgotten.ids"]
+    assert "--reuse-name" in caplog.text
+    assert [trip.pulled for trip in DataFolder(board, visitor=True).list_trips()] == [True, False]
+    in_process("forget", "P07", "--data", study, "--reuse-name")
+    assert pull(board, study, sender) == "1 forgotten, 1 new"
+    assert counted(study) == {"p07": [later.stem]}
+
+
+def test_forget_follows_outputs_through_renaming_and_to_beside_the_study(released, study, in_process, tmp_path, caplog):
+    for source, out in (released[2], "study/theirs.csv"), (released[2], "theirs.csv"), (study, "all.csv"):
+        in_process("convert", source, "--out", tmp_path / out)
+    in_process("convert", released[0], "--out", study / "another.csv")
+    (study / "unmarked.csv").write_bytes((study / "theirs.csv").read_bytes())
+    (study / "wide.txt").write_text("P02 felt sick", "utf-16")
+    (tmp_path / "of another study.csv").write_text("driver,age\nP02,30\n")
+    released[2].rename(study / "renamed.trip")
+    for name in "P02", "P08":
+        in_process("forget", name, "--data", study, "--yes")
+    assert not list(tmp_path.rglob("theirs.csv"))
+    assert {row["driver"] for row in rows((tmp_path / "all.csv").read_text())} == {"P01"}
+    assert "P02" in (tmp_path / "of another study.csv").read_text()
+    assert [name in caplog.text for name in ("unmarked.csv", "wide.txt", "another.csv")] == [True, True, False]
+
+
+def test_forget_finds_a_report_and_its_tags_beside_the_study(released, study, in_process, tmp_path):
+    in_process("report", released[2], "--out", tmp_path / "day 1.html")
+    assert "P02" in (tags := tmp_path / "day 1.tags.csv").read_text()
+    in_process("forget", "P02", "--data", study, "--yes")
+    assert ((tmp_path / "day 1.html").exists(), "P02" in tags.read_text()) == (False, False)
+
+
+def test_the_exclusion_of_a_deleted_trip_goes_with_its_driver(board, study, in_process):
+    trips = [study / record(board, name).name for name in ("P07", "P08", "P08")]
+    pull(board, study)
+    for trip, reason in zip(trips, ["felt sick", "rain"], strict=False):
+        in_process("exclude", study, trip, "--reason", reason)
+        trip.unlink()
+    in_process("forget", "P07", "--data", study, "--yes")
+    left = (study / "exclusions.toml").read_text()
+    assert [each in left for each in ("P07", "sick", "rain")] == [False, False, True]
+    assert pull(board, study) == "1 forgotten, 1 excluded, 1 had already"
+
+
+def test_convert_passes_over_a_deleted_trips_exclusion_but_not_a_renamed_ones(released, study, in_process, caplog):
+    renamed = released[1].rename(study / "P02-1.trip")
+    assert "no trip" in in_process("convert", study, "--table", "prompts", "--out", "-", fails=True).stderr
+    renamed.unlink()
+    assert rows(in_process("convert", study, "--table", "prompts", "--out", "-").stdout)
+    assert "taken as deleted" in caplog.text

@@ -10,10 +10,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from driveload.cli.trip import amend
 from driveload.storage.counting import counted_in
 from driveload.storage.names import visible_trips
 from driveload.storage.trip import Trip
+from driveload.storage.writer import amend
 from support.fleet import pull, record
 from support.tables import command
 
@@ -43,6 +43,7 @@ class StudyMachine(RuleBasedStateMachine):
         self.top = Path(tempfile.mkdtemp())
         self.board, self.study = self.top / "board", self.top / "study"
         self.drives, self.numbers = {}, count()
+        self.withdrawn = set()
         (self.study / "day 2").mkdir(parents=True)
 
     def teardown(self):
@@ -75,7 +76,7 @@ class StudyMachine(RuleBasedStateMachine):
     def pull(self):
         pull(self.board, self.study)
         for drive in self.drives.values():
-            drive.pulled |= drive.on_board.exists()
+            drive.pulled |= drive.on_board.exists() and drive.recorded_as not in self.withdrawn
 
     @precondition(files)
     @rule(pick=PICK, name=PICK)
@@ -106,9 +107,15 @@ class StudyMachine(RuleBasedStateMachine):
     def forget(self, driver, on_board_too):
         if on_board_too:
             command("forget", driver, "--data", self.board, "--yes")
-        command("forget", driver, "--data", self.study, "--yes")
+        if command("forget", driver, "--data", self.study, "--yes") == 0:
+            self.withdrawn.add(driver)
         for drive in self.drives.values():
             drive.forgotten |= drive.pulled and drive.driver == driver
+
+    @rule(driver=NAMES)
+    def reuse_name(self, driver):
+        assert (command("forget", driver, "--data", self.study, "--reuse-name") == 0) == (driver in self.withdrawn)
+        self.withdrawn.discard(driver)
 
     @invariant()
     def each_drive_counts_once_or_is_gone(self):

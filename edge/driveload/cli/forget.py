@@ -11,8 +11,9 @@ from driveload.cli.status import configured_socket
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.service.mentions import add_mentions
+from driveload.storage.counting import Forgotten
 from driveload.storage.folder import FolderInUseError, default_data_folder
-from driveload.storage.forgetting import Belongings, belongings_of, holding
+from driveload.storage.forgetting import Belongings, belongings_of, hold_back_later_drives, holding
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +24,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--data", type=Path, metavar="DIR", help="a data folder or a study (default: that of `run`)")
     parser.add_argument("--socket", metavar="PATH", help="of a runtime that is using DIR (default: that of `run`)")
     parser.add_argument("--yes", action="store_true", help="do not ask first")
+    parser.add_argument(
+        "--reuse-name", action="store_true", help="remove nothing, but let a study take drives of this name again"
+    )
 
 
 def run(args: Namespace) -> None:
     folder = (args.data or config_of(args).data or default_data_folder()).expanduser()
+    if args.reuse_name:
+        Forgotten(folder).free(args.driver)
+        log.info("drives of this name can be pulled and imported again; those that were forgotten stay gone")
+        return
     try:
         with holding(folder):
             found = belongings_of(args.driver, folder, add_mentions)
+            hold_back_later_drives(found, args.driver, folder)
             _confirm(found, args.yes)
             found.remove()
     except FolderInUseError:

@@ -4,6 +4,7 @@ import html
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
@@ -15,7 +16,7 @@ from driveload.storage.drivers import identity
 from driveload.storage.files import partial_file
 from driveload.storage.forgetting import Belongings, Change, mention_of
 from driveload.storage.names import absolute, files_in, trip_name
-from driveload.storage.outputs import begins, made_from
+from driveload.storage.outputs import Source, begins, made_from, pass_stamp_on
 from driveload.storage.schema import SUFFIX
 
 is_report = begins(rb"<!doctype html>\n(<.*\n){0,8}<title>Workload report")
@@ -25,15 +26,18 @@ _VAGUE_HEADINGS = ("id", "name")  # a list of CAN signals has those too
 _QUESTIONNAIRE = re.compile("mdmt|toast|dsq|reliable|capable|ethical|sincere")
 _TABLES = (".csv", ".tsv", ".txt")
 _PACKED = (".parquet", ".xlsx", ".xls", ".ods", ".sav", ".npz", ".gz", ".zip")
+_MODELS_AND_MAPS = (".dlm", ".roads")
 _SEARCHED_BYTES = 32 << 20
+_is_tags = begins(rb".*\bdrive_id\b")
+# A table of samples, a stream of states or a candump.
+_is_recording = begins(rb'(?i)(\xef\xbb\xbf)?\{?"?(t|time|timestamp)\b[^\n]*[,;\t|]|\(\d+\.\d+\) ')
 
 
 def add_mentions(found: Belongings, name: str, folder: Path) -> None:
-    """Also in the report and the tags that lie beside the folder under its name, as the manual puts them."""
-    beside = [Path(f"{absolute(folder)}{ending}") for ending in (".html", ".tags.csv")]
+    """Also in the outputs that lie beside the folder."""
     handled = {*found.files, *(change.file for change in found.changes)}
     person = _Person(found, name, folder)
-    for file in (*files_in(folder), *filter(Path.is_file, beside)):
+    for file in (*files_in(folder), *_beside(folder, person, found)):
         if file in handled or SUFFIX in file.suffixes or file.suffix.startswith(SUFFIX) or not file.is_file():
             continue
         try:
@@ -42,10 +46,32 @@ def add_mentions(found: Belongings, name: str, folder: Path) -> None:
             found.doubts.append(f"{error}; the file is left, though it may name them")
 
 
+def _beside(folder: Path, person: "_Person", found: Belongings) -> Iterator[Path]:
+    """Other files there may be of another study, in which the name is someone else's."""
+    top = absolute(folder)
+    for file in sorted(top.parent.glob("*")):
+        with suppress(OSError):
+            if not file.is_file():
+                continue
+            source = made_from(file)
+            if file.name in (f"{top.name}.html", f"{top.name}.tags.csv"):
+                yield file
+            elif source:
+                if source.path.is_relative_to(top.resolve()) or person.gave(source):
+                    yield file
+            elif file.suffix.lower() == ".csv" and _is_tags(file):
+                if any(map(_text_of(file).__contains__, person.ids)):
+                    yield file
+            elif file.suffix.lower() == ".html" and is_report(file) and person.is_in_report(file):
+                found.doubts.append(f"{file}: it shows this name, but may be of another study, so it is left")
+
+
 class _Person:
     def __init__(self, found: Belongings, name: str, folder: Path) -> None:
         self.key, self.mention = identity(name), mention_of([name])
-        self._ids = {each for copy in found.trips for each in copy.ids}
+        self.ids = {each for copy in found.trips for each in copy.ids}
+        self._other_ids = {each for copy in found.others for each in copy.ids} - self.ids
+        self._other_paths = {copy.path.resolve() for copy in found.others}
         names = {copy.path: trip_name(copy.path, folder) for copy in (*found.trips, *found.others)}
         self._trips = {each for copy in found.trips for each in (names[copy.path], copy.path.stem)}
         self._aliases = {other for copy in found.trips for other in (*copy.drivers, *copy.former_drivers)}
@@ -54,13 +80,23 @@ class _Person:
         # Trips that bore the name by mistake, until `trip set` gave them to someone else.
         wrongly = [copy for copy in found.others if self.key in map(identity, copy.former_drivers)]
         self._not_theirs = {each for copy in wrongly for each in (names[copy.path], *copy.ids)}
-        self.paths = {copy.path.resolve() for copy in found.trips}
+        self._paths = {copy.path.resolve() for copy in found.trips}
         self.folders = {above.resolve() for copy in found.trips for above in absolute(copy.path).parents}
-        self.in_report = mention_of([name, *self._aliases, *self._trips])
+        self._in_report = mention_of([name, *self._aliases, *self._trips])
+
+    def gave(self, source: Source) -> bool:
+        return source.drive in self.ids if source.drive else source.path in self._paths
+
+    def did_not_give(self, source: Source) -> bool:
+        return source.drive in self._other_ids if source.drive else source.path in self._other_paths
+
+    def is_in_report(self, file: Path) -> bool:
+        text = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", file.read_text("utf-8", errors="replace"))
+        return bool(self._in_report.search(identity(html.unescape(text))))
 
     def has_row(self, driver: str, trip: str, drive_id: str) -> bool:
         """By the cells of those columns, or empty ones where the table has no such column."""
-        if drive_id in self._ids:
+        if drive_id in self.ids:
             return True
         if (key := identity(driver)) == self.key:
             return (drive_id or trip) not in self._not_theirs
@@ -71,25 +107,33 @@ def _look_into(file: Path, person: _Person, found: Belongings) -> None:
     if _is_to_go_whole(file, person):
         found.files += dict.fromkeys([file.resolve() if file.is_symlink() else file, file])
         return
-    if is_report(file):
+    source = made_from(file)
+    is_anothers = bool(source and source.is_unchanged and person.did_not_give(source))
+    if is_report(file) or file.suffix.lower() in _MODELS_AND_MAPS:
+        return
+    if file.suffix.lower() in _PACKED or _is_binary(file):
+        if not is_anothers:
+            found.doubts.append(f"{file}: it cannot be searched, so it is left, though it may hold their data")
         return
     spans, rest_mentions = _rows_of(file, person) if file.suffix.lower() in _TABLES else (None, False)
     if spans:
         rows = f"{len(spans):,} row{'s' * (len(spans) > 1)}"
         found.changes.append(Change(file, f"remove {rows}", partial(_drop_lines, file, spans)))
-    if file.suffix.lower() in _PACKED:
-        found.doubts.append(f"{file}: it cannot be searched, so it is left, though it may hold their data")
-    elif rest_mentions or person.mention.search(identity(f"{file.name} {_text_of(file) if spans is None else ''}")):
+    if rest_mentions or person.mention.search(identity(f"{file.name} {_text_of(file) if spans is None else ''}")):
         found.doubts.append(f"{file}: it still mentions this name, in a way that only you can judge")
+    elif spans is None and not is_anothers and (source or _is_recording(file)):
+        found.doubts.append(f"{file}: it does not say whose drive it holds, so it is left, though it may be theirs")
+    elif spans is None and not is_anothers and file.stat().st_size > _SEARCHED_BYTES:
+        found.doubts.append(f"{file}: it is too large to search, so it is left, though it may hold their data")
 
 
 def _is_to_go_whole(file: Path, person: _Person) -> bool:
     """An output of their trip alone, or one that has them in it, cannot be taken apart, and can be made again."""
     if is_report(file):
-        text = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", file.read_text("utf-8", errors="replace"))
-        return bool(person.in_report.search(identity(html.unescape(text))))
-    source = made_from(file)
-    return source in person.paths or (source in person.folders and file.suffix.lower() in _PACKED)
+        return person.is_in_report(file)
+    if not ((source := made_from(file)) and source.is_unchanged):
+        return False
+    return person.gave(source) or (source.path in person.folders and file.suffix.lower() in _PACKED)
 
 
 def _rows_of(file: Path, person: _Person) -> tuple[list[range] | None, bool]:
@@ -131,6 +175,7 @@ def _drop_lines(file: Path, spans: Iterable[range]) -> None:
             out.writelines(_outside(old, iter(spans)))
             out.flush()
             os.fsync(out.fileno())
+        pass_stamp_on(real, new)
         new.replace(real)
 
 
@@ -149,5 +194,10 @@ def _open(file: Path) -> TextIO:
 
 def _text_of(file: Path) -> str:
     with file.open("rb") as stream:
-        content = stream.read(_SEARCHED_BYTES)
-    return "" if b"\0" in content else content.decode(errors="replace")
+        return stream.read(_SEARCHED_BYTES).decode(errors="replace")
+
+
+def _is_binary(file: Path) -> bool:
+    """As is text in UTF-16."""
+    with file.open("rb") as stream:
+        return b"\0" in stream.read(1 << 14)

@@ -200,7 +200,7 @@ def ids_of_recording(source: "Path | TimedRows", config: Config) -> tuple[str, .
     finally:
         logging.disable(logging.NOTSET)
     if not (path and content.by_opening):
-        return (content.id,)
+        return content.ids
     # Another profile keeps other frames of a log, and then only the file is the same.
     with path.open("rb") as file:
         return content.id, digest(file.read(_HEAD))

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -12,7 +13,7 @@ from driveload.core.errors import UserError
 from driveload.storage.drive_ids import as_recorded, digest, ids_of
 from driveload.storage.drivers import identity
 from driveload.storage.opening import damaged, open_read_only
-from driveload.storage.schema import AMENDED, TripHeader, log_of, to_json
+from driveload.storage.schema import AMENDED, INPUTS, TripHeader, log_of, to_json
 from driveload.storage.trip import Trip
 
 
@@ -25,6 +26,8 @@ class Copy(NamedTuple):
     drivers: tuple[str, ...]
     duration: float
     events: int
+    inputs: str | None = None  # their id, if they are evenly stamped and vary
+    labels: str | None = None  # a digest, if it has any and `inputs`
 
     @classmethod
     def of(cls, path: Path) -> "Copy":
@@ -44,6 +47,10 @@ class Copy(NamedTuple):
         """Whose it is, and what it was for."""
         return identity(next(iter(self.drivers), "")), self.header.condition, self.header.phase
 
+    def id_as(self, driver: str) -> tuple[str, ...]:
+        """Of its inputs under this driver's name, or under none. So a study knows a forgotten table again."""
+        return (digest(self.inputs.encode(), to_json(identity(driver)).encode()),) if self.inputs else ()
+
 
 def readable(paths: Iterable[Path]) -> list[Copy]:
     copies = []
@@ -59,7 +66,33 @@ def by_drive(copies: Sequence[Copy]) -> list[list[Copy]]:
     for position, copy in enumerate(copies):
         joined = sorted({position, *(other for each in copy.ids for other in drives.get(each, ()))})
         drives |= {each: joined for member in joined for each in copies[member].ids}
-    return [_ranked([copies[member] for member in members]) for members in sorted(set(map(tuple, drives.values())))]
+    found = [_ranked([copies[member] for member in members]) for members in sorted(set(map(tuple, drives.values())))]
+    alike: dict[str, list[list[Copy]]] = defaultdict(list)
+    for drive in sorted(found, key=lambda drive: not drive[0].drivers):
+        if inputs := next((copy.inputs for copy in drive if copy.inputs), None):
+            if same := next((other for other in alike[inputs] if _may_be_one(drive, other)), None):
+                same[:] = _ranked([*same, *drive])
+                drive.clear()
+            else:
+                alike[inputs].append(drive)
+    return [drive for drive in found if drive]
+
+
+def _may_be_one(ours: Sequence[Copy], theirs: Sequence[Copy]) -> bool:
+    """For the same inputs. They are two drives only if the trips say so, as those of a made-up study do."""
+    both = [*ours, *theirs]
+
+    def agree(values: Iterable[object]) -> bool:
+        return len({to_json(value) for value in values if value not in (None, "")}) <= 1
+
+    return (
+        all(
+            agree([ours[0].study[field], theirs[0].study[field]]) or agree(as_recorded(c.header)[field] for c in both)
+            for field in (0, 1)  # the driver and the condition
+        )
+        and agree(copy.header.notes.get("drive") for copy in both)
+        and agree(copy.labels for copy in both)
+    )
 
 
 def drivers_named(trip: Trip) -> list[str]:
@@ -94,7 +127,12 @@ def _amended(copy: Copy) -> tuple[str, int]:
 @lru_cache(maxsize=4096)
 def _read(path: Path, _signature: object) -> Copy:
     with Trip(path, kinds=["driver"]) as trip:
-        return Copy(path, ids_of(trip), trip.header, tuple(drivers_named(trip)), trip.duration, trip.count("events"))
+        ids = ids_of(trip)
+        own = tuple(each for each in ids if not each.startswith(INPUTS))
+        inputs = next((each for each in ids if each.startswith(INPUTS)), None)
+        labels = digest(to_json(given).encode()) if inputs and (given := trip.labels()) else None
+        drivers = tuple(drivers_named(trip))
+        return Copy(path, own or ids, trip.header, drivers, trip.duration, trip.count("events"), inputs, labels)
 
 
 class Edition(NamedTuple):
@@ -134,6 +172,10 @@ def supersedes(new: Path, old: Path) -> bool:
     tables = ["chunks", "events"] if later.amendments != earlier.amendments else ["chunks", "events", "labels"]
     if not later.follows(earlier) or (later.amendments == earlier.amendments and _header(new) != _header(old)):
         return False
+    return has_rows_of(new, old, tables)
+
+
+def has_rows_of(new: Path, old: Path, tables: Iterable[str] = ("chunks", "events")) -> bool:
     with open_read_only(new) as longer, open_read_only(old) as shorter:
         try:
             return all(_begins_with(longer, shorter, table) for table in tables)

@@ -38,6 +38,7 @@ class Exclusion(NamedTuple):
     end: float | None
     reason: str
     drive: str | None = None  # its id
+    driver: str | None = None  # so that `forget` finds the entry once the trip has been deleted
 
     @property
     def whole(self) -> bool:
@@ -48,7 +49,7 @@ class Exclusion(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         values = {"trip": self.trip, "from": self.start, "to": self.end, "reason": self.reason, "drive": self.drive}
-        return {key: value for key, value in values.items() if value is not None}
+        return {key: value for key, value in (values | {"driver": self.driver}).items() if value is not None}
 
 
 def exclusions_of(trip: Path) -> list[Exclusion]:
@@ -59,7 +60,7 @@ def exclusions_of(trip: Path) -> list[Exclusion]:
         if listed := listed_in(folder):
             name, ids = trip_name(path, folder), set(_ids(path))
             found += [
-                each._replace(trip=name, drive=None)
+                each._replace(trip=name, drive=None, driver=None)
                 for each in listed
                 # A file that cannot be read has only its name to go by.
                 if (not ids.isdisjoint(ids_meant(each, folder)) if ids else each.trip == name)
@@ -86,7 +87,7 @@ def without_excluded(labels: Sequence[Label], trip: Path) -> list[Label]:
     return kept
 
 
-def check_exclusions(study: Path, trips: Sequence[Path]) -> None:
+def check_exclusions(study: Path, trips: Sequence[Path], strict: bool = True) -> None:
     """Refuses an entry that may be a slip, in any file that speaks for these trips."""
     top = absolute(study)
     for folder in sorted({folder for trip in trips for folder in absolute(trip).parents}):
@@ -94,7 +95,12 @@ def check_exclusions(study: Path, trips: Sequence[Path]) -> None:
         if listed := [each for each in listed_in(folder) if each.trip.startswith(within)]:
             named = _by_name(trips, folder)
             for each in listed:
-                _check(each, named, folder / FILE)
+                if strict or each.drive or each.trip in named or any(_may_be(each, path) for path in named.values()):
+                    _check(each, named, folder / FILE)
+                else:
+                    log.warning(
+                        "%s: there is no trip '%s' to exclude, so it is taken as deleted", folder / FILE, each.trip
+                    )
 
 
 def add_exclusion(study: Path, trips: Sequence[Path], exclusion: Exclusion) -> Exclusion:
@@ -110,7 +116,9 @@ def add_exclusion(study: Path, trips: Sequence[Path], exclusion: Exclusion) -> E
     add_ids(study)
     exclusion = exclusion._replace(drive=next(iter(ids_meant(exclusion, study)), None))
     if exclusion._replace(drive=None) not in exclusions_of(named[exclusion.trip]):
-        text = (read_text(file).rstrip() + "\n\n" if file.exists() else "") + _as_toml(exclusion)
+        driver = next((name for copy in readable([named[exclusion.trip]]) for name in copy.drivers), None)
+        entry = _as_toml(exclusion._replace(driver=driver if driver and driver.isprintable() else None))
+        text = (read_text(file).rstrip() + "\n\n" if file.exists() else "") + entry
         _parse(text, str(file))
         write_atomically(file, text.encode(), private=True)
     return exclusion
@@ -150,6 +158,29 @@ def listed_in(folder: Path) -> tuple[Exclusion, ...]:
 
 def _ids(trip: Path) -> tuple[str, ...]:
     return next((copy.ids for copy in readable([trip])), ())
+
+
+def _may_be(exclusion: Exclusion, trip: Path) -> bool:
+    """Whether the trip that an entry names may have become this one. One that has its first name was not renamed."""
+    stem = Path(exclusion.trip).name
+    if trip.stem.casefold() == stem.casefold() or not (copies := readable([trip])):
+        return True
+    header = copies[0].header
+    if header.origin in ("car", "replay"):
+        # A replay into another data folder gives the same drive a new name.
+        is_beside = header.origin == "car" or trip.stem[:9] == stem[:9]
+        return not (is_beside and re.fullmatch(r"[0-9a-f]{8}-\d{6}", trip.stem))
+    driver = header.driver.name or ""
+    if header.origin == "simulated":
+        return not re.fullmatch(rf"{re.escape(driver)}(-\d+)?", trip.stem)
+    # An import's name is made of some of these, and tells its drives apart by the first.
+    file = Path(str(header.notes.get("file")).removesuffix(".gz")).stem
+    own, *others = (set(_words(each)) for each in (header.notes.get("drive", file), file, driver, header.condition))
+    return not own <= set(_words(trip.stem)) <= own.union(*others)
+
+
+def _words(text: object) -> list[str]:
+    return re.findall(r"[^\W_]+", str(text))
 
 
 def _as_toml(exclusion: Exclusion) -> str:
@@ -199,7 +230,7 @@ def _parse(text: str, origin: str) -> tuple[Exclusion, ...]:
 
 
 def _exclusion(entry: Section) -> Exclusion:
-    entry.allow(("trip", "from", "to", "reason", "drive"))
+    entry.allow(("trip", "from", "to", "reason", "drive", "driver"))
     trip = entry.require("trip", str).strip().replace("\\", "/").removesuffix(SUFFIX)
     start, end = entry.optional("from", float), entry.optional("to", float)
     if not 0 <= (start or 0) < (_FOREVER if end is None else end) <= _FOREVER:
@@ -210,7 +241,7 @@ def _exclusion(entry: Section) -> Exclusion:
     drive = entry.optional("drive", str)
     if drive is not None and not re.fullmatch(ID_PATTERN, drive):
         raise entry.error("'drive' is the id that `driveload exclude` writes; remove that line to go by 'trip'")
-    return Exclusion(trip, start, end, reason, drive)
+    return Exclusion(trip, start, end, reason, drive, entry.optional("driver", str))
 
 
 def _by_name(trips: Sequence[Path], folder: Path) -> dict[str, Path]:

@@ -87,6 +87,14 @@ def belongings_of(
     return found
 
 
+def hold_back_later_drives(found: Belongings, name: str, folder: Path) -> None:
+    """Those of theirs that the study has never had can be known only by the name."""
+    is_data_folder = any((home / BOARD_FILE).exists() for home in (folder, folder.resolve().parent))
+    if not (is_data_folder and all(_is_boards_own(copy.path, folder) for copy in (*found.trips, *found.others))):
+        what = "add a digest of the name, so that no other drive of theirs is pulled or imported"
+        found.changes.append(Change(folder / forgotten.FILE, what, partial(forgotten.remember_name, folder, name)))
+
+
 def mention_of(names: Iterable[str]) -> re.Pattern[str]:
     """Finds any of them as a whole word, in text that has been through `drivers.identity`."""
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(re.escape(drivers.identity(name)) for name in names)})(?![^\W_])")
@@ -128,7 +136,7 @@ def _add_trips(found: Belongings, name: str, paths: Sequence[Path]) -> set[str]:
         theirs = [copy for copy in drive if _is_theirs(copy, key, drive[0])]
         found.trips += theirs
         if len(theirs) == len(drive):
-            gone |= {each for copy in drive for each in copy.ids}
+            gone |= {each for copy in drive for each in (*copy.ids, *copy.id_as(name), *copy.id_as(""))}
         for copy in (copy for copy in drive if copy not in theirs):
             found.others.append(copy)
             if key in map(drivers.identity, copy.former_drivers):
@@ -166,17 +174,26 @@ def _add_exclusions(found: Belongings, name: str, file: Path) -> None:
     names = {trip_name(copy.path, folder) for copy in found.trips if copy.path.is_relative_to(folder)}
     staying = {each: copy for copy in found.others if copy.path.is_relative_to(folder) for each in copy.ids}
 
+    present = {each for copy in (*found.trips, *found.others) for each in copy.ids}
+
     def without_theirs(entry: exclusions.Exclusion) -> exclusions.Exclusion | None:
         meant = exclusions.ids_meant(entry, folder)
         if any(each in staying for each in meant):  # the trip that it names may be a copy that goes
             return entry._replace(drive=meant[0]) if entry.trip in names else entry
-        is_left_over = not meant and mention.search(drivers.identity(f"{entry.trip} {entry.reason}"))
-        return None if is_left_over or ids.intersection(meant) else entry
+        if present.intersection(meant):
+            return None if ids.intersection(meant) else entry
+        if entry.driver:  # its trip has been deleted
+            return None if drivers.identity(entry.driver) == drivers.identity(name) else entry
+        return None if mention.search(drivers.identity(f"{entry.trip} {entry.reason}")) else entry
 
     listed = exclusions.listed_in(folder)
     for entry in filter(without_theirs, listed):
-        if not exclusions.ids_meant(entry, folder):
+        if not entry.driver and present.isdisjoint(exclusions.ids_meant(entry, folder)):
             found.doubts.append(f"{file}: '{entry.trip}' is no trip now; its entry is left, but may be theirs")
+    # Until now it was the entry that kept such a drive from being pulled again.
+    if deleted := {each.drive for each in listed if each.drive and not without_theirs(each)} - present:
+        what = "add the ids of their deleted drives, so that those stay gone"
+        found.changes.append(Change(folder / forgotten.FILE, what, partial(forgotten.remember, folder, deleted)))
     if (kept := tuple(filter(None, map(without_theirs, listed)))) != listed:
         content, dropped = exclusions.edited(folder, without_theirs), len(listed) - len(kept)
         what = f"remove {dropped} {'entry' if dropped == 1 else 'entries'}"

@@ -92,8 +92,8 @@ def _check_replaceable(path: Path, kind: Kind) -> UserError | None:
     return None
 
 
-def write_output(path: Path, kind: Kind, content: bytes) -> None:
-    with _replacing(path, kind, (), endless=False) as file:
+def write_output(path: Path, kind: Kind, content: bytes, *inputs: Input) -> None:
+    with _replacing(path, kind, inputs, endless=False) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
@@ -186,10 +186,22 @@ def _is_same(path: Path, source: Path | str) -> bool:
     return Path(source).exists() and path.samefile(source)
 
 
-def made_from(path: Path) -> Path | None:
-    """The source of an output that has not been changed since driveload wrote it."""
-    stamp = _read_stamp(path)
-    return Path(str(stamp[2])) if stamp and stamp[2] and stamp[:2] == _size_and_time(path) else None
+class Source(NamedTuple):
+    path: Path
+    drive: str | None  # its id, if it is a trip
+    is_unchanged: bool  # the output, since driveload wrote it
+
+
+def made_from(path: Path) -> Source | None:
+    if not (stamp := _read_stamp(path)) or not stamp[2]:
+        return None
+    return Source(Path(str(stamp[2])), str(stamp[3]) if stamp[3] else None, stamp[:2] == _size_and_time(path))
+
+
+def pass_stamp_on(old: Path, new: Path) -> None:
+    """To a file that takes an output's place, with less in it."""
+    if stamp := _read_stamp(old):
+        _set_stamp(new, [*_size_and_time(new), *stamp[2:]] if stamp[:2] == _size_and_time(old) else stamp)
 
 
 def _size_and_time(path: Path) -> list[object]:
@@ -198,14 +210,23 @@ def _size_and_time(path: Path) -> list[object]:
 
 
 def _write_stamp(path: Path, source: str | None) -> None:
+    drive = None
+    if source and source.endswith(".trip"):  # which may be renamed
+        from driveload.storage.copies import readable
+
+        drive = next((copy.ids[0] for copy in readable([Path(source)])), None)
+    _set_stamp(path, [*_size_and_time(path), source, drive])
+
+
+def _set_stamp(path: Path, stamp: list[object]) -> None:
     if sys.platform == "linux":
         with suppress(OSError):  # not every file system has extended attributes
-            os.setxattr(path, _STAMP, json.dumps([*_size_and_time(path), source]).encode())
+            os.setxattr(path, _STAMP, json.dumps(stamp).encode())
 
 
 def _read_stamp(path: Path) -> list[object] | None:
     if sys.platform == "linux":
         with suppress(OSError, ValueError, TypeError):
-            size, time, source = json.loads(os.getxattr(path, _STAMP))
-            return [size, time, source]
+            size, time, source, drive, *_ = *json.loads(os.getxattr(path, _STAMP)), None
+            return [size, time, source, drive]
     return None

@@ -28,6 +28,7 @@ TABLES = {
 AMENDED = "amended"  # in the header's notes: a list of {"at": wall time, "was": {field: value}}
 ID_LENGTH = 20
 ID_PATTERN = f"[0-9a-f]{{{ID_LENGTH}}}"
+INPUTS = "inputs:"  # before an id of the inputs alone, which two drives may share
 
 _OPTIONAL_TEXT = (str, type(None))
 _PLAIN: dict[str, type | tuple[type, ...]] = {
@@ -97,6 +98,11 @@ class TripHeader:
     notes: Mapping[str, Any] = field(default_factory=dict)
     drive_ids: tuple[str, ...] = field(default=(), compare=False)  # `drive_ids.ids_of` has them for any trip
 
+    @property
+    def amendable(self) -> dict[str, Any]:
+        """What `trip set` can change."""
+        return {"driver": self.driver.name, "condition": self.condition, "phase": self.phase}
+
     def to_json(self) -> dict[str, Any]:
         # The built-in channels are listed too, since a later release may have more of them.
         keys = [each.name for each in fields(Channel)]  # `asdict` would copy deeply, which is slow
@@ -109,7 +115,7 @@ class TripHeader:
         plain = {key: _typed(data, key, kind) for key, kind in _PLAIN.items()}
         channels = Channels(listed_channels(data))
         ids = tuple(data.get("drive_ids", ()))
-        if not all(re.fullmatch(ID_PATTERN, each) for each in ids):
+        if not all(isinstance(each, str) and re.fullmatch(ID_PATTERN, each.removeprefix(INPUTS)) for each in ids):
             raise ValueError("'drive_ids' has something that is not an id")
         return cls(channels=channels, driver=checked_driver(data["driver"]), drive_ids=ids, **plain)
 

@@ -72,7 +72,7 @@ class Sender:
             self._replies.flush()
             try:
                 copy = Copy.of(self._path(trip.name))
-                drive = {"drive_ids": copy.ids, "made": made(copy)}
+                drive = {"drive_ids": copy.ids, "made": made(copy), "drivers": copy.drivers}
                 trips.append({"name": trip.name, "pulled": trip.pulled, "edition": Edition.of(copy.path), **drive})
             except UserError as error:
                 if self._path(trip.name).exists():  # or else the quota has just taken it

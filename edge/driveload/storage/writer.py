@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import starmap
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +17,7 @@ from driveload.core.span import Span
 from driveload.storage.chunks import Chunk, encode, event_row
 from driveload.storage.files import partial_beside, sync_folder, write_atomically
 from driveload.storage.schema import (
+    AMENDED,
     APPLICATION_ID,
     ID_LENGTH,
     TABLES,
@@ -169,7 +171,7 @@ def write_whole_trip(path: Path, header: TripHeader, spans: Iterable[Span], labe
 
     spans = list(spans)
     if header.origin != "car" and not header.drive_ids:  # stored, so that no reader need go through it all
-        header = replace(header, drive_ids=(content_of(header, spans).id,))
+        header = replace(header, drive_ids=content_of(header, spans).ids)
     chunks = [chunk for span in spans for chunk in encode(span, b"", len(header.channels))]
     _create(path, header, whole=True, rows=[*_chunk_rows(chunks, after=-1), *_label_rows(labels)])
 
@@ -200,6 +202,26 @@ def change_header(path: Path, values: Mapping[str, Any], prompt_labels: Iterable
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise UserError(f"{path}: it is being recorded or read; try again when that has ended") from None
         raise UserError(f"{path}: cannot be changed ({error}); check that it and its folder are writable") from None
+
+
+def amend(path: Path, wanted: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Sets any of "driver", "condition" and "phase". Returns the old values of those that changed."""
+    from driveload.storage.trip import Trip, prompts_in
+
+    with Trip(path) as trip:
+        header = trip.header
+        # Practice gives no labels, so another phase changes them. The raw edges stay, so that can be undone.
+        prompts = prompts_in(trip, wanted["phase"]) if wanted.get("phase", header.phase) != header.phase else []
+    present = header.amendable
+    was = {key: present[key] for key in wanted if wanted[key] != present[key]}
+    if was:
+        values: dict[str, Any] = {key: wanted[key] for key in was}
+        if "driver" in was:  # the norms stay, since the states rest on them
+            values["driver"] = header.driver.to_json() | {"name": wanted["driver"]}
+        note = {"at": datetime.now(UTC).isoformat(timespec="milliseconds"), "was": was}
+        values["notes"] = {**header.notes, AMENDED: [*header.notes.get(AMENDED, []), note]}
+        change_header(path, values, [prompt.label for prompt in prompts if prompt.label] if prompts else None)
+    return was
 
 
 def append_events(path: Path, events: Iterable[Event]) -> None:

@@ -93,7 +93,7 @@ def _inputs(args: Namespace) -> Inputs:
     vehicle = load_vehicle(args.vehicle) if args.vehicle else None
     opener = partial(open_recording, vehicle=vehicle, interfaces=args.interface)
     if args.input.is_dir():
-        counted = drives_in(args.input)
+        counted = drives_in(args.input, strict=False)
         if counted.excluded:
             log.info("left out %s that the study excludes", count(len(counted.excluded), "trip"))
         return Inputs(counted.trips, opener, args.input)

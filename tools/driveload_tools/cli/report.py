@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     if args.share:
         write_output(args.out, FOR_SHARING, render(for_sharing(data)))
     else:
-        write_output(args.out, WITH_NAMES, render(data))
+        write_output(args.out, WITH_NAMES, render(data), args.study)
     log.info("wrote %s", args.out)
     for problem in mismatches(data.moments, tags):
         log.warning("%s", for_terminal(problem))

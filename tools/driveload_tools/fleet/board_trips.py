@@ -24,8 +24,9 @@ class Listed(NamedTuple):
     pulled: bool
     edition: Edition | None  # None if the board cannot read it
     problem: str = ""
-    drive_ids: tuple[str, ...] = ()  # an earlier release sends neither these nor `made`
+    drive_ids: tuple[str, ...] = ()  # an earlier release sends none of these last three
     made: str = ""
+    drivers: tuple[str, ...] = ()
 
 
 class BoardTrips:
@@ -92,7 +93,8 @@ def _listed(name: object, pulled: object = False, edition: Any = None, error: ob
         recorded, fingerprint, amendments = edition
         edition = Edition(str(recorded), str(fingerprint), list(amendments))
     ids = tuple(each for each in more.get("drive_ids", ()) if re.fullmatch(ID_PATTERN, each))
-    return Listed(str(name), pulled is True, edition, f"on the board: {error!s:.300}", ids, str(more.get("made")))
+    made, drivers = str(more.get("made")), tuple(map(str, more.get("drivers", ())))
+    return Listed(str(name), pulled is True, edition, f"on the board: {error!s:.300}", ids, made, drivers)
 
 
 @contextmanager

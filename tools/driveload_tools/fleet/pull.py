@@ -8,30 +8,32 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.storage import exclusions
-from driveload.storage.copies import Copy, Edition, by_drive, made, readable, supersedes
-from driveload.storage.counting import forgotten_in
+from driveload.storage.copies import Copy, Edition, by_drive, has_rows_of, made, readable, supersedes
+from driveload.storage.counting import Forgotten
 from driveload.storage.files import sync_folder
 from driveload.storage.names import absolute, files_in
 from driveload.storage.schema import SUFFIX, side_files
 from driveload.storage.trip import Trip
+from driveload.storage.writer import amend
 from driveload_tools.fleet.board_trips import BoardTrips, Listed
 from driveload_tools.fleet.ssh import BrokenLinkError, Ssh
 
 log = logging.getLogger(__name__)
 
 _PLAIN_NAME = re.compile(rf"\w[\w.-]{{0,120}}{re.escape(SUFFIX)}", re.ASCII)
-_MOVE_IT = "move it out of the study and pull again"
 
 
 class Holdings:
     def __init__(self, study: Path) -> None:
         files = files_in(study)
-        self._study, self._forgotten = study, forgotten_in(study, files)
+        self._study, self.forgotten = study, Forgotten(study, files)
         self._trips = [path for path in files if path.name.endswith(SUFFIX)]
         self._paths: dict[str, list[Path]] = defaultdict(list)  # by drive's id
         for path in self._trips:
@@ -52,7 +54,7 @@ class Holdings:
                 exclusions.add_ids(folder, known)
 
     def has_forgotten(self, trip: Listed) -> bool:
-        return not self._forgotten.isdisjoint(trip.drive_ids)
+        return not self.forgotten.ids.isdisjoint(trip.drive_ids)
 
     def excludes(self, trip: Listed) -> bool:
         folders = (*self._excluding, *absolute(self._study).parents)
@@ -154,7 +156,7 @@ class Puller:
         return outcome, size + more
 
     def _seen_as(self, trip: Listed, copy: Copy) -> Listed:
-        trip = trip._replace(drive_ids=copy.ids, made=made(copy))
+        trip = trip._replace(drive_ids=copy.ids, made=made(copy), drivers=copy.drivers)
         self._holdings.learn_names([trip])
         return trip
 
@@ -170,18 +172,22 @@ class Puller:
             path = self._holdings.file_of(trip)
             if path is None and self._holdings.excludes(trip):
                 return "excluded", 0
+            if path is None and (why := self._holdings.forgotten.withdrawn(trip.drivers)):
+                log.warning("%s: %s is held back, and should be deleted there, since %s", host, trip.name, why)
+                return "held back", 0
             ours = Edition.of(path) if path else None
             if ours == edition and trip.pulled:
                 return "had already", 0
-            if ours and not edition.follows(ours):
-                if ours.recorded == edition.recorded:
-                    return "kept as amended here", 0
-                raise UserError(f"{path} was amended here, and the board's differs; {_MOVE_IT}, then repeat `trip set`")
+            amended_here = ours is not None and not edition.follows(ours)
+            if ours and amended_here and ours.follows(edition) and ours.recorded == edition.recorded:
+                return "kept as amended here", 0
             path = path or self._holdings.place_for(trip)
             part = part or _part_for(path)
             size = board.fetch(trip.name, part)
-            fetched = _put_in_place(part, path)
+            fetched = _put_in_place(part, path, amended_here)
             self._holdings.add(path)
+        if ours and self._holdings.forgotten.withdrawn(Copy.of(path).drivers):
+            log.warning("%s: its driver is now one who was forgotten; run `driveload forget` in the study again", path)
         if _mark(board, trip.name, fetched):
             return "still open on the board", size
         return "new" if ours is None else "updated" if size or ours != fetched else "had already", size
@@ -197,11 +203,13 @@ def _mark(board: BoardTrips, name: str, fetched: Edition) -> bool:
         raise UserError(f"copied, but not marked as pulled, so the quota will keep it; {error}") from None
 
 
-def _put_in_place(part: Path, path: Path) -> Edition:
+def _put_in_place(part: Path, path: Path, amended_here: bool) -> Edition:
     try:
         fetched = Edition.of(part)
-        if path.exists() and (side_files(path) or not supersedes(part, path)):
+        if path.exists() and (side_files(path) or not (has_rows_of if amended_here else supersedes)(part, path)):
             raise UserError(f"{path} has what the board's lacks, so it is kept as it is")
+        if amended_here:
+            _repeat_amendments(path, part)
     except UserError:
         part.unlink()
         raise
@@ -209,6 +217,22 @@ def _put_in_place(part: Path, path: Path) -> Edition:
     part.replace(real)
     sync_folder(real.parent)
     return fetched
+
+
+def _repeat_amendments(path: Path, part: Path) -> None:
+    """Those made in the study, on top of the board's. Two values for one field are for the user to settle."""
+    ours, theirs = Edition.of(path).amendments, Edition.of(part).amendments
+    shared = len(list(takewhile(bool, map(eq, ours, theirs))))
+    set_here, set_there = ({field for note in notes[shared:] for field in note["was"]} for notes in (ours, theirs))
+    with Trip(path) as study, Trip(part) as board:
+        here, there = study.header.amendable, board.header.amendable
+    for field in sorted(set_here & set_there):
+        if here[field] != there[field]:
+            raise UserError(
+                f"{path} was amended here to the {field} {here[field]!r}, and on the board to {there[field]!r}; "
+                "put the wrong one right with `driveload trip set`, and pull again"
+            )
+    amend(part, {field: here[field] for field in sorted(set_here)})
 
 
 def _part_for(path: Path) -> Path:

@@ -155,10 +155,10 @@ def trips_in(folder: Path) -> list[Path]:
     return paths
 
 
-def drives_in(folder: Path) -> Counted:
+def drives_in(folder: Path, strict: bool = True) -> Counted:
     """Refuses a folder in which nothing counts."""
     trips_in(folder)
-    if not (counted := counted_in(folder)).trips:
+    if not (counted := counted_in(folder, strict)).trips:
         raise UserError(f"{folder}: all of its trips are {'excluded' if counted.excluded else 'forgotten'}")
     return counted
 

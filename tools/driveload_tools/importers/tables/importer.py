@@ -20,6 +20,8 @@ from driveload.sources.stamps import check_unit, rounded_to, spread
 from driveload.sources.stream import open_stream
 from driveload.sources.tables.table import Readings
 from driveload.sources.timeline import spans_of
+from driveload.storage.copies import Copy
+from driveload.storage.counting import Forgotten
 from driveload.storage.schema import SUFFIX, TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload.vehicles.check.declarations import Declarations
@@ -50,7 +52,8 @@ class Importer:
     ) -> None:
         self._mapping, self._study, self._fixed, self._labeller = mapping, study, fixed or {}, labeller
         self._files: dict[str, Path] = {}  # that each trip's name came from
-        self._repeats = 0
+        self._repeats = self._skipped = 0
+        self._forgotten = Forgotten(study)
         self._readings = Readings()
         self.headers: list[TripHeader] = []
         self.labelled = np.zeros(2)  # seconds of low and of high
@@ -65,9 +68,10 @@ class Importer:
                         self._add_drive(scratch, file, rows._replace(keys={**keys, **rows.keys}))
                 if len(self.headers) == before and self._mapping.drives:
                     log.warning("%s: has none of the drives %s", file, ", ".join(self._mapping.drives))
-            if not self.headers:
+            if not (self.headers or self._skipped):
                 raise UserError(f"{self._study}: there is nothing to add")
-        self._report()
+        if self.headers:
+            self._report()
 
     def _add_drive(self, scratch: Path, file: Path, rows: Rows) -> None:
         mapping = self._mapping
@@ -85,6 +89,9 @@ class Importer:
             phase=drive.phase,
             notes={**mapping.notes, **_notes(rows, drive, file)},
         )
+        if why := self._forgotten.withdrawn(filter(None, [header.driver.name])):
+            self._skip(file, why)
+            return
         rows = _with_true_times(rows, str(file))
         if self._labeller:
             rows = rows._replace(labels=self._labeller(file, rows.stamps))
@@ -96,8 +103,16 @@ class Importer:
         name = self._name(file, rows.keys)
         _check_physics(rows, f"{file}, as {name}")
         write_whole_trip(scratch / name, header, _spans(rows, str(file)), labels)
+        if self._forgotten.ids and self._forgotten.has_drive(Copy.of(scratch / name)):
+            (scratch / name).unlink()
+            self._skip(file, "it was forgotten in this study")
+            return
         self.headers.append(header)
         self._tally(rows, labels)
+
+    def _skip(self, file: Path, why: str) -> None:
+        log.warning("%s: a drive is left out, since %s", file, why)
+        self._skipped += 1
 
     def _name(self, file: Path, keys: Mapping[str, str]) -> str:
         stem = Path(file.name.removesuffix(".gz")).stem
