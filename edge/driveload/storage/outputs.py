@@ -227,6 +227,6 @@ def _set_stamp(path: Path, stamp: list[object]) -> None:
 def _read_stamp(path: Path) -> list[object] | None:
     if sys.platform == "linux":
         with suppress(OSError, ValueError, TypeError):
-            size, time, source, drive, *_ = *json.loads(os.getxattr(path, _STAMP)), None
-            return [size, time, source, drive]
+            size, time, source, *drive = json.loads(os.getxattr(path, _STAMP))
+            return [size, time, source, next(iter(drive), None)]
     return None
