@@ -51,12 +51,12 @@ def _play(clients):
         open_listeners(Path(folder) / "api.sock", Page(port=0)) as listeners,
         open_recording(SHIPPED / "demo.trip", None) as recording,
         open_runtime(Config(), start_of(recording, Config())) as runtime,
-        serving(session := Session(runtime, "demo", ""), listeners),
+        serving(session := Session(runtime, "demo", ""), listeners) as wait,
     ):
         runtime.sinks.insert(0, lambda *_: late.append(time.monotonic() - session.due))
         arrivals = clients and pool.apply_async(_arrivals, [Path(folder) / "api.sock"])
         cpu = time.process_time()
-        play(runtime, islice(steps_of(recording.spans), TICKS + SPARE_TICKS), speed=1)
+        play(runtime, islice(steps_of(recording.spans), TICKS + SPARE_TICKS), speed=1, wait=wait)
         cpu = (time.process_time() - cpu) / len(late)
         seconds, whole = arrivals.get(10) if arrivals else ([], True)
         require(whole, "a good client missed a state")

@@ -17,7 +17,8 @@ from driveload.estimators.profile import estimator as profile_classifier
 from driveload.estimators.profile.estimator import from_prompts
 from driveload.estimators.profile.filter import SequenceFilter
 from driveload.estimators.profile.windows import features_for
-from driveload.service.runtime import JobsOnThreads, Runtime, Start
+from driveload.service.config import DriveSetup
+from driveload.service.runtime import JobsOnThreads, Runtime
 from driveload.storage import drivers
 from driveload_tools.study.states import Setup, trip_states
 from support.driving import CHANNELS, FAULT, cruising, only, parked, span_of, write_table
@@ -43,7 +44,7 @@ class Held(Jobs):
 
 class Car:
     def __init__(self, bundle=None, aside=None, **start):
-        self.runtime = Runtime(Start(bundle or bundle_with(), None, CHANNELS, "default", "replay", **start))
+        self.runtime = Runtime(DriveSetup(bundle or bundle_with(), None, CHANNELS, "default", "replay", **start))
         self.runtime.jobs, self.t = aside or Jobs(), 0
 
     def states(self, series):
@@ -114,7 +115,7 @@ def kept_of(scores):
 def test_a_model_of_simulated_people_moves_the_filter_only_where_trusted():
     def drive(**start):
         car = Car(bundle_with(trained_on=SIMULATED), **start)
-        car.runtime = Runtime(replace(car.runtime.start, filter="paper"))
+        car.runtime = Runtime(replace(car.runtime.setup, filter="paper"))
         return car.states(driving("medium", 4))[-1]
 
     driver = kept_of([[0, 0, 1000]] * 40)
@@ -170,7 +171,7 @@ def test_an_answer_that_comes_after_a_change_is_not_applied(change):
     if change == "driver":
         runtime.command("driver", Driver("P02").to_json())
     elif change == "drive":  # whose own window of the same time is still awaited
-        runtime.begin(runtime.start, [], record=False)
+        runtime.begin(runtime.setup, [], record=False)
         car.play(driving("low", 6, seed=1))
     elif change == "bundle":
         runtime.engine.swap(bundle_with(small_model(seed=1)))

@@ -11,7 +11,7 @@ from support.hil_reports import BRIEF, outcomes, passed
 # As on a board, the nets take seconds to make. The trip must still replay to the same states.
 SLOW_JOBS = """
 import threading
-from driveload.service.runtime.jobs import JobsOnThreads
+from driveload.service.runtime import JobsOnThreads
 start = JobsOnThreads.start
 JobsOnThreads.start = lambda self, job: threading.Timer(2, start, [self, job]).start()
 """

@@ -14,9 +14,10 @@ from driveload.core.errors import UserError
 from driveload.core.records import SAMPLE, SECOND, Event, Inputs
 from driveload.core.settings import Section
 from driveload.pdt.settings import PdtSettings
-from driveload.service import devices, resuming
+from driveload.service import resuming
 from driveload.service.config import load_config
 from driveload.service.replay import looped
+from driveload.sources.power import Power
 from driveload.sources.sensors.hub import Hub
 from driveload.storage.resume import Moment
 from support.api import until
@@ -269,12 +270,12 @@ def test_a_marker_is_acknowledged_only_while_the_disk_takes_the_trip(tmp_path):
 
 
 def test_undervoltage_is_shown_and_told_once_for_each_spell(tmp_path, monkeypatch):
-    monkeypatch.setattr(devices, "READ_EVERY_S", 0.001)
-    assert devices.Power.of_this_board(tmp_path) is None
+    monkeypatch.setattr("driveload.sources.power.READ_EVERY_S", 0.001)
+    assert Power.of_this_board(tmp_path) is None
     for number, name in enumerate(("cpu_thermal", "rpi_volt")):
         (tmp_path / f"hwmon{number}").mkdir()
         (tmp_path / f"hwmon{number}/name").write_text(f"{name}\n")
-    supply = devices.Power.of_this_board(tmp_path)
+    supply = Power.of_this_board(tmp_path)
     for alarm, ever in (0, False), (1, True), (0, True):
         (tmp_path / "hwmon1/in0_lcrit_alarm").write_text(f"{alarm}\n")
         until(lambda: supply.health() == {"undervoltage": bool(alarm), "since_boot": ever})  # noqa: B023

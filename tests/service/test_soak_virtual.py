@@ -18,7 +18,7 @@ from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND, Inputs
 from driveload.pdt.settings import PdtSettings
 from driveload.pdt.task import Pdt
 from driveload.service.config import Config
-from driveload.service.live import drive, open_car, start_in_car
+from driveload.service.live import drive, open_car, setup_in_car
 from driveload.service.requests import answer
 from driveload.service.runtime import shifted
 from driveload.storage.installed import Installed
@@ -99,11 +99,11 @@ class Day:
             pushed = write_bundle(self._folder / f"push{period}.dlm")
             Installed(self._folder / "data", lambda bundle: None).install(pushed)
             yield from self._ask("reload_model")
-            while self._session.runtime.start.bundle.checksum != pushed.checksum:
+            while self._session.runtime.setup.bundle.checksum != pushed.checksum:
                 yield time.sleep(0.01)
             yield from self._drive(DRIVING_S // 2)
             self.cpu.append(time.process_time() - began)
-            self._session.runtime.keeper.recorder.run(lambda: None).result()  # all that was saved is on the disk
+            self._session.runtime.store.recorder.run(lambda: None).result()  # all that was saved is on the disk
             # The allocator keeps a few freed bundles' worth, as the threads happen to run. The live soak counts that.
             ctypes.CDLL(None).malloc_trim(0)
             self.vitals.append(Vitals.of(os.getpid()))
@@ -116,7 +116,7 @@ class Day:
                 yield from self._ask("submit", text="news", duration=2, deadline=LONG_STOP_S)
                 yield from self._ask("marker", text="news was due")
                 # A disk keeps up with real time, but not with this clock.
-                until(lambda: self._session.runtime.keeper.recorder.health()["waiting_ticks"] < 10)
+                until(lambda: self._session.runtime.store.recorder.health()["waiting_ticks"] < 10)
             yield
 
     def _stop(self):
@@ -147,13 +147,13 @@ def test_a_day_of_driving(tmp_path, monkeypatch):
         answered.update(field for field, value in state.items() if value is not None)
 
     with ExitStack() as stack:
-        start = start_in_car(config, load_vehicle("simulator"))
-        session, drives, clock = open_car(config, start, config.study, stack)
+        start = setup_in_car(config, load_vehicle("simulator"))
+        session, drives, clock = open_car(config, start, config.assignment, stack)
         session.runtime.sinks.append(publish)
         day = Day(session, world, tmp_path)
         script = day.script()
-        drive(session.runtime, drives.tick, clock, lambda: next(script, "ended") == "ended")
-    assert session.runtime.keeper.recorder.health()["lost_ticks"] == 0
+        drive(drives.tick, clock, lambda: next(script, "ended") == "ended", World.sleep_until)
+    assert session.runtime.store.recorder.health()["lost_ticks"] == 0
 
     frames, labels, durations = 0, 0, []
     for path in sorted(tmp_path.rglob("*.trip")):

@@ -75,7 +75,7 @@ def test_the_norm_outlasts_a_swap(folder):
         Installed(folder, bool).install(new := write_bundle(folder / "new.dlm", gloomy()))
         car("reload_model")
         until(lambda: car.go(0.1) or not car("status")["model"]["loading"])
-        assert runtime.start.bundle.checksum == new.checksum
+        assert runtime.setup.bundle.checksum == new.checksum
         assert all(runtime.engine.driver.norms[key].seconds >= norm.seconds for key, norm in learnt.norms.items())
 
 

@@ -10,7 +10,7 @@ from driveload.api import Client
 from driveload.api.protocol import NotYetError
 from driveload.core.records import TICK
 from driveload.service.config import Config
-from driveload.service.live import open_car, start_in_car
+from driveload.service.live import open_car, setup_in_car
 from driveload.service.requests import answer
 from driveload.storage.trip import Trip
 from support.api import runtime, until
@@ -114,7 +114,7 @@ class VirtualCar:
 
     def __init__(self, stack, folder, usual=None, **settings):
         config = Config(data=folder, **settings)
-        self.session, self._drives, _ = open_car(config, start_in_car(config, None), usual or config.study, stack)
+        self.session, self._drives, _ = open_car(config, setup_in_car(config, None), usual or config.assignment, stack)
         self.session.runtime.sinks.append(lambda t, state, line: self.session.update(t, state))
         self.told = []
         self._client = SimpleNamespace(owed=set(), send=self.told.append)

@@ -4,12 +4,12 @@ import subprocess
 import sys
 
 from driveload.core.records import SECOND, TICK
-from driveload.service.live import supervised
+from driveload.service.live import systemd_watchdog
 
 
 def test_ready_at_the_first_state_and_then_alive_each_second(monkeypatch, api_socket):
     monkeypatch.setenv("NOTIFY_SOCKET", str(api_socket))
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, supervised() as tell:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, systemd_watchdog() as tell:
         assert "NOTIFY_SOCKET" not in os.environ
         tell(0, {}, b"")  # nobody is listening yet
         manager.bind(str(api_socket))
@@ -21,7 +21,7 @@ def test_ready_at_the_first_state_and_then_alive_each_second(monkeypatch, api_so
 
 def test_a_new_drive_does_not_starve_the_watchdog(monkeypatch, api_socket):
     monkeypatch.setenv("NOTIFY_SOCKET", str(api_socket))
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, supervised() as tell:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, systemd_watchdog() as tell:
         manager.bind(str(api_socket))
         for t in 3600 * SECOND, *range(0, SECOND, TICK):
             tell(t, {}, b"")

@@ -103,10 +103,12 @@ class Server:
         listeners: Iterable[Listener],
         answer: Callable[[Json, Connection], Json],
         left: Callable[[Connection], None],
+        connections: dict[Connection, Listener],
     ) -> None:
+        """It keeps `connections` up to date, for whoever reports on them."""
         self._answer, self._left = answer, left
         self._selector = DefaultSelector()
-        self.connections: dict[Connection, Listener] = {}
+        self.connections = connections
         self._watched: dict[Connection, int] = {}
         self._turns: dict[Connection, None] = {}  # an ordered set
         self._answers = 0

@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
         listeners = _free_listeners(Page.checked(args.http, None), stack)
         start = replace(start_of(recording, config), options=replace(config.options, trust_simulated=True))
         runtime = stack.enter_context(open_runtime(config, start, served=True))
-        stack.enter_context(serving(Session(runtime, "demo", "a simulated drive"), listeners))
+        wait = stack.enter_context(serving(Session(runtime, "demo", "a simulated drive"), listeners))
         title = f"driveload: a simulated drive at {args.speed:g} times real time"
         notices = [listener.notice for listener in listeners]
         runtime.sinks.append(TerminalView(sys.stdout, title, runtime.engine.signal_health, notices))
@@ -48,7 +48,7 @@ def run(args: Namespace) -> None:
             for notice in notices:
                 log.info("%s", notice)
         steps = steps_of(recording.spans)
-        play(runtime, looped(steps, _another_lap, 0) if args.loop else steps, args.speed, stopped=stopped)
+        play(runtime, looped(steps, _another_lap, 0) if args.loop else steps, args.speed, stopped=stopped, wait=wait)
     log.info("now try a log of your own: driveload replay LOG --vehicle V --serve")
 
 

@@ -14,7 +14,7 @@ from driveload.core.assisted import ANSWER
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.stopping import stop_signal
-from driveload.service.config import Config, names_a_car
+from driveload.service.config import Config, DriveSetup, names_a_car
 from driveload.service.replay import (
     Evidence,
     Steps,
@@ -28,8 +28,9 @@ from driveload.service.replay import (
     steps_of,
     without_replaced,
 )
-from driveload.service.runtime import Runtime, Start
+from driveload.service.runtime import Runtime
 from driveload.sinks.lines import Lines
+from driveload.sources.clock import Clock, Wait
 from driveload.sources.recording import Recording
 from driveload.storage.outputs import Kind, begins, open_output
 
@@ -87,13 +88,14 @@ def run(args: Namespace) -> int:
         runtime.sinks += [voice] if voice else []
         if args.out or not (args.messages or args.serve):
             runtime.sinks.append(Lines(out, config.rate, flush=args.speed is not None))
+        wait: Wait = Clock.sleep_until
         if args.serve:
-            _serve(runtime, listeners, recording, Path(args.input).name, voice, stack)
+            wait = _serve(runtime, listeners, recording, Path(args.input).name, voice, stack)
         steps, evidence = _steps(recording, start, config, args), Evidence(runtime)
         if args.messages:
             _play_with_messages(runtime, steps, args)
         else:
-            play(runtime, steps, args.speed, args.start, stopped)
+            play(runtime, steps, args.speed, args.start, stopped, wait)
         if args.serve and not stopped():
             log.info("the recording has ended; --loop would play it again")
         report_losses(runtime, config)
@@ -129,17 +131,17 @@ def _serve(
     name: str,
     voice: "Voice | None",
     stack: ExitStack,
-) -> None:
+) -> Wait:
     from driveload.service.serving import serving
     from driveload.service.session import Session
 
-    session = Session(runtime, "replay", name)
-    session.questions.prerecorded = bool(recording.trip and recording.trip.events(ANSWER))
-    if voice:
-        session.status["voice"] = voice.health
-    stack.enter_context(serving(session, listeners))
+    has_answers = bool(recording.trip and recording.trip.events(ANSWER))
+    status = {"voice": voice.health} if voice else {}
+    session = Session(runtime, "replay", name, device_status=status, has_answers=has_answers)
+    wait = stack.enter_context(serving(session, listeners))
     for listener in listeners:
         log.info("%s", listener.notice)
+    return wait
 
 
 def _refuse_clashes(args: Namespace) -> None:
@@ -155,7 +157,7 @@ def _refuse_clashes(args: Namespace) -> None:
         raise UserError("--messages plays the whole recording once; drop --loop and --from")
 
 
-def _steps(recording: Recording, start: Start, config: Config, args: Namespace) -> Steps:
+def _steps(recording: Recording, start: DriveSetup, config: Config, args: Namespace) -> Steps:
     def another_lap() -> Steps:
         with open_source(Path(args.input), config) as again:
             yield from steps_of(again.spans)

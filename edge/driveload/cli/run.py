@@ -61,4 +61,4 @@ def run(args: Namespace) -> None:
     vehicle = config.load_vehicle()
     if vehicle is None and args.interface:
         raise UserError(f"vehicle '{NO_BUS}' reads no bus; drop --interface, or name a vehicle")
-    run_in_car(replace(config, interface=config.interfaces), vehicle, in_file.study)
+    run_in_car(replace(config, interface=config.interfaces), vehicle, in_file.assignment)

@@ -20,8 +20,8 @@ from driveload.core.records import EXTENDED_ID, FRAME, MAX_STEPS, NO_FRAMES, NO_
 from driveload.core.state import State
 from driveload.estimators.table import usual_channels
 from driveload.library.estimating import File, settings_of
+from driveload.service.config import DriveSetup
 from driveload.service.replay import open_runtime
-from driveload.service.runtime import Start
 from driveload.sources.logs.can_log import MAX_STAMP
 from driveload.sources.recording import with_usual
 from driveload.sources.tables.cells import to_nanoseconds
@@ -80,15 +80,15 @@ class Estimator:
         config = replace(config, gate=gate_of(gate))
         car, models = config.load_vehicle(), bundle.models if bundle else ()
         channels = with_usual(config.channels_in(car).extended(own_channels(models)), usual_channels(models))
-        start = Start(
+        start = DriveSetup(
             bundle or load_bundle(), car, channels, config.filter or "default", "replay", options=config.options
         )
         self.state: State = start.new_engine().step(0, Inputs())  # the latest; until the first tick, one that holds
         self.new_states: list[State] = []  # of the ticks that the latest call ran
         self.delivered: list[QueuedMessage] = []  # by those ticks, and so to be given now
         self._resources = ExitStack()
-        self._runtime = self._resources.enter_context(open_runtime(config, start))
-        self._runtime.watch = Watch(car, Declarations(car, "sensors"), LIVE_SECONDS)
+        watch = Watch(car, Declarations(car, "sensors"), LIVE_SECONDS)
+        self._runtime = self._resources.enter_context(open_runtime(config, start, watch=watch))
         self._history: list[State] | None = [] if history else None
         self._columns: dict[str, Column] = {}  # by the name that the caller uses
         self._samples: list[tuple[int, int, int]] = []
@@ -124,7 +124,7 @@ class Estimator:
 
     def step_can(self, message: "can.Message", bus: int = 0) -> State:
         """Takes one of python-can's messages at its `timestamp`. `bus` is a position among the profile's buses."""
-        vehicle = self._runtime.start.vehicle
+        vehicle = self._runtime.setup.vehicle
         if vehicle is None:
             raise UserError("CAN frames need a profile, as in Estimator(vehicle='car.toml')")
         if not 0 <= bus < len(vehicle.buses):
@@ -188,7 +188,7 @@ class Estimator:
         self.close()
 
     def _column(self, name: str) -> Column:
-        channels = self._runtime.start.channels
+        channels = self._runtime.setup.channels
         try:
             column = channel_column(str(name), channels)
         except ValueError as error:

@@ -1,18 +1,19 @@
 """The runtime's settings, from a TOML file and the command line. docs/reference/running.md lists them."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
+from driveload.bundle.loading import Bundle
 from driveload.core.channels import LATER, Channel, Channels, notice_renamed
-from driveload.core.driver import LONGEST_NAME, Assignment
+from driveload.core.driver import LONGEST_NAME, Assignment, Driver
 from driveload.core.gate import GateSettings, read_gate
-from driveload.core.labels import PROFILES
+from driveload.core.labels import PROFILES, Label
 from driveload.core.settings import Section, one_of, read_text, rule, within
 from driveload.core.state import ROADS
-from driveload.engine.engine import FILTERS
+from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.base import Options
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.estimators.table import ROLES
@@ -76,7 +77,7 @@ class Config:
     voice: "VoiceSettings | None" = None
 
     @property
-    def study(self) -> Assignment:
+    def assignment(self) -> Assignment:
         return Assignment(self.driver, self.condition, self.phase or "main")
 
     @property
@@ -118,6 +119,30 @@ class Config:
         stored = {key: value for key, value in settings.items() if key not in Assignment._fields}
         plain: dict[str, Any] = json.loads(json.dumps(stored, default=str))
         return plain
+
+
+@dataclass(frozen=True, slots=True)
+class DriveSetup:
+    """What one drive begins with: the settings, with the files that they name loaded."""
+
+    bundle: Bundle
+    vehicle: Vehicle | None
+    channels: Channels
+    filter: str
+    origin: str  # as a trip's header has it
+    driver: Driver = field(default_factory=Driver)
+    condition: str | None = None
+    phase: str = "main"
+    options: Options = field(default_factory=Options)
+    # Of what is replayed, for the copy that is recorded.
+    drive_ids: tuple[str, ...] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    labels: tuple[Label, ...] = ()
+    later_bundles: Mapping[str, Bundle] = field(default_factory=dict)  # by checksum, for its swaps
+    answered: bool = False  # its inputs include the answers to the estimators' jobs
+
+    def new_engine(self) -> Engine:
+        return Engine(self.bundle, self.vehicle, self.channels, self.driver, self.filter, self.phase, self.options)
 
 
 def names_a_car(vehicle: str | None) -> TypeGuard[str]:

@@ -1,78 +1,21 @@
 """All that is wired to the board. A new device is a key of `Config` and a few lines of `open_devices`."""
 
-import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from driveload.core.errors import UserError
-from driveload.core.records import NO_FRAMES, NO_SAMPLES, SECOND, Event, Inputs
+from driveload.core.records import NO_FRAMES, NO_SAMPLES, SECOND, Inputs
 from driveload.core.span import join
 from driveload.core.state import State
-from driveload.service.config import Config
-from driveload.service.runtime import Start
+from driveload.service.config import Config, DriveSetup
 from driveload.sources.can.live import open_buses
 from driveload.sources.clock import Clock
+from driveload.sources.power import Power
 
 if TYPE_CHECKING:
     from driveload.pdt.task import Pdt
-
-HWMON = Path("/sys/class/hwmon")
-# Every 2 s the kernel asks the firmware whether there has been a dip, and shows the answer until it asks again.
-READ_EVERY_S = 1.0
-_DETAILS = {
-    True: ("undervoltage", "the supply is too low; use a stronger converter and a short, thick cable"),
-    False: ("ok", "the supply is sound again"),
-}
-_NOTHING = Inputs()
-
-
-class Power:
-    def __init__(self, alarm: Path) -> None:
-        self._alarm = alarm
-        self._low: bool | None = None
-        self._ever: bool | None = None
-        self._dips = self._dips_told = 0
-        self._told = False
-        self._stopping = threading.Event()
-        threading.Thread(target=self._watch, name="power", daemon=True).start()
-
-    @classmethod
-    def of_this_board(cls, hwmon: Path = HWMON) -> Self | None:
-        for name in hwmon.glob("*/name"):
-            with suppress(OSError):
-                if name.read_bytes().strip() == b"rpi_volt":
-                    return cls(name.with_name("in0_lcrit_alarm"))
-        return None
-
-    def poll(self, now: int) -> Inputs:
-        dips = self._dips
-        low, self._dips_told = bool(self._low) or dips > self._dips_told, dips
-        if low == self._told:
-            return _NOTHING
-        self._told = low
-        state, detail = _DETAILS[low]
-        return Inputs(events=(Event(now, "health", {"source": "power", "state": state, "detail": detail}),))
-
-    def health(self) -> dict[str, bool | None]:
-        return {"undervoltage": self._low, "since_boot": self._ever}
-
-    def close(self) -> None:
-        self._stopping.set()
-
-    def _watch(self) -> None:
-        while True:
-            try:
-                low = int(self._alarm.read_bytes()) != 0
-            except (OSError, ValueError):
-                self._low = None
-            else:
-                self._dips += low
-                self._low, self._ever = low, self._dips > 0
-            if self._stopping.wait(READ_EVERY_S):
-                return
 
 
 @dataclass(slots=True)
@@ -101,7 +44,7 @@ class Devices:
         )
 
 
-def open_devices(config: Config, start: Start, clock: Clock, stack: ExitStack) -> Devices:
+def open_devices(config: Config, setup: DriveSetup, clock: Clock, stack: ExitStack) -> Devices:
     """Each device's code is imported only if it is in use."""
     devices = Devices()
     bus_healths: list[Callable[[], list[dict[str, Any]]]] = []
@@ -110,19 +53,19 @@ def open_devices(config: Config, start: Start, clock: Clock, stack: ExitStack) -
     if config.pdt:  # first, since lgpio changes the working folder for a moment, under any other thread
         from driveload.pdt.task import open_pdt
 
-        devices.pdt = pdt = stack.enter_context(open_pdt(config.pdt, clock, start.phase))
+        devices.pdt = pdt = stack.enter_context(open_pdt(config.pdt, clock, setup.phase))
         devices.sources.append(pdt.poll)
         devices.status["pdt"] = pdt.health
 
-    if start.vehicle:
-        buses = stack.enter_context(open_buses(start.vehicle, config.interface, clock, config.whole_bus))
+    if setup.vehicle:
+        buses = stack.enter_context(open_buses(setup.vehicle, config.interface, clock, config.whole_bus))
         devices.sources.append(buses.poll)
         bus_healths.append(buses.health)
 
     if config.sensors:
         from driveload.sources.sensors.hub import open_sensors
 
-        sensors = stack.enter_context(open_sensors(config.sensors, start.channels, start.vehicle, clock))
+        sensors = stack.enter_context(open_sensors(config.sensors, setup.channels, setup.vehicle, clock))
         devices.sources.append(sensors.poll)
         devices.observers.append(lambda now, state, speed: sensors.observe(speed))
         devices.status["sensors"] = sensors.health
@@ -131,9 +74,9 @@ def open_devices(config: Config, start: Start, clock: Clock, stack: ExitStack) -
     if config.can_out:
         from driveload.sinks.can_out import open_can_out
 
-        if start.vehicle is None:
+        if setup.vehicle is None:
             raise UserError("[can_out] needs a 'vehicle', by whose ids it knows the bus that it must never send on")
-        sender = stack.enter_context(closing(open_can_out(config.can_out, config.interface, start.vehicle)))
+        sender = stack.enter_context(closing(open_can_out(config.can_out, config.interface, setup.vehicle)))
         devices.observers.append(lambda now, state, speed: sender(now, state, b""))
         bus_healths.append(lambda: [sender.health()])
 

@@ -1,4 +1,4 @@
-"""The car's ticks, cut into drives: a new one for each study, and after each long stop."""
+"""The car's ticks, cut into drives: a new one for each driver or condition, and after each long stop."""
 
 import logging
 from dataclasses import replace
@@ -12,6 +12,7 @@ from driveload.core.records import SECOND, Event
 from driveload.core.state import Motion, State
 from driveload.engine.engine import Command
 from driveload.service.devices import Devices
+from driveload.service.model_choice import ModelChoice
 from driveload.service.resuming import Progress, Resumer
 from driveload.service.runtime import Runtime
 from driveload.service.studies import KnownDrivers, StudyControl
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 DRIVING_FROM = 5.0  # km/h; a GPS at rest wanders below this
 STANDING_TIMES = 6  # a car that stands, and is not known to be parked, may be in a queue: it gets this many long stops
-UNDRIVEN_TIMES = 12  # and a study that was set during the stop waits this many for the car to move off
+UNDRIVEN_TIMES = 12  # and an assignment that was set during the stop waits this many for the car to move off
 _SILENCE = 10 * SECOND
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class StopDetector:
     def is_long(self, now: int) -> bool:
         return now - self._idle_since >= self._long or now - self._since >= STANDING_TIMES * self._long
 
-    def outlasts_a_study(self, now: int) -> bool:
+    def outlasts_an_assignment(self, now: int) -> bool:
         """Asked once a second, it is true once in a stop."""
         return 0 <= now - self._since - UNDRIVEN_TIMES * self._long < SECOND
 
@@ -79,13 +80,19 @@ class Drives(StudyControl):
         runtime: Runtime,
         drivers: KnownDrivers,
         devices: Devices,
+        models: ModelChoice,
         resumer: Resumer,
         stop: StopDetector,
         usual: Assignment,
     ) -> None:
         """`usual` is what a drive is for when nobody has said."""
         super().__init__(runtime)
-        self._drivers, self._devices, self._resumer, self._stop, self._usual = drivers, devices, resumer, stop, usual
+        self._drivers = drivers
+        self._devices = devices
+        self._models = models
+        self._resumer = resumer
+        self._stop = stop
+        self._usual = usual
         self._pdt = devices.pdt
         self._resting = False  # between drives: states go on, and nothing is recorded
         self._health: dict[str, Command] = {}  # the latest of each source
@@ -95,12 +102,14 @@ class Drives(StudyControl):
     @property
     def previous(self) -> Assignment | None:
         offer = self._resumer.offer
-        return offer.study if offer and offer.study != self._runtime.study else None
+        return offer.assignment if offer and offer.assignment != self._runtime.assignment else None
 
     def tick(self, now: int) -> None:
         runtime, stop = self._runtime, self._stop
         inputs = self._devices.poll(now)
-        heard = len(inputs.frames) > 0 if runtime.start.vehicle else len(inputs.samples) > 0 or runtime.has_samples
+        if events := self._models.poll(runtime, now):
+            inputs = inputs._replace(events=inputs.events + events)
+        heard = len(inputs.frames) > 0 if runtime.setup.vehicle else len(inputs.samples) > 0 or runtime.has_samples
         if self._resting and heard and stop.breaks_silence(now):
             self.attend()
         for event in inputs.events:
@@ -118,30 +127,30 @@ class Drives(StudyControl):
         elif inputs.events:
             self.save()
 
-    def change(self, study: Assignment, driver: Driver | None, named: bool) -> None:
-        """Asking for the study that is on offer takes up its prompts too. It stays on offer until one is `named`."""
-        changes = driver is not None or study != self._runtime.study
+    def change(self, assignment: Assignment, driver: Driver | None, named: bool) -> None:
+        """Asking for the assignment on offer resumes its prompts too. It stays on offer until a driver is `named`."""
+        changes = driver is not None or assignment != self._runtime.assignment
         if changes:
             self._await_notes()
         offer = self._resumer.withdraw()
-        if not named and offer and offer.study.driver not in (None, study.driver):
+        if not named and offer and offer.assignment.driver not in (None, assignment.driver):
             self._resumer.offer = offer
         self._stop.count_driving_from(False)
         if changes:
-            self._begin(study, driver)
+            self._begin(assignment, driver)
         self.attend()
-        if offer and offer.study == study:
-            self._take_up(offer)
+        if offer and offer.assignment == assignment:
+            self._resume_prompts(offer)
         self.save()
 
     def attend(self) -> None:
         self._stop.restart(self._runtime.now)
         if self._resting:
-            self._begin(self._runtime.study)
+            self._begin(self._runtime.assignment)
 
     def start_prompts(self, protocol: str | None) -> None:
         task, previous = self.task(), self.previous
-        if previous and previous.driver not in (None, self._runtime.study.driver):
+        if previous and previous.driver not in (None, self._runtime.assignment.driver):
             raise RefusedError(
                 f"the driver was '{previous.driver}', who is not assumed after a stop; say who drives now, "
                 "with `driveload study set` and --previous, --driver NAME or, for nobody, --driver ''"
@@ -153,39 +162,41 @@ class Drives(StudyControl):
         return self._pdt or super().task()
 
     def release(self, name: str) -> None:
-        def is_theirs(study: Assignment) -> bool:
-            return study.driver is not None and identity(study.driver) == identity(name)
+        def is_theirs(assignment: Assignment) -> bool:
+            return assignment.driver is not None and identity(assignment.driver) == identity(name)
 
-        if is_theirs(self._runtime.study):
+        if is_theirs(self._runtime.assignment):
             self._await_notes()
-            self._begin(self._runtime.study._replace(driver=None), Driver(), record=not self._resting)
-        if self._resumer.offer and is_theirs(self._resumer.offer.study):
+            self._begin(self._runtime.assignment._replace(driver=None), Driver(), record=not self._resting)
+        if self._resumer.offer and is_theirs(self._resumer.offer.assignment):
             self._resumer.withdraw()
         self.save()
 
     def resume(self, progress: Progress) -> None:
         """As if there had been no restart."""
-        if progress.study != self._runtime.study:
-            self._begin(progress.study, self._drivers.met(progress.study.driver))
+        if progress.assignment != self._runtime.assignment:
+            self._begin(progress.assignment, self._drivers.latest(progress.assignment.driver))
         self._stop.count_driving_from(progress.driven or self._stop.driven)
-        self._take_up(progress)
+        self._resume_prompts(progress)
 
     def save(self) -> None:
         """For after a restart."""
         runtime, progress = self._runtime, self._progress()
-        if runtime.keeper:
-            usual = progress.study == self._usual and (progress.task is None or self._resting)
-            self._resumer.save(runtime.keeper.recorder, runtime.now, progress, usual, self._under_way)
+        if runtime.store:
+            usual = progress.assignment == self._usual and (progress.task is None or self._resting)
+            self._resumer.save(
+                runtime.store.recorder, runtime.now, progress, usual, self._under_way, self._devices.gps_time()
+            )
 
     def _await_notes(self) -> None:
-        """What has been said about this trip must not fall into the next."""
+        """Markers and answers about this trip must not fall into the next."""
         if any(map(self._runtime.waiting, ("marker", MARK, ANSWER))):
             raise NotYetError("markers keep coming for the present trip, so the study is unchanged; try again")
 
-    def _take_up(self, progress: Progress) -> None:
+    def _resume_prompts(self, progress: Progress) -> None:
         if self._pdt and progress.task:
             try:
-                self._pdt.resume({**progress.task, "phase": progress.study.phase})
+                self._pdt.resume({**progress.task, "phase": progress.assignment.phase})
             except UserError as error:
                 log.warning("the prompts are not resumed: %s", error)
 
@@ -202,7 +213,7 @@ class Drives(StudyControl):
         # A car that stands gets another second, in which a slow gear signal can come.
         if self._first_under_way is None and (heard_before or motion != "standing"):
             self._first_under_way = self._under_way
-        if progress := self._resumer.resumed(self._first_under_way):
+        if progress := self._resumer.resumed(self._first_under_way, self._devices.gps_time()):
             self.resume(progress)
         elif self._stop.is_long(now):
             self._rest(now)
@@ -213,30 +224,35 @@ class Drives(StudyControl):
         stop, progress = self._stop, self._progress()
         if not self._resting:
             log.info("a long stop has ended the trip; the next begins when the car stirs")
-        if stop.driven or stop.outlasts_a_study(now):
+        if stop.driven or stop.outlasts_an_assignment(now):
             stop.count_driving_from(False)
-            if progress.study != self._usual:
+            if progress.assignment != self._usual:
                 self._resumer.withdraw()
                 self._resumer.offer = progress
             if self._pdt:
                 self._pdt.reset()
-            self._begin(self._usual, self._drivers.met(self._usual.driver), record=False)
+            self._begin(self._usual, self._drivers.latest(self._usual.driver), record=False)
         elif not self._resting:
-            self._begin(progress.study, record=False)
+            self._begin(progress.assignment, record=False)
 
-    def _begin(self, study: Assignment, driver: Driver | None = None, record: bool = True) -> None:
+    def _begin(self, assignment: Assignment, driver: Driver | None = None, record: bool = True) -> None:
         runtime = self._runtime
         opening = list(self._health.values())
         if self._pdt:
-            opening += self._pdt.begin_trip(runtime.now, study.phase, afresh=study != runtime.study)
-        start = replace(
-            runtime.start, driver=driver or runtime.engine.driver, condition=study.condition, phase=study.phase
+            opening += self._pdt.begin_trip(runtime.now, assignment.phase, afresh=assignment != runtime.assignment)
+        setup = replace(
+            runtime.setup,
+            driver=driver or runtime.engine.driver,
+            condition=assignment.condition,
+            phase=assignment.phase,
         )
         self._resting = not record
         if record:
             self._stop.restart(runtime.now)
-        runtime.begin(start, opening, record)
+        runtime.begin(setup, opening, record)
 
     def _progress(self) -> Progress:
         task = self._pdt.progress() if self._pdt else None
-        return Progress(self._runtime.study, task if task and task["status"] != "stopped" else None, self._stop.driven)
+        return Progress(
+            self._runtime.assignment, task if task and task["status"] != "stopped" else None, self._stop.driven
+        )

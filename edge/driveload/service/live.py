@@ -1,4 +1,4 @@
-"""The service in the car, put together."""
+"""The service in the car: puts its parts together, and runs its ticks."""
 
 import logging
 import os
@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from itertools import count
 
 from driveload.bundle.loading import load_bundle
@@ -15,18 +14,18 @@ from driveload.core.driver import Assignment, Driver
 from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND
 from driveload.core.state import State
 from driveload.core.stopping import stop_signal
-from driveload.service.config import NO_BUS, Config
+from driveload.service.config import NO_BUS, Config, DriveSetup
 from driveload.service.devices import open_devices
+from driveload.service.drive_store import vehicle_key
 from driveload.service.drives import Drives, StopDetector
 from driveload.service.model_choice import ModelChoice
 from driveload.service.resuming import Resumer
-from driveload.service.runtime import Runtime, Start
+from driveload.service.runtime import new_runtime
 from driveload.service.serving import open_listeners, serving
 from driveload.service.session import Session
-from driveload.service.trip_keeper import car_of
-from driveload.service.wiring import recorded_runtime
+from driveload.service.studies import KnownDrivers
 from driveload.sinks.lines import LiveLines, Outlet
-from driveload.sources.clock import Clock
+from driveload.sources.clock import Clock, Wait
 from driveload.storage.folder import DataFolder, default_data_folder
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.physics import LIVE_SECONDS, Watch
@@ -38,8 +37,77 @@ _STANDARD_ERROR = 2
 log = logging.getLogger(__name__)
 
 
+def run_in_car(config: Config, vehicle: Vehicle | None, usual: Assignment) -> None:
+    """Until SIGINT or SIGTERM. The assignment in `config` is the first drive's, and `usual` that after a long stop."""
+    stopped = stop_signal()
+    with ExitStack() as stack:
+        stack.enter_context(logging_without_waiting())
+        setup = setup_in_car(config, vehicle)
+        listeners = stack.enter_context(open_listeners(config.socket, config.page))
+        session, drives, clock = open_car(config, setup, usual, stack)
+        if config.print_states:
+            session.runtime.sinks.append(stack.enter_context(closing(LiveLines(sys.stdout.fileno(), config.rate))))
+        wait = stack.enter_context(serving(session, listeners))
+        session.runtime.sinks.append(stack.enter_context(systemd_watchdog()))
+        for listener in listeners:
+            log.info("%s", listener.notice)
+        drive(drives.tick, clock, stopped, wait)
+
+
+def setup_in_car(config: Config, vehicle: Vehicle | None) -> DriveSetup:
+    channels = config.channels_in(vehicle)
+    bundle = load_bundle(config.model)
+    return DriveSetup(bundle, vehicle, channels, config.filter or "default", "car", options=config.options)
+
+
+def drive(tick: Callable[[int], None], clock: Clock, stopped: Callable[[], bool], wait: Wait) -> None:
+    """After a stall every missed tick is still run, each with the frames of its own time."""
+    for now in count(0, TICK):
+        wait(clock, now)
+        tick(now)
+        if stopped():
+            return
+
+
+def open_car(config: Config, setup: DriveSetup, usual: Assignment, stack: ExitStack) -> tuple[Session, Drives, Clock]:
+    folder = stack.enter_context(DataFolder(config.data or default_data_folder()))
+
+    def stored(name: str | None) -> Driver:
+        return Driver() if name is None else folder.load_driver(name, vehicle_key(setup.vehicle))
+
+    models = ModelChoice(config, setup)
+    resumer = Resumer(folder.load_resume(), config.assignment)
+    resumed = resumer.resumed(under_way=None, gps_time=None)
+    assignment = resumed.assignment if resumed else config.assignment
+    setup = replace(
+        setup,
+        bundle=models.choice.bundle,
+        driver=stored(assignment.driver),
+        condition=assignment.condition,
+        phase=assignment.phase,
+    )
+    # Once ticks have begun, these may have to take over without waiting for the disk.
+    usual_driver = stored(usual.driver)
+    offered_driver = stored(resumer.offer.assignment.driver if resumer.offer else None)
+
+    clock = Clock()
+    devices = open_devices(config, setup, clock, stack)
+    watch = Watch(setup.vehicle, Declarations(setup.vehicle, "sensors"), LIVE_SECONDS)
+    runtime = stack.enter_context(new_runtime(config, setup, served=True, folder=folder, watch=watch))
+    drivers = KnownDrivers(runtime, [usual_driver, offered_driver])
+    stops = StopDetector(round(config.long_stop_s * SECOND))
+    drives = Drives(runtime, drivers, devices, models, resumer, stops, usual._replace(driver=usual_driver.name))
+    name = setup.vehicle.name if setup.vehicle else NO_BUS
+    session = Session(
+        runtime, "car", name, device_status=devices.status, drivers=drivers, control=drives, models=models
+    )
+    if resumed:
+        drives.resume(resumed)
+    return session, drives, clock
+
+
 @contextmanager
-def supervised() -> Iterator[Callable[[int, State, bytes], None]]:
+def systemd_watchdog() -> Iterator[Callable[[int, State, bytes], None]]:
     """A sink. As only a published state feeds the watchdog, a hung engine is restarted whatever its threads do."""
     # Taken out of the environment, so that no child process speaks for the runtime.
     address = os.environ.pop("NOTIFY_SOCKET", "")
@@ -72,7 +140,8 @@ class _Text:
 
 
 @contextmanager
-def notices_aside() -> Iterator[None]:
+def logging_without_waiting() -> Iterator[None]:
+    """A terminal or journal that has stopped reading must not hold up a tick."""
     with closing(Outlet(_STANDARD_ERROR, WAITING_NOTICES)) as outlet:
         root, handler = logging.getLogger(), logging.StreamHandler(_Text(outlet))
         usual, root.handlers = root.handlers, [handler]
@@ -81,68 +150,3 @@ def notices_aside() -> Iterator[None]:
             yield
         finally:
             root.handlers = usual
-
-
-def run_in_car(config: Config, vehicle: Vehicle | None, usual: Assignment) -> None:
-    """Until SIGINT or SIGTERM. The study in `config` is the first drive's, and `usual` that after a long stop."""
-    stopped = stop_signal()
-    with ExitStack() as stack:
-        stack.enter_context(notices_aside())
-        start = start_in_car(config, vehicle)
-        listeners = stack.enter_context(open_listeners(config.socket, config.page))
-        session, drives, clock = open_car(config, start, usual, stack)
-        if config.print_states:
-            session.runtime.sinks.append(stack.enter_context(closing(LiveLines(sys.stdout.fileno(), config.rate))))
-        stack.enter_context(serving(session, listeners))
-        session.runtime.sinks.append(stack.enter_context(supervised()))
-        for listener in listeners:
-            log.info("%s", listener.notice)
-        drive(session.runtime, drives.tick, clock, stopped)
-
-
-def start_in_car(config: Config, vehicle: Vehicle | None) -> Start:
-    channels = config.channels_in(vehicle)
-    bundle = load_bundle(config.model)
-    return Start(bundle, vehicle, channels, config.filter or "default", "car", options=config.options)
-
-
-def drive(runtime: Runtime, tick: Callable[[int], None], clock: Clock, stopped: Callable[[], bool]) -> None:
-    """After a stall every missed tick is still run, each with the frames of its own time."""
-    for now in count(0, TICK):
-        runtime.wait(clock, now)
-        tick(now)
-        if stopped():
-            return
-
-
-def open_car(config: Config, start: Start, usual: Assignment, stack: ExitStack) -> tuple[Session, Drives, Clock]:
-    folder = stack.enter_context(DataFolder(config.data or default_data_folder()))
-
-    def stored(name: str | None) -> Driver:
-        return Driver() if name is None else folder.load_driver(name, car_of(start.vehicle))
-
-    models = ModelChoice(config, start)
-    start = replace(start, bundle=models.choice.bundle)
-    resumer = Resumer(folder.load_resume(), config.study)
-    resumed = resumer.resumed(None)
-    study = resumed.study if resumed else config.study
-    start = replace(start, driver=stored(study.driver), condition=study.condition, phase=study.phase)
-    # Once ticks have begun, these may have to take over without waiting for the disk.
-    usual_driver, offered_driver = stored(usual.driver), stored(resumer.offer.study.driver if resumer.offer else None)
-
-    clock = Clock()
-    devices = open_devices(config, start, clock, stack)
-    resumer.gps_time = devices.gps_time
-    runtime = stack.enter_context(recorded_runtime(config, start, folder, served=True))
-    runtime.watch = Watch(start.vehicle, Declarations(start.vehicle, "sensors"), LIVE_SECONDS)
-    session = Session(runtime, "car", start.vehicle.name if start.vehicle else NO_BUS)
-    session.status |= devices.status
-    session.reload_model, session.model_origin = models.reload, models.status
-    devices.sources.append(partial(models.poll, runtime))
-    session.drivers.remember(usual_driver)
-    session.drivers.remember(offered_driver)
-    stop, usual = StopDetector(round(config.long_stop_s * SECOND)), usual._replace(driver=usual_driver.name)
-    session.control = drives = Drives(runtime, session.drivers, devices, resumer, stop, usual)
-    if resumed:
-        drives.resume(resumed)
-    return session, drives, clock

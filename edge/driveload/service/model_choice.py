@@ -7,27 +7,25 @@ from queue import SimpleQueue
 
 from driveload.api.protocol import Json
 from driveload.core.errors import UserError
-from driveload.core.records import Event, Inputs
-from driveload.service.config import Config
-from driveload.service.runtime import SWAP, Runtime, Start
+from driveload.core.records import Event
+from driveload.service.config import Config, DriveSetup
+from driveload.service.runtime import SWAP, Runtime
 from driveload.storage.folder import default_data_folder
 from driveload.storage.installed import Choice, Installed, overridden_by
 
 log = logging.getLogger(__name__)
 
-_NOTHING = Inputs()
-
 
 class ModelChoice:
-    def __init__(self, config: Config, start: Start) -> None:
-        """`start` has the configured bundle, or else the starter."""
+    def __init__(self, config: Config, setup: DriveSetup) -> None:
+        """`setup` has the configured bundle, or else the starter."""
         self._configured = config.model
         self._installed = Installed(
-            config.data or default_data_folder(), lambda bundle: replace(start, bundle=bundle).new_engine()
+            config.data or default_data_folder(), lambda bundle: replace(setup, bundle=bundle).new_engine()
         )
         self._folder = str(self._installed.folder.resolve())
-        self.choice = Choice(start.bundle, "configured") if config.model else self._installed.choose()
-        self._told: str | None = None  # the problem in the latest health event
+        self.choice = Choice(setup.bundle, "configured") if config.model else self._installed.choose()
+        self._reported: str | None = None  # the problem in the latest health event
         self._loaded: SimpleQueue[Choice] = SimpleQueue()
         self._loading = self._again = False
 
@@ -39,24 +37,24 @@ class ModelChoice:
             threading.Thread(target=self._load, name="model", daemon=True).start()
             self._loading = True
 
-    def poll(self, runtime: Runtime, now: int) -> Inputs:
-        """A source of inputs, as a bus is, so that the trip has the swap at the very tick that took it."""
+    def poll(self, runtime: Runtime, now: int) -> tuple[Event, ...]:
+        """These are inputs, as a bus's frames are, so that the trip has the swap at the very tick that took it."""
         events: tuple[Event, ...] = ()
         if not self._loaded.empty():
             self.choice, self._loading = self._loaded.get(), False
             if self._again:
                 self.reload()
             bundle = self.choice.bundle
-            if bundle.checksum != runtime.start.bundle.checksum:
+            if bundle.checksum != runtime.setup.bundle.checksum:
                 log.info("the model is now %s", bundle.checksum)
-                runtime.bundles = {bundle.checksum: bundle}
+                runtime.prepare_swap(bundle)
                 events = (Event(now, SWAP, {"checksum": bundle.checksum}),)
-        if self.choice.problem != self._told:
-            _, source, self._told = self.choice
-            detail = f"using the {source} bundle" + (f", since {self._told}" if self._told else "")
-            health = {"source": "model", "state": "replaced" if self._told else "ok", "detail": detail}
+        if self.choice.problem != self._reported:
+            _, source, self._reported = self.choice
+            detail = f"using the {source} bundle" + (f", since {self._reported}" if self._reported else "")
+            health = {"source": "model", "state": "replaced" if self._reported else "ok", "detail": detail}
             events += (Event(now, "health", health),)
-        return Inputs(events=events) if events else _NOTHING
+        return events
 
     def status(self) -> Json:
         _, source, problem = self.choice

@@ -22,13 +22,13 @@ from driveload.core.state import State
 from driveload.estimators.base import JOB_ANSWER, Options
 from driveload.estimators.table import usual_channels
 from driveload.estimators.workload import WARM_UP
-from driveload.service.config import Config
-from driveload.service.runtime import SWAP, Runtime, Start, shifted
-from driveload.service.wiring import new_runtime, recorded_runtime
-from driveload.sources.clock import Clock
+from driveload.service.config import Config, DriveSetup
+from driveload.service.runtime import SWAP, Runtime, new_runtime, shifted
+from driveload.sources.clock import Clock, Wait
 from driveload.sources.recording import Recording, open_recording, report_counts
 from driveload.storage.drive_ids import content_of, digest, ids_of
 from driveload.storage.schema import TripHeader
+from driveload.vehicles.check.physics import Watch
 
 if TYPE_CHECKING:
     from driveload.sources.tables.timed_rows import TimedRows
@@ -49,13 +49,13 @@ def open_source(source: "Path | TimedRows", config: Config, bundle: Bundle | Non
     return open_recording(source, config.load_vehicle(), config.interface, own_channels(models), usual_channels(models))
 
 
-def start_of(recording: Recording, config: Config, bundle: Bundle | None = None) -> Start:
+def start_of(recording: Recording, config: Config, bundle: Bundle | None = None) -> DriveSetup:
     """A trip starts as it did live, with its own bundle, filter, gate and study, except where the settings differ."""
     trip = recording.trip
     contents = trip.bundles().values() if trip and config.model is None else ()
     own = [read_bundle(memoryview(content), f"a bundle in {trip and trip.path}") for content in contents]
     bundle = own[0] if own else bundle or load_bundle(config.model)
-    start = Start(bundle, recording.vehicle, recording.channels, config.filter or "default", "replay")
+    start = DriveSetup(bundle, recording.vehicle, recording.channels, config.filter or "default", "replay")
     if trip is None:
         return replace(start, options=config.options)
     header = trip.header
@@ -82,21 +82,23 @@ def start_of(recording: Recording, config: Config, bundle: Bundle | None = None)
 
 
 @contextmanager
-def open_runtime(config: Config, start: Start, served: bool = False) -> Iterator[Runtime]:
+def open_runtime(
+    config: Config, start: DriveSetup, served: bool = False, watch: Watch | None = None
+) -> Iterator[Runtime]:
     """It is `served` if it has clients."""
     if config.data is None:
         start = replace(start, driver=Driver(config.driver)) if config.driver else start
-        with new_runtime(config, start, served) as runtime:
+        with new_runtime(config, start, served, watch=watch) as runtime:
             yield runtime
         return
     # Without a data folder, none of this is even imported.
-    from driveload.service.trip_keeper import car_of
+    from driveload.service.drive_store import vehicle_key
     from driveload.storage.folder import DataFolder
 
     with ExitStack() as stack:
         folder = stack.enter_context(DataFolder(config.data))
         if config.driver is not None:
-            start = replace(start, driver=folder.load_driver(config.driver, car_of(start.vehicle)))
+            start = replace(start, driver=folder.load_driver(config.driver, vehicle_key(start.vehicle)))
         name = start.driver.name
         is_repeat = name is not None and folder.has_learnt(name, start.drive_ids)
         if is_repeat:
@@ -104,17 +106,15 @@ def open_runtime(config: Config, start: Start, served: bool = False) -> Iterator
         # Without --driver, a trip teaches only a driver whom the folder does not know.
         elif name is not None and (config.driver or not folder.knows(name)):
             stack.callback(folder.note_learnt, name, start.drive_ids)
-        runtime = stack.enter_context(recorded_runtime(config, start, folder, served))
-        if runtime.keeper and (config.driver is None or is_repeat):
-            runtime.keeper.protect_stored_drivers()
-        yield runtime
+        protect_drivers = config.driver is None or is_repeat
+        yield stack.enter_context(new_runtime(config, start, served, folder, protect_drivers, watch))
 
 
 def steps_of(spans: Iterable[Span]) -> Steps:
     return chain.from_iterable(spans)
 
 
-def without_replaced(steps: Steps, start: Start, config: Config, own_messages: bool) -> Steps:
+def without_replaced(steps: Steps, start: DriveSetup, config: Config, own_messages: bool) -> Steps:
     """Leaves out the recorded events that the user's settings, jobs that run again, or other messages replace."""
     replaced: dict[str, object] = {"driver": config.driver, SWAP: config.model, JOB_ANSWER: not start.answered}
     replaced |= dict.fromkeys(("submit", "cancel", "speaking"), own_messages)
@@ -149,7 +149,12 @@ def looped(first_lap: Steps, another_lap: Callable[[], Steps], start: int) -> St
 
 
 def play(
-    runtime: Runtime, steps: Steps, speed: float | None = None, start: int = 0, stopped: Callable[[], bool] = bool
+    runtime: Runtime,
+    steps: Steps,
+    speed: float | None = None,
+    start: int = 0,
+    stopped: Callable[[], bool] = bool,
+    wait: Wait = Clock.sleep_until,
 ) -> None:
     """Flat out, or at `speed` times real time. A silence that the recording skips is not waited for.
 
@@ -171,7 +176,7 @@ def play(
     for t, inputs in steps:
         if speed:
             due = max(due, clock.now() - TICK)  # a stall is a pause, with no rush after it
-            runtime.wait(clock, due)
+            wait(clock, due)
             due += round(TICK / speed)
         runtime.tick(t, inputs)
         if stopped():

@@ -83,14 +83,16 @@ def set_study(
     condition: str | EllipsisType | None = ...,
     phase: Literal["main", "practice"] | EllipsisType = ...,
 ) -> Json:
-    study = session.runtime.study
+    assignment = session.runtime.assignment
     if condition is not ...:
-        study = study._replace(condition=one_line("condition", condition) if condition else None)
+        assignment = assignment._replace(condition=one_line("condition", condition) if condition else None)
     if phase is not ...:
-        study = study._replace(phase=phase)
+        assignment = assignment._replace(phase=phase)
     successor = None if driver is ... else session.drivers.successor(driver)
-    session.control.change(study._replace(driver=successor.name) if successor else study, successor, driver is not ...)
-    return session.runtime.study._asdict()
+    session.control.change(
+        assignment._replace(driver=successor.name) if successor else assignment, successor, driver is not ...
+    )
+    return session.runtime.assignment._asdict()
 
 
 def pdt(
@@ -204,9 +206,9 @@ def samples(
 
 
 def reload_model(session: Session, client: Connection) -> Json:
-    if session.reload_model is None:
+    if session.models is None:
         raise RefusedError("a replay keeps its model; only `driveload run` uses installed ones")
-    session.reload_model()
+    session.models.reload()
     return {}
 
 

@@ -1,11 +1,11 @@
-"""Carries a study over a restart, and keeps on offer one that cannot be assumed."""
+"""Carries the driver, the condition and the prompts over a restart, or offers them where they cannot be assumed."""
 
 import json
 import logging
 import os
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from driveload.core.driver import Assignment, one_line
@@ -22,42 +22,49 @@ _NO_EVIDENCE = Moment(None, 0.0, None, False)
 
 
 class Progress(NamedTuple):
-    study: Assignment
+    assignment: Assignment
     task: Mapping[str, Any] | None  # None unless it is running or paused
-    driven: bool  # since the study was set
+    driven: bool  # since the assignment was set
 
 
 class Resumer:
     def __init__(self, saved: Resume | None, settings: Assignment) -> None:
-        """`settings` is the study that the configuration and the options give. If they have changed, they win."""
-        self.gps_time: Callable[[], float | None] = lambda: None
+        """`settings` is the assignment that the configuration and the options give. If they have changed, they win."""
         self.offer = _progress_in(saved.study) if saved else None
         # A checksum, so that the file names no driver but its own.
         self._settings = zlib.crc32(json.dumps(settings).encode())
         unchanged = saved and self.offer and saved.study.get("settings") == self._settings
-        self._then = saved.moment if saved and unchanged else None
+        self._stopped_at = saved.moment if saved and unchanged else None
         self._saved: tuple[Progress, bool | None, bool] | None = None
         self._due = 0
 
     @property
     def undecided(self) -> bool:
-        return self._then is not None
+        return self._stopped_at is not None
 
-    def resumed(self, under_way: bool | None) -> Progress | None:
+    def resumed(self, under_way: bool | None, gps_time: float | None) -> Progress | None:
         """Gives the offer, once, if the stop is now known to have been short."""
-        verdict = self._then and should_resume(self._then, self._moment(under_way))
+        verdict = self._stopped_at and should_resume(self._stopped_at, _moment(under_way, gps_time))
         if verdict is False:
-            self._then = None
+            self._stopped_at = None
         if not verdict:
             return None
         log.info("the stop was short, so the study goes on")
         return self.withdraw()
 
     def withdraw(self) -> Progress | None:
-        offer, self.offer, self._then = self.offer, None, None
+        offer, self.offer, self._stopped_at = self.offer, None, None
         return offer
 
-    def save(self, recorder: Recorder, now: int, progress: Progress, usual: bool, under_way: bool | None) -> None:
+    def save(
+        self,
+        recorder: Recorder,
+        now: int,
+        progress: Progress,
+        usual: bool,
+        under_way: bool | None,
+        gps_time: float | None,
+    ) -> None:
         """What is `usual` would come back by itself, so it needs no evidence, and leaves the file to the offer."""
         if usual and self.undecided:
             return
@@ -66,16 +73,18 @@ class Resumer:
         if (progress, under_way, usual) != self._saved or (now >= self._due and not usual):
             self._saved, self._due = (progress, under_way, usual), now + SAVE_EVERY_S * SECOND
             rest = {"task": progress.task, "driven": progress.driven, "settings": self._settings}
-            recorder.save_resume(progress.study._asdict() | rest, _NO_EVIDENCE if usual else self._moment(under_way))
+            moment = _NO_EVIDENCE if usual else _moment(under_way, gps_time)
+            recorder.save_resume(progress.assignment._asdict() | rest, moment)
 
-    def _moment(self, under_way: bool | None) -> Moment:
-        return moment_now(time.time() if os.access(SYNCHRONISED, os.F_OK) else self.gps_time(), under_way)
+
+def _moment(under_way: bool | None, gps_time: float | None) -> Moment:
+    return moment_now(time.time() if os.access(SYNCHRONISED, os.F_OK) else gps_time, under_way)
 
 
 def _progress_in(saved: Mapping[str, Any]) -> Progress | None:
     try:
         driver, condition = (
-            None if saved[key] is None else one_line(key, saved[key]) for key in Assignment._fields[:2]
+            None if saved[key] is None else one_line(key, saved[key]) for key in ("driver", "condition")
         )
         if saved["phase"] in PHASES and isinstance(saved.get("task"), dict | None):
             return Progress(

@@ -6,30 +6,29 @@ Devices and the loop count `now`, from the runtime's start. Each drive's engine,
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from driveload.bundle.loading import Bundle
-from driveload.core.channels import Channels
 from driveload.core.driver import Assignment, Driver
 from driveload.core.errors import UserError
-from driveload.core.labels import Label
 from driveload.core.records import CONTRADICTION, NO_SAMPLES, SAMPLE, SECOND, TICK, Event, Frames, Inputs
 from driveload.core.span import join
 from driveload.core.state import State
 from driveload.engine.engine import Command, Engine
 from driveload.engine.scheduler import Jobs
-from driveload.estimators.base import Job, Options
+from driveload.estimators.base import Job
+from driveload.service.config import Config, DriveSetup
 from driveload.sinks.lines import StateLines
-from driveload.sources.clock import Clock
-from driveload.vehicles.model import Vehicle
 
 if TYPE_CHECKING:
+    from driveload.service.drive_store import DriveStore
     from driveload.service.map_feed import MapFeed
-    from driveload.service.trip_keeper import TripKeeper
+    from driveload.storage.folder import DataFolder
     from driveload.vehicles.check.physics import Watch
 
 log = logging.getLogger(__name__)
@@ -40,28 +39,6 @@ Sink = Callable[[int, State, bytes], None]
 SWAP = "bundle"  # the kind of event that changes the model, to the one with its `checksum`
 DRIVER_SAVED_EVERY = 30 * SECOND
 MARKERS_SHOWN = 5
-
-
-@dataclass(frozen=True, slots=True)
-class Start:
-    bundle: Bundle
-    vehicle: Vehicle | None
-    channels: Channels
-    filter: str
-    origin: str  # as a trip's header has it
-    driver: Driver = field(default_factory=Driver)
-    condition: str | None = None
-    phase: str = "main"
-    options: Options = field(default_factory=Options)
-    # Of what is replayed, for the copy that is recorded.
-    drive_ids: tuple[str, ...] = ()
-    notes: Mapping[str, Any] = field(default_factory=dict)
-    labels: tuple[Label, ...] = ()
-    later_bundles: Mapping[str, Bundle] = field(default_factory=dict)  # by checksum, for its swaps
-    answered: bool = False  # its inputs include the answers to the estimators' jobs
-
-    def new_engine(self) -> Engine:
-        return Engine(self.bundle, self.vehicle, self.channels, self.driver, self.filter, self.phase, self.options)
 
 
 def shifted(inputs: Inputs, offset: int) -> Inputs:
@@ -89,7 +66,7 @@ class JobsOnThreads(Jobs):
         self._turn = threading.Lock()
 
     def start(self, job: Job) -> None:
-        threading.Thread(target=self._run, args=[job], name="aside", daemon=True).start()
+        threading.Thread(target=self._run, args=[job], name="job", daemon=True).start()
 
     def _run(self, job: Job) -> None:
         try:
@@ -107,20 +84,27 @@ class RecordedJobs(Jobs):
 
 
 class Runtime:
-    def __init__(self, start: Start) -> None:
-        self.start = start
-        self.engine = start.new_engine()
-        self.bundles = {start.bundle.checksum: start.bundle, **start.later_bundles}  # that a swap may name
-        self.keeper: TripKeeper | None = None
-        self.map: MapFeed | None = None
-        self.watch: Watch | None = None  # in a car; a recording is checked as it is read
+    def __init__(
+        self,
+        setup: DriveSetup,
+        engine: Engine | None = None,
+        jobs: Jobs | None = None,
+        store: "DriveStore | None" = None,
+        map_feed: "MapFeed | None" = None,
+        watch: "Watch | None" = None,
+    ) -> None:
+        """`watch` checks live inputs against physics. A recording needs none, since it is checked as it is read."""
+        self.setup = setup
+        self.engine = engine or setup.new_engine()
+        self.jobs = jobs or Jobs()
+        self.store = store
+        self.map = map_feed
         self.now = 0  # at the latest tick
         self.sinks: list[Sink] = []
-        # Between ticks the one thread sleeps, unless it has clients to serve.
-        self.wait: Callable[[Clock, int], None] = lambda clock, now: clock.sleep_until(now)
         # Each is given the driver now and then, and before another takes over.
-        self.driver_keepers: list[Callable[[Driver], None]] = []
-        self.jobs = Jobs()
+        self.driver_listeners: list[Callable[[Driver], None]] = [store.save_driver] if store else []
+        self._watch = watch
+        self._bundles = {setup.bundle.checksum: setup.bundle, **setup.later_bundles}  # that a swap may name
         self._line_of = StateLines()
         self._began = 0
         self._commands: list[Command] = []
@@ -128,10 +112,10 @@ class Runtime:
         self._markers: deque[Event] = deque(maxlen=MARKERS_SHOWN)
 
     @property
-    def study(self) -> Assignment:
+    def assignment(self) -> Assignment:
         """From the next tick on."""
         names = [self.engine.driver_name, *(event.data["name"] for event in self.waiting("driver"))]
-        return Assignment(names[-1], self.start.condition, self.start.phase)
+        return Assignment(names[-1], self.setup.condition, self.setup.phase)
 
     @property
     def has_samples(self) -> bool:
@@ -167,43 +151,47 @@ class Runtime:
             samples["t"] += t
             inputs = inputs._replace(samples=join([inputs.samples, samples], NO_SAMPLES))
         if t % DRIVER_SAVED_EVERY == 0:
-            self.keep_driver()
+            self.save_driver()
         return self._step(t, inputs)
 
-    def begin(self, start: Start, opening: Iterable[Command], record: bool) -> None:
+    def begin(self, setup: DriveSetup, opening: Iterable[Command], record: bool) -> None:
         """Between ticks, ends the drive and begins another, with a fresh engine and a trip of its own.
 
         Its time 0 is the moment of the latest tick, so every input falls in just one of the two. Its first tick takes
         only `opening`, and the messages and the context that still hold.
         """
-        same_driver = start.driver.name == self.engine.driver_name
+        same_driver = setup.driver.name == self.engine.driver_name
         commands = [*self.engine.handover(self.now - self._began, same_driver), *opening]
-        self.keep_driver()
-        self.start, self.engine, self._began = start, start.new_engine(), self.now
+        self.save_driver()
+        self.setup, self.engine, self._began = setup, setup.new_engine(), self.now
         self._markers.clear()
-        if self.keeper and record:
-            self.keeper.begin_trip(start)
-        elif self.keeper:
-            self.keeper.end_trip()
+        if self.store and record:
+            self.store.begin_trip(setup)
+        elif self.store:
+            self.store.end_trip()
         self._step(0, Inputs(events=tuple(Event(0, *command) for command in commands)))
 
-    def keep_driver(self) -> None:
-        for keep in self.driver_keepers:
-            keep(self.engine.driver)
+    def save_driver(self) -> None:
+        for listener in self.driver_listeners:
+            listener(self.engine.driver)
+
+    def prepare_swap(self, bundle: Bundle) -> None:
+        """For the event that will name it. Those prepared earlier are let go."""
+        self._bundles = {bundle.checksum: bundle}
 
     def _swap(self, t: int, checksum: str) -> None:
-        if checksum not in self.bundles:
+        if checksum not in self._bundles:
             raise UserError(f"the trip lacks the bundle that it changed to at {t / SECOND} s; give one with --model")
-        bundle = self.bundles[checksum]
+        bundle = self._bundles[checksum]
         self.engine.swap(bundle)
-        self.start = replace(self.start, bundle=bundle)
-        if self.keeper:
-            self.keeper.add_bundle(bundle)
+        self.setup = replace(self.setup, bundle=bundle)
+        if self.store:
+            self.store.add_bundle(bundle)
 
     def _step(self, t: int, inputs: Inputs) -> State:
         for event in inputs.events:
             if event.kind == "driver":
-                self.keep_driver()
+                self.save_driver()
             elif event.kind == "marker":
                 self._markers.append(event)
             elif event.kind == SWAP:
@@ -213,11 +201,41 @@ class Runtime:
             self.jobs.start(self.engine.new_jobs.pop(0))
         if self.map and (found := self.map.update(t, self.engine)):
             self.command("context", found)
-        if self.watch and (news := self.watch.follow(shifted(inputs, self._began) if self._began else inputs)):
+        if self._watch and (news := self._watch.follow(shifted(inputs, self._began) if self._began else inputs)):
             self.command(CONTRADICTION, news.data)
-        line = self._line_of(state) if self.sinks or self.keeper else b""
+        line = self._line_of(state) if self.sinks or self.store else b""
         for sink in self.sinks:
             sink(t, state, line)
-        if self.keeper:
-            self.keeper.record(t, inputs, line, self.engine.new_labels)
+        if self.store:
+            self.store.record(t, inputs, line, self.engine.new_labels)
         return state
+
+
+@contextmanager
+def new_runtime(
+    config: Config,
+    setup: DriveSetup,
+    served: bool,
+    folder: "DataFolder | None" = None,
+    protect_drivers: bool = False,
+    watch: "Watch | None" = None,
+) -> Iterator[Runtime]:
+    """It is `served` if it has clients. The code for a map and for a data folder is imported only if there is one."""
+    jobs = RecordedJobs() if setup.answered else JobsOnThreads() if served else Jobs()
+    engine = setup.new_engine()  # first, so that a model that does not fit leaves no empty trip
+    with ExitStack() as stack:
+        map_feed = store = None
+        if config.map:
+            from driveload.service.map_feed import LiveMapFeed, MapFeed
+
+            map_feed = stack.enter_context(closing((LiveMapFeed if setup.origin == "car" else MapFeed)(config.map)))
+        if folder:
+            from driveload.service.drive_store import DriveStore
+
+            store = stack.enter_context(closing(DriveStore(folder, config, setup, served, protect_drivers)))
+        runtime = Runtime(setup, engine, jobs, store, map_feed, watch)
+        if store:
+            stack.callback(runtime.save_driver)
+        if config.context:
+            runtime.command("context", config.context)
+        yield runtime

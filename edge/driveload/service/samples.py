@@ -40,7 +40,7 @@ def supply(session: Session, values: dict[str, Any], rate: float | None, t: floa
 
 
 def _live_channels(session: Session, channels: Channels) -> set[str]:
-    vehicle = session.runtime.start.vehicle
+    vehicle = session.runtime.setup.vehicle
     sensors = (sensor for sensor in session.status["sensors"]() if sensor["state"] == "up")
     names = {channels[name].name for sensor in sensors for name in sensor["channels"]}
     if vehicle and any(bus["state"] == "up" for bus in session.status["buses"]()):

@@ -14,7 +14,7 @@ from driveload.core.records import SECOND
 from driveload.core.state import State
 from driveload.service.requests import answer
 from driveload.service.session import Session
-from driveload.sources.clock import Clock
+from driveload.sources.clock import Clock, Wait
 
 
 @contextmanager
@@ -28,8 +28,9 @@ def open_listeners(path: Path | None, page: Page | None, show_token: bool = Fals
 
 
 @contextmanager
-def serving(session: Session, listeners: Sequence[Listener]) -> Iterator[None]:
-    with closing(Server(listeners, partial(answer, session), session.messages.client_left)) as server:
+def serving(session: Session, listeners: Sequence[Listener]) -> Iterator[Wait]:
+    """Gives the way to wait for each tick, in which the clients are served."""
+    with closing(Server(listeners, partial(answer, session), session.messages.client_left, session.clients)) as server:
 
         def wait(clock: Clock, t: int) -> None:
             session.due = time.monotonic() + (t - clock.now()) / SECOND
@@ -49,8 +50,6 @@ def serving(session: Session, listeners: Sequence[Listener]) -> Iterator[None]:
                     connection.offer_state(t, gist, line, now)
             session.update(t, state)
 
-        session.status["clients"] = lambda: sum(one.close_by is None for one in server.connections)
         gc.freeze()  # or a full collection, which busy clients bring on, would walk every module within one tick
-        session.runtime.wait = wait
         session.runtime.sinks.insert(0, publish)
-        yield
+        yield wait

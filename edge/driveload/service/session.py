@@ -2,11 +2,13 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from driveload.api.connection import Connection
 from driveload.api.protocol import LATE_S, Json
+from driveload.api.server import Listener
 from driveload.core.records import SECOND, TICK
 from driveload.core.state import State
 from driveload.service.held_messages import HeldMessages
@@ -15,31 +17,44 @@ from driveload.service.runtime import Runtime
 from driveload.service.studies import Forgetter, KnownDrivers, StudyControl
 from driveload.sources.sensors.stamps import SenderClock
 
+if TYPE_CHECKING:
+    from driveload.service.model_choice import ModelChoice
+
 HISTORY_S = 600
 
 
 class Session:
     state: State  # no request is taken before the first
 
-    def __init__(self, runtime: Runtime, kind: str, name: str) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        kind: str,
+        name: str,
+        *,
+        device_status: Mapping[str, Callable[[], Any]] | None = None,
+        drivers: KnownDrivers | None = None,
+        control: StudyControl | None = None,
+        models: "ModelChoice | None" = None,
+        has_answers: bool = False,
+    ) -> None:
+        """Only the car has its own `drivers`, `control` and `models`. A replayed trip may have answers to questions."""
         self.runtime = runtime
         self.messages = HeldMessages(runtime)
-        self.drivers = KnownDrivers(runtime)
-        self.control = StudyControl(runtime)
-        # Only the car has installed models.
-        self.reload_model: Callable[[], None] | None = None
-        self.model_origin: Callable[[], Json] = dict
+        self.drivers = drivers or KnownDrivers(runtime)
+        self.control = control or StudyControl(runtime)
+        self.models = models
         self.forgetter = Forgetter(runtime, self.drivers)
-        self.questions = Questions(runtime)
+        self.questions = Questions(runtime, has_answers)
+        self.clients: dict[Connection, Listener] = {}  # which the server keeps up to date
         self.history: deque[tuple[float, float | None, str, str]] = deque(maxlen=HISTORY_S)
         # By channel, not by client, since a client may connect anew for each request.
         self.sender_clocks: defaultdict[int, SenderClock] = defaultdict(SenderClock)
         self.due = 0.0  # of the coming tick, on the monotonic clock
-        # Whoever has more to report adds a row, here or where it is wired.
         self.status: dict[str, Callable[[], Any]] = {
             "source": lambda: {"kind": kind, "name": name},
             "model": self._model,
-            "gate": lambda: asdict(runtime.start.options.gate),
+            "gate": lambda: asdict(runtime.setup.options.gate),
             "signals": lambda: runtime.engine.signal_health(self.state),
             "buses": list,
             "decoder": lambda: runtime.engine.kernel.decoder and runtime.engine.kernel.decoder.counts(),
@@ -47,15 +62,17 @@ class Session:
             "map": lambda: runtime.map and runtime.map.status(),
             "pdt": lambda: None,
             "power": lambda: {"undervoltage": None, "since_boot": None},
-            "storage": lambda: runtime.keeper and runtime.keeper.recorder.storage(),
+            "storage": lambda: runtime.store and runtime.store.recorder.storage(),
             "recording": self._recording,
             "study": self._study,
             "questions": self.questions.status,
-            "driver": lambda: runtime.study.driver,
+            "driver": lambda: runtime.assignment.driver,
             "drivers": self.drivers.names,
             "held": self.messages.held,
             "speech": self.messages.speech,
             "recent": lambda: list(self.messages.recent),
+            **(device_status or {}),
+            "clients": lambda: sum(client.close_by is None for client in self.clients),
         }
 
     def update(self, t: int, state: State) -> None:
@@ -77,17 +94,17 @@ class Session:
     def _study(self) -> Json:
         runtime, previous = self.runtime, self.control.previous
         return {
-            **runtime.study._asdict(),
-            "trip": runtime.keeper and runtime.keeper.recorder.health()["trip"],
+            **runtime.assignment._asdict(),
+            "trip": runtime.store and runtime.store.recorder.health()["trip"],
             "previous": previous and previous._asdict(),
             "markers": runtime.markers(),
         }
 
     def _recording(self) -> Json | None:
-        health = self.runtime.keeper and self.runtime.keeper.recorder.health()
+        health = self.runtime.store and self.runtime.store.recorder.health()
         return health if health and health["state"] != "idle" else None
 
     def _model(self) -> Json:
-        bundle, name = self.runtime.start.bundle, self.runtime.start.filter
+        bundle, name = self.runtime.setup.bundle, self.runtime.setup.filter
         model = {"checksum": bundle.checksum, "filter": name, "trained_on": bundle.model("workload", name).trained_on}
-        return model | self.model_origin()
+        return model | (self.models.status() if self.models else {})

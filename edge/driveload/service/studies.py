@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
@@ -27,15 +27,16 @@ class StudyControl:
 
     @property
     def previous(self) -> Assignment | None:
-        """The study before a stop, where it has not been assumed to go on."""
+        """The assignment before a stop, where it has not been assumed to go on."""
         return None
 
-    def change(self, study: Assignment, driver: Driver | None, named: bool) -> None:
+    def change(self, assignment: Assignment, driver: Driver | None, named: bool) -> None:
         """`driver` is given when another takes over. A recording is one drive, so they do so in the midst of it.
 
         `named` is whether the request said who drives, even if that is no change.
         """
-        if study[1:] != self._runtime.study[1:]:
+        present = self._runtime.assignment
+        if (assignment.condition, assignment.phase) != (present.condition, present.phase):
             raise RefusedError("a replay keeps its condition and phase; `driveload trip set` changes a trip's")
         if driver:
             self._runtime.command("driver", driver.to_json())
@@ -54,57 +55,59 @@ class StudyControl:
 
 
 class KnownDrivers:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, loaded: Iterable[Driver] = ()) -> None:
+        """Those already `loaded` can take over without waiting for the disk."""
         self._runtime = runtime
         # Newer than the disk, where a save may still be waiting.
-        self._met: dict[str, Driver] = {}
+        self._known: dict[str, Driver] = {}
         self._stored_names: dict[str, str] = {}
         self._loaded: tuple[str, Driver] | None = None
         self._reader: threading.Thread | None = None
-        runtime.driver_keepers.append(self.remember)
-        self.remember(runtime.engine.driver)
-        if runtime.keeper:
+        runtime.driver_listeners.append(self.remember)
+        for driver in runtime.engine.driver, *loaded:
+            self.remember(driver)
+        if runtime.store:
             self._read(self._list_names)
 
     def names(self) -> list[str]:
-        names = self._stored_names | {key: str(driver.name) for key, driver in self._met.items()}
+        names = self._stored_names | {key: str(driver.name) for key, driver in self._known.items()}
         return [names[key] for key in sorted(names)]
 
     def successor(self, name: str | None) -> Driver | None:
         """None if they are driving already. Nobody, even after nobody, starts from the population's norm."""
         driver = Driver() if name is None else self._find(one_line("driver", name))
-        return driver if name is None or driver.name != self._runtime.study.driver else None
+        return driver if name is None or driver.name != self._runtime.assignment.driver else None
 
-    def met(self, name: str | None) -> Driver:
-        """As last known, without the disk: for one who has driven, or whom `remember` was given."""
+    def latest(self, name: str | None) -> Driver:
+        """As last known, without the disk: for one who has driven, or who was loaded beforehand."""
         self.remember(self._runtime.engine.driver)
-        return self._met.get(identity(name or ""), Driver(name))
+        return self._known.get(identity(name or ""), Driver(name))
 
     def remember(self, driver: Driver) -> None:
         if driver.name is not None:
-            self._met[identity(driver.name)] = driver
+            self._known[identity(driver.name)] = driver
 
     def drop(self, name: str) -> None:
-        self._met.pop(identity(name), None)
+        self._known.pop(identity(name), None)
         self._stored_names.pop(identity(name), None)
         self._loaded = None
 
     def _find(self, name: str) -> Driver:
         key = identity(name)
         self.remember(self._runtime.engine.driver)
-        if key not in self._met:
-            if len(self._met) >= MAX_DRIVERS:
+        if key not in self._known:
+            if len(self._known) >= MAX_DRIVERS:
                 raise RefusedError(f"one run may have {MAX_DRIVERS} drivers at most")
-            self._met[key] = self._stored(key, name)
-        return self._met[key]
+            self._known[key] = self._stored(key, name)
+        return self._known[key]
 
     def _stored(self, key: str, name: str) -> Driver:
-        keeper = self._runtime.keeper
-        if keeper is None:
+        store = self._runtime.store
+        if store is None:
             return Driver(name)
 
         def load() -> None:
-            self._loaded = key, keeper.load_driver(name)
+            self._loaded = key, store.load_driver(name)
 
         if self._reader and not self._reader.is_alive():
             if self._loaded and self._loaded[0] == key:
@@ -113,9 +116,9 @@ class KnownDrivers:
         raise NotYetError("the disk has not given this driver's norm, so the driver is unchanged; try again")
 
     def _list_names(self) -> None:
-        assert self._runtime.keeper
+        assert self._runtime.store
         try:
-            self._stored_names = {identity(name): name for name in self._runtime.keeper.folder.driver_names()}
+            self._stored_names = {identity(name): name for name in self._runtime.store.folder.driver_names()}
         except OSError as error:
             log.warning("%s: cannot be read (%s), so earlier drivers are not listed", error.filename, error.strerror)
 
@@ -132,8 +135,8 @@ class Forgetter:
 
     def forget(self, name: str, remove: bool, control: StudyControl) -> Json:
         """With many trips to look through, the reply is that it is not `done`, and asking again waits for the rest."""
-        keeper, now = self._runtime.keeper, time.monotonic()
-        if keeper is None:
+        store, now = self._runtime.store, time.monotonic()
+        if store is None:
             raise RefusedError("this runtime has no data folder, so it keeps nothing of any driver")
         # What was found for a client that has stopped asking may be out of date.
         if self._job and self._job[1].done() and now - self._asked_at > PATIENCE_S:
@@ -142,7 +145,7 @@ class Forgetter:
             if remove:
                 control.release(name)
                 self._drivers.drop(name)
-            self._job, self._answer_by = ((name, remove), keeper.recorder.forget(name, remove)), now + PATIENCE_S / 2
+            self._job, self._answer_by = ((name, remove), store.recorder.forget(name, remove)), now + PATIENCE_S / 2
         wanted, job = self._job
         if wanted != (name, remove):
             raise NotYetError("another driver is being forgotten; try again")

@@ -1,6 +1,7 @@
 """The drive's clock. Tests substitute any object with these three methods."""
 
 import time
+from collections.abc import Callable
 
 from driveload.core.records import SECOND
 
@@ -21,3 +22,7 @@ class Clock:
     def wall(self) -> int:
         """Nanoseconds since 1970, as the kernel stamps frames. Unlike `now`, it may step either way."""
         return time.time_ns()
+
+
+# Waits until a time on the clock: by sleeping, or by serving clients meanwhile.
+Wait = Callable[[Clock, int], None]

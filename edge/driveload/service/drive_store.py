@@ -9,8 +9,7 @@ from driveload.bundle.loading import Bundle
 from driveload.core.driver import Driver
 from driveload.core.labels import Label
 from driveload.core.records import Inputs
-from driveload.service.config import Config
-from driveload.service.runtime import Start
+from driveload.service.config import Config, DriveSetup
 from driveload.storage.drivers import identity
 from driveload.storage.folder import DataFolder
 from driveload.storage.quota import Quota
@@ -21,19 +20,28 @@ from driveload.vehicles.model import Vehicle
 NO_VEHICLE = "table"
 
 
-class TripKeeper:
-    def __init__(self, folder: DataFolder, config: Config, start: Start, served: bool) -> None:
-        """A live drive never waits for the disk, nor does a replay with clients. Any other does, and loses nothing."""
+class DriveStore:
+    def __init__(
+        self, folder: DataFolder, config: Config, setup: DriveSetup, served: bool, protect_drivers: bool
+    ) -> None:
+        """A live drive never waits for the disk, nor does a replay with clients. Any other does, and loses nothing.
+
+        A replayed trip's copy of a driver may be older than the folder's. With `protect_drivers`, a stored driver is
+        replaced only by one who was loaded from here.
+        """
         self.folder = folder
-        self._in_car, self._car = start.origin == "car", car_of(start.vehicle)
+        self._in_car = setup.origin == "car"
+        self._vehicle = vehicle_key(setup.vehicle)
         self._settings = config.in_force()
-        self._protected: set[str] = set()
+        self._protected = set(map(identity, folder.driver_names())) if protect_drivers else set()
         # A replayed trip keeps its own labels, which its events alone may not give.
-        self._labels = deque(start.labels)
+        self._labels = deque(setup.labels)
         self._recording, self._t = True, -1
         limits = {key: value for key in ("quota_mb", "reserve_mb") if (value := getattr(config, key)) is not None}
         quota = Quota(**limits) if self._in_car else None
-        self.recorder = Recorder(folder, *self._head(start), wait=not (self._in_car or served), quota=quota)
+        self.recorder = Recorder(
+            folder, *self._header_and_bundle(setup), wait=not (self._in_car or served), quota=quota
+        )
 
     def record(self, t: int, inputs: Inputs, line: bytes, labels: Sequence[Label]) -> None:
         if self._recording:
@@ -48,47 +56,43 @@ class TripKeeper:
         if self._recording:
             self.recorder.add_bundle(bundle.checksum, bytes(bundle.content))
 
-    def begin_trip(self, start: Start) -> None:
+    def begin_trip(self, setup: DriveSetup) -> None:
         self._recording = True
-        self.recorder.begin_trip(*self._head(start))
+        self.recorder.begin_trip(*self._header_and_bundle(setup))
 
     def end_trip(self) -> None:
         self._recording = False
         self.recorder.end_trip()
 
-    def protect_stored_drivers(self) -> None:
-        """A trip's copy of a driver may be older than the folder's, so only one loaded from here may replace it."""
-        self._protected = set(map(identity, self.folder.driver_names()))
-
     def load_driver(self, name: str) -> Driver:
         self._protected.discard(identity(name))
-        return self.folder.load_driver(name, self._car)
+        return self.folder.load_driver(name, self._vehicle)
 
-    def keep_driver(self, driver: Driver) -> None:
+    def save_driver(self, driver: Driver) -> None:
         if self._recording and driver.name is not None and identity(driver.name) not in self._protected:
-            self.recorder.save_driver(driver, self._car)
+            self.recorder.save_driver(driver, self._vehicle)
 
     def close(self) -> None:
         with self.recorder:
             if played := [label for label in self._labels if label.start <= self._t]:
                 self.recorder.add_labels(played)
 
-    def _head(self, start: Start) -> tuple[TripHeader, tuple[str, bytes]]:
+    def _header_and_bundle(self, setup: DriveSetup) -> tuple[TripHeader, tuple[str, bytes]]:
         header = TripHeader(
-            vehicle=start.vehicle.text if start.vehicle else None,
-            channels=start.channels,
-            driver=start.driver,
-            origin=start.origin,
-            condition=start.condition,
-            phase=start.phase,
+            vehicle=setup.vehicle.text if setup.vehicle else None,
+            channels=setup.channels,
+            driver=setup.driver,
+            origin=setup.origin,
+            condition=setup.condition,
+            phase=setup.phase,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            settings={**self._settings, "filter": start.filter, "physics_checked": True, **asdict(start.options)},
-            notes=start.notes,
-            drive_ids=start.drive_ids,
+            settings={**self._settings, "filter": setup.filter, "physics_checked": True, **asdict(setup.options)},
+            notes=setup.notes,
+            drive_ids=setup.drive_ids,
         )
-        return header, (start.bundle.checksum, bytes(start.bundle.content))
+        return header, (setup.bundle.checksum, bytes(setup.bundle.content))
 
 
-def car_of(vehicle: Vehicle | None) -> str:
+def vehicle_key(vehicle: Vehicle | None) -> str:
     """What a norm is filed under."""
     return vehicle.name if vehicle else NO_VEHICLE
