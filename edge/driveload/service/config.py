@@ -172,7 +172,8 @@ def load_config(path: Path) -> Config:
     given |= {key: read(top.section(key)) for key, read in readers.items() if key in values}
     if values.keys() & sensor_headings():
         given["sensors"] = read_sensors(top)
-    return Config(**given | {"vehicle": _vehicle(top)})
+    given["vehicle"] = _vehicle(top)
+    return Config(**given)
 
 
 def _vehicle(top: Section) -> str | None:

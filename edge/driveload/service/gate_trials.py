@@ -17,6 +17,7 @@ from driveload.core.records import SECOND, TICK, Inputs, Int64s
 from driveload.service.config import Config
 from driveload.service.replay import open_runtime, open_source, start_of, without_replaced
 from driveload.service.runtime import Runtime
+from driveload.sources.formats import recording_suffixes
 from driveload.sources.recording import Recording
 from driveload.storage.counting import counted_in
 from driveload.storage.exclusions import without_excluded
@@ -26,7 +27,6 @@ from driveload.storage.schema import SUFFIX
 log = logging.getLogger(__name__)
 
 RECORDED = "recorded"  # in place of a gate: the one that a replay would use
-SUFFIXES = (".trip", ".csv", ".tsv", ".txt", ".log", ".asc", ".blf", ".trc", ".mf4")  # of what a folder is searched for
 GAP = 5 * SECOND  # a longer silence is a gap in the recording, and no fault of the gate's
 LONG_STANDSTILL = 300 * SECOND  # no red light lasts longer, so it counts as parked, which many cars do not report
 
@@ -129,9 +129,11 @@ def _files_of(given: Path) -> Iterator[Path]:
     if not given.is_dir():
         yield given
         return
-    found = [path for path in files_in(given) if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)]
+    found = [path for path in files_in(given) if path.name.lower().removesuffix(".gz").endswith(recording_suffixes())]
     if not found:
-        raise UserError(f"{given}: has no file that ends in {', '.join(SUFFIXES)}; give any other by its name")
+        raise UserError(
+            f"{given}: has no file that ends in {', '.join(recording_suffixes())}; give any other by its name"
+        )
     counted = counted_in(given)
     if counted.excluded:
         log.info("%s: left out the trips that the study excludes (%d)", given, len(counted.excluded))

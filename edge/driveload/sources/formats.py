@@ -1,25 +1,39 @@
-"""Tells a recording's format from its first bytes, since suffixes mislead."""
+"""The table of log formats. A recording's format is told from its first bytes, since suffixes mislead.
+
+A format is one file in logs/, with a `CanLog`, and a line here. The file is imported only when such a log is read.
+"""
 
 import re
 from importlib import import_module
+from typing import NamedTuple
 
 from driveload.sources.logs.can_log import CanLog
 from driveload.sources.stream import Stream
 
 TRIP_MAGIC = b"SQLite format 3\0"
+_OTHER_SUFFIXES = (".trip", ".csv", ".tsv", ".txt")
 
-# A pattern that a line near the top matches, and the reader, which is imported only when it is needed.
-CAN_FORMATS = (
-    (rb"\ALOGG", "blf", "Blf"),
-    (rb"\A(MDF     |UnFinMF )", "mf4", "Mf4"),
-    (rb"^[ \t]*\( *\d[-\d :.]*\)[ \t]+\S+[ \t]+\w", "text_logs", "Candump"),
-    (rb"^base +(hex|dec)\b|^begin triggerblock|^ *\d+\.\d+ +\d+ +\w+ +[RT]x +[dr]\b", "text_logs", "Asc"),
-    (rb"^;\$FILEVERSION|^ *\d+\) +\d+ +[0-9a-f]{4,8} +\d", "text_logs", "Trc"),
-    (rb"^(?=.*\barbitration.id\b).*\bdlc\b", "text_logs", "PythonCanCsv"),
-    (rb"^(?=.*\bextended\b)(?=.*\blen\b).*\bd1\b", "text_logs", "SavvyCan"),
-)
 
-# What users bring by mistake, and the mend.
+class LogFormat(NamedTuple):
+    name: str  # for messages
+    suffix: str  # by which a folder is searched
+    reader: str  # as module:class, in logs/
+    signature: bytes  # a pattern that a line near the top matches, in any letter case
+
+
+LOG_FORMATS = [
+    LogFormat("BLF", ".blf", "blf:Blf", rb"\ALOGG"),
+    LogFormat("MF4", ".mf4", "mf4:Mf4", rb"\A(MDF     |UnFinMF )"),
+    LogFormat("candump", ".log", "text_logs:Candump", rb"^[ \t]*\( *\d[-\d :.]*\)[ \t]+\S+[ \t]+\w"),
+    LogFormat(
+        "ASC", ".asc", "text_logs:Asc", rb"^base +(hex|dec)\b|^begin triggerblock|^ *\d+\.\d+ +\d+ +\w+ +[RT]x +[dr]\b"
+    ),
+    LogFormat("TRC", ".trc", "text_logs:Trc", rb"^;\$FILEVERSION|^ *\d+\) +\d+ +[0-9a-f]{4,8} +\d"),
+    LogFormat("python-can CSV", ".csv", "text_logs:PythonCanCsv", rb"^(?=.*\barbitration.id\b).*\bdlc\b"),
+    LogFormat("SavvyCAN CSV", ".csv", "text_logs:SavvyCan", rb"^(?=.*\bextended\b)(?=.*\blen\b).*\bd1\b"),
+]
+
+# What users bring by mistake, and what to do about it.
 LOOKALIKES = (
     (rb"\A\s*\Z", "the file is empty"),
     (
@@ -27,22 +41,31 @@ LOOKALIKES = (
         "this candump has no time stamps; record with 'candump -l' or 'candump -t a'",
     ),
 )
-UNKNOWN = (
-    "not a CAN log (candump, ASC, BLF, TRC, MF4, python-can or SavvyCAN CSV), a trip, "
-    "or a table, whose header needs a column 't' and a column for each channel"
-)
 
 
 def can_log_in(stream: Stream) -> CanLog | None:
-    for pattern, module, reader in CAN_FORMATS:
-        if _begins_with(stream, pattern):
-            can_log: CanLog = getattr(import_module(f"driveload.sources.logs.{module}"), reader)(stream)
+    for log_format in LOG_FORMATS:
+        if _begins_with(stream, log_format.signature):
+            module, _, name = log_format.reader.partition(":")
+            can_log: CanLog = getattr(import_module(f"driveload.sources.logs.{module}"), name)(stream)
             return can_log
     return None
 
 
-def why_unreadable(stream: Stream) -> str:
-    return next((reason for pattern, reason in LOOKALIKES if _begins_with(stream, pattern)), UNKNOWN)
+def recording_suffixes() -> tuple[str, ...]:
+    """Of trips, tables and logs."""
+    return tuple(dict.fromkeys([*_OTHER_SUFFIXES, *(log_format.suffix for log_format in LOG_FORMATS)]))
+
+
+def why_unreadable(stream: Stream, otherwise: str | None = None) -> str:
+    """`otherwise` is the reason for a file that is none of the usual mistakes."""
+    for pattern, reason in LOOKALIKES:
+        if _begins_with(stream, pattern):
+            return reason
+    names = ", ".join(log_format.name for log_format in LOG_FORMATS)
+    return otherwise or (
+        f"not a CAN log ({names}), a trip, or a table, whose header needs a column 't' and a column for each channel"
+    )
 
 
 def _begins_with(stream: Stream, pattern: bytes) -> bool:

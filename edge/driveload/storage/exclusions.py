@@ -111,7 +111,7 @@ def add_exclusion(study: Path, trips: Sequence[Path], exclusion: Exclusion) -> E
         names = [typed]
     if len({_ids(named[name])[:1] or name for name in names if name in named}) > 1:
         raise UserError(f"{study}: {len(names)} trips are called '{typed}'; say which, as in {names[0]}")
-    exclusion = _exclusion(Section(exclusion._replace(trip=names[0]).to_json(), str(study)))
+    exclusion = Section(exclusion._replace(trip=names[0]).to_json(), str(study)).read(_exclusion)
     _check(exclusion, named, study)
     add_ids(study)
     exclusion = exclusion._replace(drive=next(iter(ids_meant(exclusion, study)), None))
@@ -226,22 +226,29 @@ def _parse(text: str, origin: str) -> tuple[Exclusion, ...]:
     entries = top.values.get("exclude", [])
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise top.error("head each entry with [[exclude]], in double brackets")
-    return tuple(_exclusion(Section(entry, f"{origin}, entry {number}")) for number, entry in enumerate(entries, 1))
+    return tuple(
+        Section(entry, f"{origin}, entry {number}").read(_exclusion) for number, entry in enumerate(entries, 1)
+    )
 
 
-def _exclusion(entry: Section) -> Exclusion:
-    entry.allow(("trip", "from", "to", "reason", "drive", "driver"))
-    trip = entry.require("trip", str).strip().replace("\\", "/").removesuffix(SUFFIX)
-    start, end = entry.optional("from", float), entry.optional("to", float)
-    if not 0 <= (start or 0) < (_FOREVER if end is None else end) <= _FOREVER:
-        raise entry.error("'from' and 'to' are seconds from the start of the trip, and 'to' is the later")
-    reason = " ".join(entry.require("reason", str).split())
+def _exclusion(
+    *,
+    trip: str,
+    from_: float | None = None,
+    to: float | None = None,
+    reason: str,
+    drive: str | None = None,
+    driver: str | None = None,
+) -> Exclusion:
+    """The keys of an entry."""
+    if not 0 <= (from_ or 0) < (_FOREVER if to is None else to) <= _FOREVER:
+        raise ValueError("'from' and 'to' are seconds from the start of the trip, and 'to' is the later")
+    reason = " ".join(reason.split())
     if not (reason and reason.isprintable()):
-        raise entry.error("give a 'reason' in plain text, for whoever reads the results")
-    drive = entry.optional("drive", str)
+        raise ValueError("give a 'reason' in plain text, for whoever reads the results")
     if drive is not None and not re.fullmatch(ID_PATTERN, drive):
-        raise entry.error("'drive' is the id that `driveload exclude` writes; remove that line to go by 'trip'")
-    return Exclusion(trip, start, end, reason, drive, entry.optional("driver", str))
+        raise ValueError("'drive' is the id that `driveload exclude` writes; remove that line to go by 'trip'")
+    return Exclusion(trip.strip().replace("\\", "/").removesuffix(SUFFIX), from_, to, reason, drive, driver)
 
 
 def _by_name(trips: Sequence[Path], folder: Path) -> dict[str, Path]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import pbkdf2_hmac
 from pathlib import Path
+from typing import Annotated, Any
 
 from driveload.bundle.loading import load_bundle
 from driveload.core.errors import UserError
-from driveload.core.settings import Section, read_text
+from driveload.core.settings import Section, read_text, within
 from driveload.service.config import SYSTEM_FILE, Config, load_config
 from driveload.system.keys import read_keys
 from driveload.system.service import KEYS, SETTINGS, put
@@ -17,51 +18,10 @@ from driveload.vehicles.profile import built_in_names
 
 DEFAULT_NAME = "driveload"
 LONGEST_NAME = 32  # what a Wi-Fi network's may be, in bytes
-
 HOSTNAME = "etc/hostname"
 HOTSPOT = "etc/hostapd/hostapd.conf"
 CRYSTALS = range(1_000_000, 25_000_001)  # what the MCP2515's driver takes
 GPIO_LINES = range(28)
-
-
-def hostname(top: Section) -> str:
-    name = top.get("hostname", DEFAULT_NAME).strip().lower().removesuffix(".local")
-    if len(name) > LONGEST_NAME or not re.fullmatch(r"[a-z0-9]+(-+[a-z0-9]+)*", name):
-        raise top.error(f"'hostname' must be up to {LONGEST_NAME} letters, digits and hyphens, such as \"car-2\"")
-    return name
-
-
-def hostapd_settings(hotspot: Section, default_name: str) -> str:
-    """The name and the key are written in hexadecimal, so no character of theirs can mean anything to hostapd."""
-    hotspot.allow(("passphrase", "country", "name", "channel"))
-    passphrase = hotspot.values.get("passphrase")
-    if not (isinstance(passphrase, str) and re.fullmatch(r"[ -~]{8,63}", passphrase)):
-        raise hotspot.error("'passphrase' must be 8 to 63 characters in quotes, with no accents")  # without showing it
-    country = hotspot.get("country", "").strip().upper()
-    country = {"UK": "GB"}.get(country, country)
-    if not re.fullmatch(r"[A-Z]{2}", country):
-        raise hotspot.error('\'country\' sets the radio\'s legal limits; give its two letters, such as "GB" or "US"')
-    name = hotspot.get("name", default_name).encode()
-    if not 0 < len(name) <= LONGEST_NAME:
-        raise hotspot.error(f"'name' must take 1 to {LONGEST_NAME} bytes")
-    channel = hotspot.get("channel", 6)
-    if not 1 <= channel <= 11:
-        raise hotspot.error("'channel' must be from 1 to 11")
-    settings = {
-        "interface": "wlan0",
-        "ssid2": name.hex(),
-        "country_code": country,
-        "ieee80211d": 1,
-        "hw_mode": "g",
-        "channel": channel,
-        "ieee80211n": 1,
-        "wmm_enabled": 1,
-        "wpa": 2,
-        "wpa_key_mgmt": "WPA-PSK",
-        "rsn_pairwise": "CCMP",
-        "wpa_psk": pbkdf2_hmac("sha1", passphrase.encode(), name, 4096, 32).hex(),
-    }
-    return "".join(f"{key}={value}\n" for key, value in settings.items())
 
 
 def apply_settings(boot: Path, root: Path) -> list[str]:
@@ -97,13 +57,54 @@ def apply_settings(boot: Path, root: Path) -> list[str]:
     put(root / HOSTNAME, f"{name}\n".encode())
     with otherwise("The hotspot is off"):
         if "hotspot" in board.values:
-            put(root / HOTSPOT, hostapd_settings(board.section("hotspot"), name).encode(), private=True)
+            put(root / HOTSPOT, board.section("hotspot").read(hostapd_settings, name).encode(), private=True)
     with otherwise("The CAN hat will not work"):
         if found := _find(boot, "config.txt"):
             _check_hat(found)
     with otherwise("driveload is not running"):
         _take_runtime_settings(boot, root / SETTINGS)
     return problems
+
+
+def hostname(top: Section) -> str:
+    name = top.get("hostname", DEFAULT_NAME).strip().lower().removesuffix(".local")
+    if len(name) > LONGEST_NAME or not re.fullmatch(r"[a-z0-9]+(-+[a-z0-9]+)*", name):
+        raise top.error(f"'hostname' must be up to {LONGEST_NAME} letters, digits and hyphens, such as \"car-2\"")
+    return name
+
+
+def hostapd_settings(
+    default_name: str,
+    *,
+    passphrase: Any = None,
+    country: str = "",
+    name: str | None = None,
+    channel: Annotated[int, within(1, 11)] = 6,
+) -> str:
+    """The keys of [hotspot]. Its name and key are written in hexadecimal, so that hostapd cannot misread them."""
+    if not (isinstance(passphrase, str) and re.fullmatch(r"[ -~]{8,63}", passphrase)):
+        raise ValueError("'passphrase' must be 8 to 63 characters in quotes, with no accents")  # without showing it
+    country = country.strip().upper()
+    if not re.fullmatch(r"[A-Z]{2}", country):
+        raise ValueError('\'country\' sets the radio\'s legal limits; give its two letters, such as "GB" or "US"')
+    ssid = (default_name if name is None else name).encode()
+    if not 0 < len(ssid) <= LONGEST_NAME:
+        raise ValueError(f"'name' must take 1 to {LONGEST_NAME} bytes")
+    settings = {
+        "interface": "wlan0",
+        "ssid2": ssid.hex(),
+        "country_code": "GB" if country == "UK" else country,
+        "ieee80211d": 1,
+        "hw_mode": "g",
+        "channel": channel,
+        "ieee80211n": 1,
+        "wmm_enabled": 1,
+        "wpa": 2,
+        "wpa_key_mgmt": "WPA-PSK",
+        "rsn_pairwise": "CCMP",
+        "wpa_psk": pbkdf2_hmac("sha1", passphrase.encode(), ssid, 4096, 32).hex(),
+    }
+    return "".join(f"{key}={value}\n" for key, value in settings.items())
 
 
 def _find(boot: Path, name: str) -> Path | None:

@@ -6,6 +6,7 @@ import struct
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +16,6 @@ from typing import Any
 import can
 
 from driveload.core.adapters import LISTEN_ONLY, check_backend, listening_options, open_adapter
-from driveload.core.errors import UserError
 from driveload.core.interfaces import Interface
 from driveload.core.records import EXTENDED_ID, FD_BITRATE_SWITCH, ID_MASK, REMOTE_FRAME
 from driveload.core.settings import Section, read_text
@@ -31,7 +31,6 @@ _CLASSIC_SIZE = 16
 _TROUBLE = (can.CanError, OSError, ValueError, ImportError)
 
 PINS = ("light", "button", "changeover")
-_PROGRAMS = {"ssh": "ssh", "python": "python3"}
 
 
 class AdapterCar(Car):
@@ -120,36 +119,45 @@ class GpioDriver(Driver):
         self.close_contacts(False, False)
 
 
+@dataclass(frozen=True, slots=True)
+class BenchSettings:
+    host: str
+    adapter: str
+    ssh: str = ""
+    python: str = ""
+    service: bool = False
+    interface: str = "can0"
+    adapter_options: dict[str, Any] = field(default_factory=dict)
+    pins: Section | None = None
+    pdt: dict[str, Any] = field(default_factory=dict)
+
+
 @contextmanager
 def bench_rig(path: Path) -> Iterator[Rig]:
     top = Section.parse(read_text(path), str(path))
-    top.allow(("host", "ssh", "python", "service", "interface", "adapter", "adapter_options", "pins", "pdt"))
-    host, adapter, interface = top.require("host", str), top.require("adapter", str), top.get("interface", "can0")
-    service = top.get("service", False)
-    pdt = {"changeover_pin": "BOARD31", **top.section("pdt").values}
-    top.section("pdt").allow(("board", "light_pin", "button_pin", "changeover_pin"))
-    if str(pdt.get("board")).startswith("unix:"):
-        raise top.section("pdt").error("'board' must have GPIO lines")
-    PdtSettings.from_section(Section(pdt, str(path), "pdt"))
-    try:
-        ssh, python = (shlex.split(top.get(key, "")) or [usual] for key, usual in _PROGRAMS.items())
-        command = ssh_command(ssh, host, [*python, "-c", BOOTSTRAP])
-        car = AdapterCar(adapter, dict(top.section("adapter_options").values))
-        kind, channel = Interface.parse(interface)
-    except (UserError, ValueError) as error:
-        raise top.error(str(error)) from None
+    bench = top.read(BenchSettings)
+    pdt = top.child("pdt", {"changeover_pin": "BOARD31", **bench.pdt})
+    pdt.allow(("board", "light_pin", "button_pin", "changeover_pin"))
+    if str(bench.pdt.get("board")).startswith("unix:"):
+        raise pdt.error("'board' must have GPIO lines")
+    pdt.read(PdtSettings)
+    with top.locating_errors():
+        ssh, python = shlex.split(bench.ssh) or ["ssh"], shlex.split(bench.python) or ["python3"]
+        command = ssh_command(ssh, bench.host, [*python, "-c", BOOTSTRAP])
+        car = AdapterCar(bench.adapter, bench.adapter_options)
+        kind, channel = Interface.parse(bench.interface)
 
     lacks: dict[Need, str] = {
         "i2c": "it cannot play an I2C chip",
         "interface": "it cannot unplug the board's adapter",
         "disk": "it would have to fill the board's card",
     }
-    if not service:
+    if not bench.service:
         lacks |= dict.fromkeys(("link", "clock", "watchdog"), f"{path.name} does not say service = true")
     if kind != "socketcan":
         lacks |= dict.fromkeys(("link", "queue"), "the board's interface is not SocketCAN")
     with ExitStack() as stack:
-        driver = GpioDriver(top.section("pins"), stack) if "pins" in top.values else None
+        driver = GpioDriver(bench.pins, stack) if bench.pins else None
         if driver is None:
             lacks["pins"] = f"{path.name} has no [pins]"
         ours, theirs = socket.socketpair()
@@ -159,5 +167,5 @@ def bench_rig(path: Path) -> Iterator[Rig]:
             process = stack.enter_context(subprocess.Popen(command, stdin=ends, stdout=ends, stderr=errors))
         stack.callback(process.kill)
         stack.enter_context(ours)
-        board = stack.enter_context(remote_parts(ours, partial(last_words, errors), channel, service))
-        yield Rig("bench", board, car, driver, interface, pdt, lacks, patience=90)
+        board = stack.enter_context(remote_parts(ours, partial(last_words, errors), channel, bench.service))
+        yield Rig("bench", board, car, driver, bench.interface, dict(pdt.values), lacks, patience=90)

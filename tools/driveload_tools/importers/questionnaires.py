@@ -13,7 +13,7 @@ import numpy as np
 
 from driveload.core.errors import UserError
 from driveload.service.mentions import DRIVER_HEADINGS
-from driveload.sources.formats import UNKNOWN, why_unreadable
+from driveload.sources.formats import why_unreadable
 from driveload.sources.stream import open_stream
 from driveload.sources.tables.cells import CellError, Numbers, is_blank, refuse_where
 from driveload.sources.tables.spreadsheet import Sheet, plain
@@ -50,8 +50,8 @@ def read_table(path: Path) -> tuple[list[Row], list[str]]:
     with open_stream(path) as stream:
         sheet = Sheet.find(stream.lines(), stream.name, _is_header, lambda cells: _first(cells) is not None)
         if sheet is None:
-            reason = why_unreadable(stream)
-            raise UserError(f"{path}: {'found no header with a column named driver' if reason == UNKNOWN else reason}")
+            reason = why_unreadable(stream, "found no header with a column named driver")
+            raise UserError(f"{path}: {reason}")
         columns = _columns(sheet)
         cells: list[list[str]] = []
         lines: list[int] = []

@@ -1,1 +1,1 @@
-"""Logs of CAN frames."""
+"""Logs of CAN frames. sources/formats.py lists their formats."""

@@ -16,24 +16,24 @@ MAX_OF_A_KIND = 8
 
 
 class Sensor(NamedTuple):
-    device: str  # as module:class
+    device: str  # as module:class, in this package
     several: bool = False  # whether there may be several [[tables]]
 
     def load(self) -> "type[Device]":
-        device: type[Device] = resolve_name(self.device)
+        device: type[Device] = resolve_name(f"{__package__}.{self.device}")
         return device
 
 
 # By the heading of its table in the configuration. The earlier has the first claim to a channel.
 SENSORS = {
-    "adc": Sensor("driveload.sources.sensors.ads1115:Ads1115", several=True),
-    "serial": Sensor("driveload.sources.sensors.line_sensor:LineSensor", several=True),
-    "lsl": Sensor("driveload.sources.sensors.lsl.stream:LslStream", several=True),
-    "gps": Sensor("driveload.sources.sensors.gps:Gps"),
-    "imu": Sensor("driveload.sources.sensors.imu:Imu"),
+    "adc": Sensor("ads1115:Ads1115", several=True),
+    "serial": Sensor("line_sensor:LineSensor", several=True),
+    "lsl": Sensor("lsl.stream:LslStream", several=True),
+    "gps": Sensor("gps:Gps"),
+    "imu": Sensor("imu:Imu"),
 }
 # Tables of settings that have no device of their own.
-SHARED = {"lsl_discovery": "driveload.sources.sensors.lsl.library:Discovery"}
+SHARED = {"lsl_discovery": "lsl.library:Discovery"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,9 @@ def read_sensors(top: Section) -> Sensors:
         else:
             tables[heading] = top.section(heading).read(sensor.load().Settings) if heading in top.values else None
     for heading, name in SHARED.items():
-        tables[heading] = top.section(heading).read(resolve_name(name)) if heading in top.values else None
+        tables[heading] = (
+            top.section(heading).read(resolve_name(f"{__package__}.{name}")) if heading in top.values else None
+        )
     sensors = Sensors(tables, top.origin)
     connections = [getattr(settings, "connection", None) for _, _, settings in sensors.configured()]
     for connection in filter(None, connections):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from driveload.core.channels import Channels
 from driveload.core.errors import UserError, suggest
 from driveload.core.records import MAX_STEPS, MISSING, Floats, Int64s
-from driveload.sources.formats import UNKNOWN, why_unreadable
+from driveload.sources.formats import why_unreadable
 from driveload.sources.stream import Stream
 from driveload.sources.tables.cells import CellError, Numbers, refuse_where
 from driveload.sources.tables.headings import TIME_UNITS, NamedColumns, channel_column, state_words, time_heading
@@ -122,9 +122,8 @@ def read_drives(stream: Stream, mapping: TableMapping) -> Iterator[Rows]:
     lines = stream.lines(recorded=True)
     sheet = Sheet.find(lines, stream.name, has_all, lambda c: has_time(c) and has_any(c), has_time, has_any)
     if sheet is None or not (mapping.time or has_time(sheet.header)):
-        reason = why_unreadable(stream)
         wanted = f"the column '{mapping.time}'" if mapping.time else "a column of time; name it with --time"
-        raise UserError(f"{stream.name}: {f'found no header with {wanted}' if reason == UNKNOWN else reason}")
+        raise UserError(f"{stream.name}: {why_unreadable(stream, f'found no header with {wanted}')}")
     return _MappedTable(sheet, mapping).drives()
 
 
