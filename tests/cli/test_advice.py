@@ -10,7 +10,7 @@ from driveload.estimators.advisor.rules import CASE_ROWS, learnt_groups
 from driveload_tools.families.quantising import check_parity, quantise
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import training
-from driveload_tools.roles.advice.evaluation import TRIVIAL, Trial, score
+from driveload_tools.roles.advice.evaluation import TRIVIAL, Experiment, score
 from support.advisor import given, hung_speaker
 from support.driving import cruising, parse_states, span_of
 from support.trips import write_trip
@@ -34,7 +34,7 @@ def test_the_car_answers_as_scikit_learn_does(kind):
 
 @pytest.mark.slow
 def test_models_recover_the_score_and_not_shuffled_labels():
-    honest, shuffled = (score(Trial("uniform", 250, 0, each)).same_advice for each in (False, True))
+    honest, shuffled = (score(Experiment("uniform", 250, 0, each)).same_advice for each in (False, True))
     for kind in KINDS:
         assert honest[kind] > honest[TRIVIAL] + 0.25
         assert shuffled[kind] < shuffled[TRIVIAL] + 0.02

@@ -7,16 +7,16 @@ from driveload.core.labels import Label
 from driveload.core.messages import Message
 from driveload.core.records import TICK
 from driveload.estimators.messages import MessageQueue
-from driveload_tools.roles.workload.deliveries import NAMED_GATES, Course, OpenOrShut, deliver, score_gate
+from driveload_tools.roles.workload.deliveries import NAMED_GATES, GateTimeline, OpenOrShut, deliver, score_gate
 
 COUNT = 12_000
 
 
-def course(gate_open, high, streams):
+def timeline(gate_open, high, streams):
     speed = 50 + 40 * np.sin(np.arange(COUNT) / 70)
     unknown = np.full(COUNT, -1)
     parked = np.zeros(COUNT, bool)
-    return Course(
+    return GateTimeline(
         np.arange(COUNT) * TICK,
         speed,
         parked,
@@ -42,13 +42,13 @@ def test_skipping_ticks_changes_no_delivery(seed):
         for number in queue.update(row * TICK, OpenOrShut(gate_open[row]))["deliver"]:
             expected[number] = row
     assert min(expected) == -1 < max(expected)
-    assert deliver(course(gate_open, ~gate_open, []), gate_open, submitted) == expected
+    assert deliver(timeline(gate_open, ~gate_open, []), gate_open, submitted) == expected
 
 
 def test_a_perfect_gate_beats_speed_rules_that_delay_as_much():
     high = np.arange(COUNT) % 1000 < 300
     streams = [[*range(start, COUNT - 1200, 500)] for start in range(0, 500, 20)]
-    scores = score_gate([[course(~high, high, streams)]], NAMED_GATES["balanced"], seed=0)
+    scores = score_gate([[timeline(~high, high, streams)]], NAMED_GATES["balanced"], seed=0)
     gate, at_once, *rules = (
         {name: estimate.value for name, estimate in policy.scores.items()} for policy in scores.policies
     )
@@ -60,6 +60,6 @@ def test_a_perfect_gate_beats_speed_rules_that_delay_as_much():
 
 
 def test_a_gate_that_never_opens_lets_all_expire_and_no_speed_means_no_speed_rule():
-    shut = course(np.zeros(COUNT, bool), np.ones(COUNT), [[10, 5000]])
+    shut = timeline(np.zeros(COUNT, bool), np.ones(COUNT), [[10, 5000]])
     gate, _ = score_gate([[replace(shut, speed=np.full(COUNT, np.nan))]], NAMED_GATES["balanced"], seed=0).policies
     assert [gate.scores[name].value for name in ("expired", "median_delay_s", "into_high")] == [1, 120, None]

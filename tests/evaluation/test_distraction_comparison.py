@@ -11,14 +11,14 @@ from driveload_tools.families.sequences import Sequences
 from driveload_tools.roles.distraction.anova import factorial
 from driveload_tools.roles.distraction.comparison import BLOCKED, HELD_OUT, PAPER, PROTOCOLS, compare, own_split, scores
 from driveload_tools.roles.distraction.measures import study_seconds
-from driveload_tools.roles.distraction.report import comparison_as_text
-from driveload_tools.roles.distraction.rivals import MODELS, Trial, chances
+from driveload_tools.roles.distraction.report import comparison_tables
+from driveload_tools.roles.distraction.rivals import MODELS, Split, chances
 from driveload_tools.study.study import Study
 from support.bayes import FEATURES, planted
 
 
 def scored(training, test, window_s=1):
-    found = chances(Trial(FEATURES, window_s, training, test), 0)
+    found = chances(Split(FEATURES, window_s, training, test), 0)
     return {model: scores(test, chance, chance > 0.5) for model, chance in found.items()}
 
 
@@ -110,5 +110,5 @@ def test_the_comparison_of_real_drivers(data, driveload, tmp_path):
         assert (cells["default"]["accuracy"].value, cells["guess"]["d_prime"].value) == (1, 0)
         assert cells["svm"]["auc"].value > 0.6
     assert comparison.protocols[HELD_OUT].tests["accuracy"].model.df == (4, 8)
-    assert "LEAKS" in comparison_as_text(comparison)
+    assert "LEAKS" in " ".join(map(str, comparison_tables(comparison)))
     json.dumps(asdict(comparison), allow_nan=False)

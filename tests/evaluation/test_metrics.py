@@ -7,9 +7,8 @@ from sklearn import metrics
 from driveload.core.labels import Label, prompt_label
 from driveload.core.records import SECOND
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, quantile, weightings
-from driveload_tools.evaluation.cases import cases_of, detection, spells_of
+from driveload_tools.evaluation.cases import Prediction, cases_of, detection, spells_of
 from driveload_tools.evaluation.metrics import Cases, classification
-from driveload_tools.evaluation.predictions import Prediction
 
 
 def random_drivers(random, count, spread=0.5):

@@ -87,7 +87,7 @@ def test_a_study_of_two_profiles_in_cars_without_some_signals(tmp_path, command)
 def test_held_out_drivers_are_told_by_what_their_profile_has_in_common(folder, command, tmp_path):
     options = "--window", "10,20", "--folds", 2, "--predictions", tmp_path / "p.csv"
     text = command("evaluate", folder, "--role", "profile", *options)
-    assert text.index("Held-out drivers") < text.index("LEAKY") < text.index("said low") < text.index("ORACLE")
+    assert text.index("Held-out drivers") < text.index("LEAKY") < text.index("predicted low") < text.index("ORACLE")
     assert "SIMULATED" in text
     assert "minirocket at 20 s names the profile of 100% of the drivers" in text
     rows = list(csv.DictReader((tmp_path / "p.csv").read_text().splitlines()))

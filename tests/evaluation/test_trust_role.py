@@ -11,7 +11,7 @@ from driveload_tools.report.blocks import house_style
 from driveload_tools.report.data import ReportData
 from driveload_tools.roles.trust.evaluation import evaluate
 from driveload_tools.roles.trust.examples import gather, measures_of
-from driveload_tools.roles.trust.report import as_text, section
+from driveload_tools.roles.trust.report import results_of, section
 from driveload_tools.study import questionnaires
 from driveload_tools.study.study import Study
 from support.assisted import tiny_study
@@ -80,7 +80,7 @@ def test_the_sweeps_show_what_generated_data_is_worth(study):
     assert rmse["noise", 15] > rmse["scaled", 0] + 0.1
     assert rmse["generated", 125] < 0.7 * rmse["generated_apart", 125]
     assert rmse["measures", 1] < rmse["measures", 7]
-    assert "A score on GENERATED rows is not accuracy" in as_text(found)
+    assert "A score on GENERATED rows is not accuracy" in str(results_of(found))
 
 
 @pytest.mark.parametrize("use", ["net", "forest"])

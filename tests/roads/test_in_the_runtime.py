@@ -2,7 +2,6 @@
 
 import json
 import math
-from argparse import Namespace
 from dataclasses import replace
 from itertools import count, islice
 
@@ -24,7 +23,6 @@ from driveload.engine.kernel import Kernel
 from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip
 from driveload.storage.writer import write_whole_trip
-from driveload_tools.cli.options import with_map
 from driveload_tools.simulator.study import simulate_study
 from driveload_tools.study.playback import playbacks
 from driveload_tools.study.rows import traces
@@ -150,7 +148,7 @@ def test_a_map_that_gives_no_road_is_named(tmp_path, roads, caplog, header, said
     drive = write_drive(tmp_path / "drive.csv", 8, lost_from=2)
     drive.write_text(drive.read_text().replace("latitude,longitude", header))
     replay(drive, "--map", roads, "--data", tmp_path / "data")
-    with_map(Study.open(tmp_path / "data"), Namespace(map=roads))
+    Study.open(tmp_path / "data", map=roads)
     assert said in caplog.text
     assert caplog.text.count(" no road, since") == (2 if said else 0)
 

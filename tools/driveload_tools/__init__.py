@@ -1,11 +1,36 @@
-"""The desktop side: simulate, import, train, evaluate, export and report."""
+"""The desktop side: simulate, import, train, evaluate, export and report. docs/python.md describes the names below."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from driveload_tools.bundling import export
+    from driveload_tools.evaluation.tables import Results
+    from driveload_tools.families.minirocket import MiniRocket
+    from driveload_tools.library.evaluating import evaluate
+    from driveload_tools.library.training import train
+    from driveload_tools.study.study import Study
+    from driveload_tools.training_run import TrainingRun
+else:
+    # Each is imported at its first use, so that the tools that need no scikit-learn start without it.
+    _MODULES = {
+        "MiniRocket": "families.minirocket",
+        "Results": "evaluation.tables",
+        "Study": "study.study",
+        "TrainingRun": "training_run",
+        "evaluate": "library.evaluating",
+        "export": "bundling",
+        "train": "library.training",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'driveload_tools' has no attribute '{name}'")
+        globals()[name] = value = getattr(import_module(f"driveload_tools.{_MODULES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, *(name for name in globals() if name.startswith("__"))})
 
 
-def __getattr__(name: str) -> Any:
-    """`MiniRocket` is imported when it is asked for, so that the other tools start without scikit-learn."""
-    if name != "MiniRocket":
-        raise AttributeError(f"module 'driveload_tools' has no attribute '{name}'")
-    return import_module("driveload_tools.families.minirocket").MiniRocket
+__all__ = ["MiniRocket", "Results", "Study", "TrainingRun", "evaluate", "export", "train"]

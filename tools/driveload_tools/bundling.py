@@ -1,18 +1,60 @@
-"""Quantises a run's models, and gives a bundle only if the car would load it and agree with the floats."""
+"""`export`: quantises a run's models, and gives a bundle only if the car would load it and agree with the floats."""
 
 import logging
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 from driveload.bundle import container
 from driveload.bundle.loading import STARTER, Bundle, is_same, load_bundle, read_bundle
 from driveload.bundle.model import Model, flatten
 from driveload.bundle.networks import run_self_tests
-from driveload.core.errors import UserError
+from driveload.core.errors import UserError, suggest
 from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.forecast import WORKLOAD
+from driveload.estimators.table import ROLES
+from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload_tools.families.quantising import check_parity, quantise
+from driveload_tools.study.study import File, path_of
+from driveload_tools.training_run import TrainingRun, dropped_from, load_run
 
 log = logging.getLogger(__name__)
+
+BUNDLE = Kind("a bundle", begins(re.escape(container.MAGIC)), private=False, editable=False)
+
+
+def export(run: TrainingRun | File, out: File, *, drop: str | Iterable[str] = ()) -> Bundle:
+    """Writes the bundle `out` from what `train` returned or from a run's folder, as `driveload export` does.
+
+    A role that the run lacks is kept from the bundle that `out` replaces, or else from the starter, unless it is
+    one to `drop`.
+    """
+    path, drop = path_of(out), [name.lower() for name in ([drop] if isinstance(drop, str) else drop)]
+    check_output(path, BUNDLE)
+    if isinstance(run, TrainingRun):
+        origin, models, dropped = str(run.folder or "the run"), run.models, set(run.dropped)
+    else:
+        folder = path_of(run)
+        origin, models, dropped = str(folder), load_run(folder), dropped_from(folder)
+    earlier = [*_replaced(path), load_bundle()]
+    roles = {"workload", *ROLES, *(model.role for model in models)}
+    for role in drop:
+        if role not in roles:
+            raise UserError(f"--drop {role}: no such role; {suggest(role, sorted(roles))}")
+    content = make_bundle(models, origin, earlier, {*drop, *dropped})
+    write_output(path, BUNDLE, content)
+    log.info("wrote %s, %d kB", path, len(content) // 1000)
+    return read_bundle(memoryview(content), str(path))
+
+
+def _replaced(path: Path) -> list[Bundle]:
+    if not (path.exists() and path.stat().st_size):
+        return []
+    try:
+        return [load_bundle(path)]
+    except UserError as error:
+        log.warning("%s; none of its models can be kept", error)
+        return []
 
 
 def make_bundle(

@@ -5,9 +5,10 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.lib.format import read_array
@@ -18,11 +19,43 @@ from driveload.bundle.model import Model, flatten, gather
 from driveload.core.errors import UserError
 from driveload.storage.files import make_private, partial_files, remove_leftovers, sync_folder, write_atomically
 
+if TYPE_CHECKING:
+    from driveload.library.data_frames import DataFrame
+
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
 # New arrays wait here. The manifest names them by checksum, so replacing it switches the whole run at once.
 NEXT_ARRAYS = "arrays.next.npz"
 MAX_BYTES = 2 << 30  # of the arrays, unpacked
+
+
+class Outcome(NamedTuple):
+    status: Literal["trained", "kept", "left out", "dropped"]
+    detail: str = ""  # what training chose, or why there was none
+
+    def __str__(self) -> str:
+        if self.status == "trained":
+            return self.detail
+        return f"{self.status} ({self.detail})" if self.detail else self.status
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TrainingRun:
+    """What `train` made, for `export`. Printing it says what was chosen for each role, and why."""
+
+    folder: Path | None  # where it was written, if anywhere
+    models: tuple[Model, ...]
+    dropped: frozenset[str]  # the roles that the user does not want in a bundle
+    outcomes: Mapping[str, Outcome]  # by role or group
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each role and group, with its `status` and `detail`."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.outcomes.values()), pd.Index(list(self.outcomes), name="role"))
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{name}: {outcome}" for name, outcome in self.outcomes.items())
 
 
 def check_destination(folder: Path) -> None:

@@ -16,11 +16,12 @@ from driveload.bundle.networks import run_self_tests
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.storage.folder import lock_folder
-from driveload_tools.cli.options import whole
+from driveload_tools.cli.options import argument_type
 from driveload_tools.fleet.pull import Puller
 from driveload_tools.fleet.ssh import Ssh, destination, push
+from driveload_tools.roles.options import whole
 
-_count = whole(1, 100_000)
+_count = argument_type(whole(1, 100_000))
 
 
 def add_fleet_options(parser: ArgumentParser) -> None:
@@ -45,8 +46,8 @@ def report(args: Namespace, work: Callable[[str], str]) -> int:
     """Does the work on every board. Returns the exit status."""
     hosts, status = list(dict.fromkeys(args.hosts)), 0
     width = max(map(len, hosts))
-    for host, succeeded, said in _on_each(hosts, work, args.jobs):
-        tqdm.write(f"{host:{width}}  {'ok    ' if succeeded else 'FAILED'}  {for_terminal(said)}")
+    for host, succeeded, reply in _on_each(hosts, work, args.jobs):
+        tqdm.write(f"{host:{width}}  {'ok    ' if succeeded else 'FAILED'}  {for_terminal(reply)}")
         sys.stdout.flush()
         status |= not succeeded
     return status

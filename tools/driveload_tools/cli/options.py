@@ -1,58 +1,28 @@
-"""The options that the desktop's commands share, and the kinds of value that they take."""
+"""The options that the desktop's commands share."""
 
-import logging
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-from driveload.core.errors import suggest
-from driveload.roads.table import RoadTable
-from driveload_tools.study.playback import is_on_map
-from driveload_tools.study.study import Study
+from driveload_tools.roles.options import BadValueError, read_jobs, read_seed
 
-MOST_JOBS = 256
-
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
-def whole(least: int, most: int, unit: str = "") -> Callable[[str], int]:
-    """The `unit` may follow the number."""
+def argument_type(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """One of the library's parsers, for argparse."""
 
-    def number(text: str) -> int:
-        digits = text.lower().removesuffix(unit).strip()
-        if not (digits.isdecimal() and least <= int(digits) <= most):
-            raise ArgumentTypeError(f"give a whole number from {least} to {most} {unit}".rstrip())
-        return int(digits)
+    def parsed(text: str) -> T:
+        try:
+            return parse(text)
+        except BadValueError as error:
+            raise ArgumentTypeError(str(error)) from None
 
-    return number
-
-
-def listed(text: str) -> tuple[str, ...]:
-    """Words apart by commas or spaces, each once."""
-    if not (words := text.replace(",", " ").split()):
-        raise ArgumentTypeError("give one or more, with commas between")
-    return tuple(dict.fromkeys(words))
+    return parsed
 
 
-def some_of(known: Collection[str], what: str) -> Callable[[str], tuple[str, ...]]:
-    def names(text: str) -> tuple[str, ...]:
-        given = listed(text.lower())
-        for name in given:
-            if name not in known:
-                raise ArgumentTypeError(f"'{name}' is not {what}; {suggest(name, known)}")
-        return given
-
-    return names
-
-
-def jobs(text: str) -> int:
-    if not (int(text) == -1 or 1 <= int(text) <= MOST_JOBS):
-        raise ArgumentTypeError(f"give 1 to {MOST_JOBS}, or -1 for one on each core")
-    return int(text)
-
-
-seed = whole(0, 2**32 - 1)
+jobs, seed = argument_type(read_jobs), argument_type(read_seed)
 
 
 def add_study_options(parser: ArgumentParser) -> None:
@@ -61,16 +31,3 @@ def add_study_options(parser: ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=jobs, default=1, metavar="N", help="processes to use; -1 for one on each core")
     where.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler, whose workers see the same paths")
-
-
-def study_from(args: Namespace) -> Study:
-    return with_map(Study.open(Path(args.study), args.jobs, args.cluster), args)
-
-
-def with_map(study: Study, args: Namespace) -> Study:
-    if args.map is None:
-        return study
-    RoadTable.verified(args.map).close()
-    if not any(is_on_map(trip, args.map) for trips in study.drivers for trip in trips):
-        log.warning("%s gives no road, since no trip has a latitude and longitude on it", args.map)
-    return replace(study, road_table=args.map.absolute())

@@ -11,7 +11,7 @@ from driveload.core.text import for_terminal
 from driveload.service.mentions import is_report
 from driveload.storage.files import write_atomically
 from driveload.storage.outputs import Kind, begins, check_output, check_place, write_output
-from driveload_tools.cli.options import add_study_options, study_from, with_map
+from driveload_tools.cli.options import add_study_options
 from driveload_tools.report.data import ReportData, for_sharing
 from driveload_tools.report.moments import as_csv, mismatches, read_tags
 from driveload_tools.report.page import render
@@ -39,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     tags_path = _check_paths(args.out, FOR_SHARING if args.share else WITH_NAMES, args.tags)
     tags, model = read_tags(tags_path), load_bundle(args.model) if args.model else None
-    study = study_from(args) if args.study.is_dir() else with_map(Study.of_trip(args.study), args)
+    study = Study.open(args.study, args.jobs, args.cluster) if args.study.is_dir() else Study.of_trip(args.study)
+    study = study.with_map(args.map)
     if model and args.share:
         model = replace(model, origin="that was given")
     data = ReportData.gather(args.study.resolve().name, study, model, args.full, tags)

@@ -1,1 +1,1 @@
-"""Scores on drivers whom a model has not seen: folds, metrics, intervals, rivals and the gate."""
+"""What the roles share in their evaluation: intervals, metrics, held-out workload and the tables of results."""

@@ -1,19 +1,48 @@
-"""Per-second workload estimates set against labels: as cases to score, and as spells to detect."""
+"""Estimates for each second, set against labels: as cases to score, and as spells to detect."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driveload.core.gate import OPEN_REASONS
 from driveload.core.labels import Label
 from driveload.core.records import SECOND, Floats, Int64s
 from driveload_tools.evaluation.bootstrap import quantile, ratio
 from driveload_tools.evaluation.metrics import Cases
-from driveload_tools.evaluation.predictions import Prediction
 from driveload_tools.study.labels import UNLABELLED, marks
+from driveload_tools.study.states import TripStates
 
 PROMPT_REACH = 5 * SECOND  # prompts come at most twice this apart
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """One trip. Each array has a row for each whole second."""
+
+    driver: str
+    trip: Path
+    ticks: Int64s
+    p_high: Floats  # NaN while the level is unknown
+    level: NDArray[np.str_]  # "low", "high" or "unknown"
+    gate: NDArray[np.bool_]  # true while it is open
+    labels: Sequence[Label]
+
+    @property
+    def high(self) -> NDArray[np.int8]:
+        """Each second's label: 1, 0 or UNLABELLED."""
+        return marks(self.ticks, self.labels)
+
+
+def prediction_of(driver: str, drive: TripStates) -> Prediction:
+    whole = np.flatnonzero(drive.ticks % SECOND == 0)
+    gate = np.array([drive.reason[row] in OPEN_REASONS for row in whole.tolist()], bool)
+    return Prediction(
+        driver, drive.trip, drive.ticks[whole], drive.p_high[whole], drive.level[whole], gate, drive.labels
+    )
 
 
 class Spells(NamedTuple):
@@ -26,7 +55,7 @@ class Spells(NamedTuple):
 
 def cases_of(trips: Sequence[Prediction]) -> Cases:
     """A prompt is one case, at the second nearest to its onset. Any other label is a case for each of its seconds."""
-    truth, chance, said = [], [], []
+    truth, chance, predicted = [], [], []
     for trip in trips:
         high = _marks_without_prompts(trip.ticks, trip.labels)
         seconds = np.flatnonzero(high != UNLABELLED)
@@ -36,8 +65,8 @@ def cases_of(trips: Sequence[Prediction]) -> Cases:
         chosen = np.append(seconds, np.searchsorted(trip.ticks, nearest[recorded]))
         truth.append(np.append(high[seconds] == 1, missed[recorded]))
         chance.append(trip.p_high[chosen])
-        said.append(trip.level[chosen] == "high")
-    return Cases(np.concatenate(truth), np.concatenate(chance), np.concatenate(said))
+        predicted.append(trip.level[chosen] == "high")
+    return Cases(np.concatenate(truth), np.concatenate(chance), np.concatenate(predicted))
 
 
 def spells_of(trips: Sequence[Prediction]) -> Spells:
@@ -45,9 +74,9 @@ def spells_of(trips: Sequence[Prediction]) -> Spells:
     delays: list[float] = []
     false_alarms = low_seconds = 0
     for trip in trips:
-        high, said = _timeline(trip.ticks, trip.labels), trip.level == "high"
-        delays += [said[run].argmax() if said[run].any() else np.nan for run in runs(trip.ticks, high == 1)]
-        false_alarms += sum(int(high[run].max() == 0) for run in runs(trip.ticks, said))
+        high, predicted = _timeline(trip.ticks, trip.labels), trip.level == "high"
+        delays += [predicted[run].argmax() if predicted[run].any() else np.nan for run in runs(trip.ticks, high == 1)]
+        false_alarms += sum(int(high[run].max() == 0) for run in runs(trip.ticks, predicted))
         low_seconds += int((high == 0).sum())
     return Spells(np.array(delays, float), false_alarms, low_seconds)
 

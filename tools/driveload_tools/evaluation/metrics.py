@@ -24,7 +24,7 @@ class Cases(NamedTuple):
 
     truth: NDArray[np.bool_]
     chance: Floats  # NaN where there was no estimate
-    said: NDArray[np.bool_]
+    predicted: NDArray[np.bool_]
 
 
 def base_rate(drivers: Sequence[Cases]) -> float:
@@ -36,7 +36,7 @@ def classification(drivers: Sequence[Cases], weights: Floats) -> dict[str, Float
     covered = weights @ [np.isfinite(cases.chance).sum() for cases in drivers]
     guess = base_rate(drivers)
     drivers = [cases._replace(chance=np.nan_to_num(cases.chance, nan=guess)) for cases in drivers]
-    tallies = [np.bincount(2 * cases.truth + cases.said, minlength=4) for cases in drivers]
+    tallies = [np.bincount(2 * cases.truth + cases.predicted, minlength=4) for cases in drivers]
     rejections, false_alarms, misses, hits = (weights @ tallies).T
     count = rejections + false_alarms + misses + hits
     return {

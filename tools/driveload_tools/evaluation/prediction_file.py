@@ -11,7 +11,7 @@ from driveload.core.records import SECOND
 from driveload.sinks.tables import Columns, Part, write_table
 from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload.storage.trip import Trip
-from driveload_tools.evaluation.predictions import Prediction
+from driveload_tools.evaluation.cases import Prediction
 from driveload_tools.study.labels import UNLABELLED
 
 log = logging.getLogger(__name__)

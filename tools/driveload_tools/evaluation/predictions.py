@@ -1,42 +1,18 @@
 """What the workload filters say, each second, of drivers whom they have not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from driveload.core.errors import UserError
-from driveload.core.gate import OPEN_REASONS
-from driveload.core.labels import Label
-from driveload.core.records import SECOND, Floats, Int64s
 from driveload_tools.bundling import make_bundle
+from driveload_tools.evaluation.cases import Prediction, prediction_of
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.study.folds import Fold, study_folds
-from driveload_tools.study.labels import kinds_of_label, marks
+from driveload_tools.study.labels import kinds_of_label
 from driveload_tools.study.notices import each_notice_once
-from driveload_tools.study.states import Setup, TripStates, trip_states
+from driveload_tools.study.states import Setup, trip_states
 from driveload_tools.study.study import Study
-
-
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    """One trip. Each array has a row for each whole second."""
-
-    driver: str
-    trip: Path
-    ticks: Int64s
-    p_high: Floats  # NaN while the level is unknown
-    level: NDArray[np.str_]  # "low", "high" or "unknown"
-    gate: NDArray[np.bool_]  # true while it is open
-    labels: Sequence[Label]
-
-    @property
-    def high(self) -> NDArray[np.int8]:
-        """Each second's label: 1, 0 or UNLABELLED."""
-        return marks(self.ticks, self.labels)
 
 
 def held_out(study: Study, folds: int = 5, seed: int = 0, evidence: str = "auto") -> list[Prediction]:
@@ -78,14 +54,6 @@ def predict(study: Study, bundle: bytes, filter_name: str = "default") -> list[P
     drivers = zip(study.names, study.drivers, strict=True)
     tasks = [(name, trips, Setup(bundle, study.road_table, filter_name)) for name, trips in drivers]
     return list(chain(*study.map("predicting", _predict_driver, tasks)))
-
-
-def prediction_of(driver: str, drive: TripStates) -> Prediction:
-    whole = np.flatnonzero(drive.ticks % SECOND == 0)
-    gate = np.array([drive.reason[row] in OPEN_REASONS for row in whole.tolist()], bool)
-    return Prediction(
-        driver, drive.trip, drive.ticks[whole], drive.p_high[whole], drive.level[whole], gate, drive.labels
-    )
 
 
 def _predict_driver(name: str, trips: Sequence[Path], setup: Setup) -> list[Prediction]:

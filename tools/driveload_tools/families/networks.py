@@ -28,8 +28,8 @@ def quantise(model: Model) -> Model:
         Wiring(model)
         return model
     graph, _ = in_floats(model)
-    kept = (*SCALINGS, *(ARRAYS if model.family == "minirocket" else ()))
-    arrays = {name: model.arrays[name] for name in kept}
+    names = (*SCALINGS, *(ARRAYS if model.family == "minirocket" else ()))
+    arrays = {name: model.arrays[name] for name in names}
     vouch_for(content := tflite_writer.write(graph))
     arrays["tflite"] = np.frombuffer(content, np.uint8)
     arrays["gives_logits"] = np.zeros(1, np.int32)

@@ -40,8 +40,8 @@ def fit(
     given = training_set(windows, classes, class_count, class_weights)
     members = np.arange(len(given.classes)) if groups is None else np.asarray(groups)
     if len(members) > MAX_WINDOWS:
-        kept = np.random.default_rng(seed).choice(len(members), MAX_WINDOWS, replace=False)
-        given, members = given.only(kept), members[kept]
+        sampled = np.random.default_rng(seed).choice(len(members), MAX_WINDOWS, replace=False)
+        given, members = given.only(sampled), members[sampled]
     transformer = MiniRocket(features, random_state=seed % 2**32).fit(given.windows)
     scaled = transformer.transform(given.windows)
     scaling = np.array([scaled.mean(axis=0), 1 / (REACH * scaled.std(axis=0).clip(min=LEAST_DEVIATION))], np.float32)

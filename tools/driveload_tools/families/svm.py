@@ -69,13 +69,13 @@ def search(data: Sequences) -> Powers:
     @cache
     def kernels(gamma: int) -> list[tuple[Floats, Floats]]:
         kernel = np.exp(-(2.0**gamma) * distances)
-        return [(kernel[kept][:, kept], kernel[out][:, kept]) for kept, out in splits]
+        return [(kernel[in_training][:, in_training], kernel[out][:, in_training]) for in_training, out in splits]
 
     @cache
     def right(powers: Powers) -> int:
         count = 0
-        for (kept, out), (within, across) in zip(splits, kernels(powers.gamma), strict=True):
-            support, weights, intercept = _solve(within, task[kept], powers)
+        for (in_training, out), (within, across) in zip(splits, kernels(powers.gamma), strict=True):
+            support, weights, intercept = _solve(within, task[in_training], powers)
             count += int(((across[:, support] @ weights + intercept > 0) == task[out]).sum())
         return count
 

@@ -125,10 +125,10 @@ class Link:
             status = self._process.wait()
         if self._timed_out:
             return BrokenLinkError(f"no answer for {self._patience:g} s; try again, or give a longer --timeout")
-        said = last_words(self._errors) or f"the connection ended early, with status {status}"
+        reply = last_words(self._errors) or f"the connection ended early, with status {status}"
         if status in _NOT_RUNNABLE:
-            said += "; a command over ssh gets a short PATH, so say where driveload is with --remote PATH"
-        return BrokenLinkError(said)
+            reply += "; a command over ssh gets a short PATH, so say where driveload is with --remote PATH"
+        return BrokenLinkError(reply)
 
 
 def last_words(errors: IO[bytes]) -> str:
@@ -137,8 +137,8 @@ def last_words(errors: IO[bytes]) -> str:
     lines = [line.strip() for line in errors.read().decode(errors="replace").splitlines() if line.strip()]
     if ours := [line for line in lines if line.startswith("driveload: ")]:
         return ours[-1].removeprefix("driveload: ")
-    said = "; ".join(line.rstrip(".") for line in lines[-2:])
-    return next((f"{said}; {mend}" for sign, mend in _MENDS.items() if sign in said), said)
+    reply = "; ".join(line.rstrip(".") for line in lines[-2:])
+    return next((f"{reply}; {mend}" for sign, mend in _MENDS.items() if sign in reply), reply)
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,10 +179,10 @@ def push(bundle: Bundle, ssh: Ssh, host: str) -> str:
     """What the board says of it."""
     with ssh.run(host, "install", "-") as link:
         link.send(bundle.content)
-        said = [line for line in link.finish().splitlines() if bundle.checksum in line]
-    if not said:
+        reply = [line for line in link.finish().splitlines() if bundle.checksum in line]
+    if not reply:
         raise UserError("it did not confirm the bundle, so what ran there was not driveload; check --remote")
-    if CHANGES in said[-1]:
-        return said[-1]
+    if CHANGES in reply[-1]:
+        return reply[-1]
     roles = ", ".join(dict.fromkeys(model.role for model in bundle.models))
-    return f"{said[-1]}; its driveload is too old to say what it had before, and it now has only: {roles}"
+    return f"{reply[-1]}; its driveload is too old to say what it had before, and it now has only: {roles}"

@@ -1,29 +1,32 @@
-"""What a section is made of: text, tables and figures. All text in these is plain, since the template escapes it."""
+"""What a section is made of: text, tables and figures. All text in these is plain, since the template escapes it.
+
+Figures have a journal's page width, and colours that colour-blind readers tell apart. Matplotlib is imported only when
+one is drawn, so that training and evaluation start without it.
+"""
 
 import io
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
+from driveload_tools.evaluation.tables import ResultTable
 from driveload_tools.study.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
+    from matplotlib.figure import Figure
 
 MOST_UNFOLDED = 15
 MOST_LISTED = 3000
-
 MOST_NAMED = 6
 
 WIDTH = 7.2  # inches: two columns
 LOW, HIGH, INK, GREY, PALE = "#2166ac", "#c9402b", "#222222", "#8a8a8a", "#dcdcdc"
-# Light to dark, so that it survives a black-and-white printer.
-WORKLOAD = LinearSegmentedColormap.from_list("workload", ["#fff8c9", "#fdc261", "#e8582f", "#9c1443", "#33083f"])
 P_HIGH = "P(high workload)"
 
 _CLASSES = (LOW, "dashed"), (INK, "dashdot"), (HIGH, "solid")
@@ -94,6 +97,14 @@ def listing(what: str, headings: Sequence[str], rows: Sequence[Sequence[str]], n
     )
 
 
+def table_blocks(table: ResultTable) -> list[Block]:
+    """One of a role's results, with its title and its note. A long one starts closed."""
+    headings, *rows = table.cells()
+    numeric = range(1 if table.transposed else len(table.keys), len(headings))
+    before, after = ([Text(text)] if text else [] for text in (table.title, table.note))
+    return [*before, listing("rows", headings, rows, numeric), *after] if rows else []
+
+
 def absent(why: str) -> Text:
     return Text(why, "absent")
 
@@ -127,12 +138,27 @@ def reason(error: UserError, study: Study) -> str:
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    from matplotlib import style
+
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
         yield
 
 
-def picture(figure: Figure, title: str, caption: str) -> Picture:
+def new_figure(width: float, height: float) -> "Figure":
+    from matplotlib.figure import Figure
+
+    return Figure((width, height))
+
+
+def workload_colours() -> "Colormap":
+    """Light to dark, so that they survive a black-and-white printer."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("workload", ["#fff8c9", "#fdc261", "#e8582f", "#9c1443", "#33083f"])
+
+
+def picture(figure: "Figure", title: str, caption: str) -> Picture:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=300, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return Picture(svg.getvalue(), figure.get_figwidth(), title, caption)
@@ -144,7 +170,7 @@ def label(text: str, longest: int = 24) -> str:
     return plain if len(plain) <= longest else plain[: longest - 1] + "…"
 
 
-def roc_frame(axes: Axes, title: str, chance: str | None = None) -> None:
+def roc_frame(axes: "Axes", title: str, chance: str | None = None) -> None:
     """After the curves, for the sake of the legend. `chance` names the diagonal there."""
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle="dotted", label=chance)
     axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="False-positive rate", ylabel="True-positive rate")
@@ -152,7 +178,7 @@ def roc_frame(axes: Axes, title: str, chance: str | None = None) -> None:
     axes.legend(loc="lower right", fontsize=7, handlelength=1.8, borderaxespad=0.2)
 
 
-def class_curve(axes: Axes, position: int, name: str, rates: Sequence[float]) -> None:
+def class_curve(axes: "Axes", position: int, name: str, rates: Sequence[float]) -> None:
     """The ROC of one of three rising classes, at false-positive rates evenly from 0 to 1."""
     colour, dashes = _CLASSES[position]
     axes.plot(np.linspace(0, 1, len(rates)), rates, color=colour, linestyle=dashes, label=name)

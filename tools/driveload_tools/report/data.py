@@ -144,7 +144,7 @@ def for_sharing(data: ReportData) -> ReportData:
 
 
 def _aliases(by_driver: Mapping[str, list[SurveyedTrip]]) -> dict[str, str]:
-    """Dealt by the data, so that neither the order of the names nor that of the drives shows."""
+    """Ordered by the data, so that neither the order of the names nor that of the drives shows."""
     order = sorted(by_driver, key=lambda name: crc32(by_driver[name][0].estimate.p_high.tobytes()))
     letters = ("".join(each) for length in count(1) for each in product(ascii_uppercase, repeat=length))
     return {name: f"Driver {next(letters)}" for name in order}

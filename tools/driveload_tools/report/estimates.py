@@ -13,7 +13,8 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND, Floats
 from driveload.service.trip_tables import States
 from driveload.storage.trip import Trip
-from driveload_tools.evaluation.predictions import Prediction, fold_bundles, predict, workload_folds
+from driveload_tools.evaluation.cases import Prediction
+from driveload_tools.evaluation.predictions import fold_bundles, predict, workload_folds
 from driveload_tools.report.blocks import reason
 from driveload_tools.study.labels import labels_of
 from driveload_tools.study.study import Study

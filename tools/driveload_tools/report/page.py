@@ -9,11 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from driveload_tools.report.blocks import WIDTH, Block, Facts, Section, Text, duration, house_style, percent, some
 from driveload_tools.report.data import ReportData
 from driveload_tools.report.sections import causes, drivers, maps, quality, questionnaires, separation, timeline
-from driveload_tools.roles.distraction import report as distraction
-from driveload_tools.roles.forecast import report as forecast
-from driveload_tools.roles.profile import report as profile
-from driveload_tools.roles.style import report as style
-from driveload_tools.roles.trust import report as trust
+from driveload_tools.roles.table import all_roles
 
 
 def summary(data: ReportData) -> Section:
@@ -86,12 +82,8 @@ SECTIONS: tuple[Callable[[ReportData], Section], ...] = (
     separation.roc_section,
     maps.section,
     drivers.section,
-    profile.section,
-    distraction.section,
-    forecast.section,
+    *(role.section for role in all_roles().values() if role.section),
     questionnaires.section,
-    trust.section,
-    style.section,
     causes.section,
 )
 

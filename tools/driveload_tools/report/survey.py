@@ -31,7 +31,7 @@ SIGNALS = {one.name: one for one in BUILT_IN if not one.states and one.name not 
 MOST_SAMPLED = 100_000  # labelled seconds of a study, for the likelihoods
 
 
-class Asked(NamedTuple):
+class SurveyedPrompt(NamedTuple):
     """A prompt. Without a label it is void, for the reason given, or else excluded."""
 
     t: float
@@ -69,7 +69,7 @@ class SurveyedTrip:
     high: NDArray[np.int8]  # 1, 0 or UNLABELLED
     places: Floats  # latitude and longitude, or NaN
     labels: Sequence[Label]
-    prompts: Sequence[Asked]
+    prompts: Sequence[SurveyedPrompt]
     presses: Sequence[float]
     markers: Sequence[tuple[float, str]]
     syncs: Sequence[float]
@@ -125,14 +125,14 @@ def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -
         )
 
 
-def _prompts(trip: Trip, labels: Sequence[Label]) -> list[Asked]:
+def _prompts(trip: Trip, labels: Sequence[Label]) -> list[SurveyedPrompt]:
     """The labels decide, since they are what training sees. The edges add the prompts that have none."""
     lead = round(PROMPT_BEFORE_S * SECOND)
     high = {label.start + lead: label.high for label in labels if label.source == "prompt"}
-    asked = {onset: Asked(onset / SECOND, value) for onset, value in high.items()}
+    asked = {onset: SurveyedPrompt(onset / SECOND, value) for onset, value in high.items()}
     for prompt in prompts_in(trip):
         void = None if prompt.onset in high else prompt.void
-        asked[prompt.onset] = Asked(prompt.onset / SECOND, high.get(prompt.onset), void, prompt.protocol)
+        asked[prompt.onset] = SurveyedPrompt(prompt.onset / SECOND, high.get(prompt.onset), void, prompt.protocol)
     return [asked[onset] for onset in sorted(asked)]
 
 

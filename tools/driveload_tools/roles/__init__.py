@@ -1,1 +1,1 @@
-"""A package for each role: its labels, features and model."""
+"""A package for each role, with its options, training, evaluation and report. `table` lists them."""

@@ -4,14 +4,16 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from joblib import delayed
 from tqdm import tqdm
 
 from driveload.core.channels import Channel, Channels
 from driveload.core.errors import UserError
+from driveload.roads.table import RoadTable
 from driveload.storage.copies import Copy
 from driveload.storage.counting import Counted, counted_in
 from driveload.storage.drivers import identity
@@ -19,10 +21,16 @@ from driveload.storage.exclusions import Exclusion, exclusions_of
 from driveload.storage.names import visible_trips
 from driveload.storage.schema import SUFFIX
 from driveload.storage.trip import Trip
+from driveload_tools.study.playback import is_on_map
+from driveload_tools.study.wording import count
 from driveload_tools.study.workers import parallel
+
+if TYPE_CHECKING:
+    from driveload.library.data_frames import DataFrame
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+File: TypeAlias = str | PathLike[str]
 
 
 class UnfitError(UserError):
@@ -41,8 +49,10 @@ class Entry(NamedTuple):
     others: tuple[str, ...] = ()  # who took over from the driver
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Study:
+    """A folder's trips, by driver. Make one with `Study.open`."""
+
     folder: Path
     entries: tuple[tuple[Entry, ...], ...]  # each driver's, in the order of their names, without the excluded
     exclusions: tuple[Exclusion, ...] = ()  # of the whole folder
@@ -51,15 +61,17 @@ class Study:
     road_table: Path | None = None  # the map for the trips' GPS
 
     @classmethod
-    def open(cls, folder: Path, jobs: int = 1, cluster: str | None = None) -> "Study":
-        folder = folder.absolute() if cluster else folder
+    def open(cls, folder: File, jobs: int = 1, cluster: str | None = None, *, map: File | None = None) -> "Study":
+        """The trips in a folder. Work on them is done in `jobs` processes, or on the Dask `cluster` at that address."""
+        folder = path_of(folder).absolute() if cluster else path_of(folder)
         counted = drives_in(folder)
-        entries = _without_interludes(list(map(_entry, counted.trips)))
+        entries = _without_interludes([_entry(path) for path in counted.trips])
         _notice_unnamed(entries)
         by_driver: dict[str | Path, list[Entry]] = defaultdict(list)
         for entry in entries:
             by_driver[identity(entry.driver) if entry.driver else entry.path].append(entry)
-        return cls(folder, tuple(map(tuple, by_driver.values())), tuple(counted.exclusions), jobs, cluster)
+        drivers = tuple(tuple(own) for own in by_driver.values())
+        return cls(folder, drivers, tuple(counted.exclusions), jobs, cluster).with_map(map)
 
     @classmethod
     def of_trip(cls, path: Path) -> "Study":
@@ -112,6 +124,27 @@ class Study:
                 raise UserError(f"{entry.path}: with the trips before it, {error}") from None
         return channels
 
+    def to_frame(self) -> "DataFrame":
+        """A row for each trip that counts: its `driver`, `origin` and `path`."""
+        import pandas as pd
+
+        rows = [
+            (name, entry.origin, entry.path)
+            for name, own in zip(self.names, self.entries, strict=True)
+            for entry in own
+        ]
+        return pd.DataFrame(rows, columns=["driver", "origin", "path"])
+
+    def with_map(self, road_table: File | None) -> "Study":
+        """With a road table, in which to look up the trips' GPS."""
+        if road_table is None:
+            return self
+        path = path_of(road_table)
+        RoadTable.verified(path).close()
+        if not any(is_on_map(entry.path, path) for entry in self._all()):
+            log.warning("%s gives no road, since no trip has a latitude and longitude on it", path)
+        return replace(self, road_table=path.absolute())
+
     def only(self, positions: Iterable[int]) -> "Study":
         """The drivers at these positions, in this order."""
         return replace(self, entries=tuple(self.entries[position] for position in positions))
@@ -138,12 +171,19 @@ class Study:
             results = run(delayed(work)(*task) for task in tasks)
             yield from tqdm(results, title, total=len(tasks), disable=None, leave=False)
 
+    def __repr__(self) -> str:
+        return f"<Study {self.folder}: {count(len(self.entries), 'driver')}, {count(len(list(self._all())), 'trip')}>"
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A study that is sent to a worker does its work there, since workers that wait for workers can deadlock."""
         return Study, (self.folder, self.entries, self.exclusions, 1, None, self.road_table)
 
     def _all(self) -> Iterator[Entry]:
         return (entry for entries in self.entries for entry in entries)
+
+
+def path_of(name: File) -> Path:
+    return Path(name).expanduser()  # which a shell would have done for a command
 
 
 def trips_in(folder: Path) -> list[Path]:

@@ -1,1 +1,1 @@
-"""The evaluation of the workload filters. Start at `results`."""
+"""The workload's scores, where programs import them. The rest of the role is in `roles.workload`."""

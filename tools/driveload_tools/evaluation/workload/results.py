@@ -1,4 +1,4 @@
-"""A whole evaluation of the workload role, as plain data."""
+"""A whole evaluation of the workload role, as plain data. Programs import `evaluate` from this place."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,13 +13,13 @@ from driveload.core.gate import GateSettings
 from driveload.core.records import Floats
 from driveload.engine.engine import FILTERS
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, weightings
-from driveload_tools.evaluation.cases import cases_of, detection, spells_of
+from driveload_tools.evaluation.cases import Prediction, cases_of, detection, spells_of
 from driveload_tools.evaluation.metrics import Cases, base_rate, classification
-from driveload_tools.evaluation.predictions import Prediction, fold_bundles, labelled_drivers, predict
+from driveload_tools.evaluation.predictions import fold_bundles, labelled_drivers, predict
 from driveload_tools.families.deep import require_keras
 from driveload_tools.roles.workload.contexts import (
     ContextScores,
-    Scored,
+    FoldModels,
     classifier_in,
     fold_classifiers,
     score_contexts,
@@ -47,7 +47,7 @@ class Labelled:
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class WorkloadScores:
     study: str
     simulated: bool  # in whole or in part
     settings: list[str]  # where imported trips were driven
@@ -70,7 +70,7 @@ def evaluate(
     contexts: bool = False,
     gate: GateSettings = DEFAULT_GATE,
     labelled_only: bool = False,
-) -> tuple[Results, dict[str, list[Prediction]]]:
+) -> tuple[WorkloadScores, dict[str, list[Prediction]]]:
     """The results, and each estimator's predictions. With a `model`, only rivals that no bundle holds are trained.
 
     `labelled_only` spares the default filter's predictions of trips without labels, and changes no score.
@@ -97,8 +97,8 @@ def evaluate(
         for trips in part.drivers
     }
     tasks = [(study.names[at], trips, setups[trips], (seed, at)) for at, trips in enumerate(study.drivers)]
-    predicted, courses = zip(*study.map("driving", drive_through, tasks), strict=True)
-    predictions = {"default": list(chain(*predicted))}
+    by_driver, timelines = zip(*study.map("driving", drive_through, tasks), strict=True)
+    predictions = {"default": list(chain(*by_driver))}
     if "paper" in filters:
         predictions["paper"] = list(chain(*(predict(part, bundle, "paper") for part, bundle in scored)))
     if learners:
@@ -107,9 +107,9 @@ def evaluate(
     by_context = None
     if contexts:
         classifiers = [classifier_in(model)] if model else fold_classifiers(driver_folds, seed)
-        parts = [Scored(*part, classifier) for part, classifier in zip(scored, classifiers, strict=True)]
+        parts = [FoldModels(*part, classifier) for part, classifier in zip(scored, classifiers, strict=True)]
         by_context = score_contexts(study, drivers, parts, gate, seed)
-    results = Results(
+    results = WorkloadScores(
         str(study.folder),
         study.simulated,
         list(study.settings),
@@ -118,7 +118,7 @@ def evaluate(
         [list(fold.held_out.names) for fold in driver_folds],
         drivers,
         estimators,
-        score_gate(courses, gate, seed),
+        score_gate(timelines, gate, seed),
         by_context,
     )
     return results, predictions
@@ -138,8 +138,8 @@ def _score(
         drivers = list(map(_by_driver(trips).__getitem__, cases))
         statistics[name] = classification(list(map(cases_of, drivers)), weights)
         statistics[name] |= detection(list(map(spells_of, drivers)), weights)
-    for name, said in ("always low", False), ("always high", True):
-        statistics[name] = _trivial(list(cases.values()), said, weights)
+    for name, is_high in ("always low", False), ("always high", True):
+        statistics[name] = _trivial(list(cases.values()), is_high, weights)
 
     def scores(own: dict[str, Floats]) -> Scores:
         default, pooled = statistics["default"], slice(-len(cases))
@@ -156,10 +156,10 @@ def _score(
     return counts, {name: scores(own) for name, own in statistics.items()}
 
 
-def _trivial(drivers: Sequence[Cases], said: bool, weights: Floats) -> dict[str, Floats]:
+def _trivial(drivers: Sequence[Cases], is_high: bool, weights: Floats) -> dict[str, Floats]:
     """Its probability is the scored cases' own base rate: the best constant, and calibrated by construction."""
     guess = base_rate(drivers)
-    guesses = [Cases(own.truth, np.full(len(own.truth), guess), np.full(len(own.truth), said)) for own in drivers]
+    guesses = [Cases(own.truth, np.full(len(own.truth), guess), np.full(len(own.truth), is_high)) for own in drivers]
     statistics = classification(guesses, weights)
     del statistics["calibration_error"]
     return statistics

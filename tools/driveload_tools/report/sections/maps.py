@@ -16,13 +16,13 @@ from driveload_tools.report.blocks import (
     P_HIGH,
     PALE,
     WIDTH,
-    WORKLOAD,
     Block,
     Picture,
     Section,
     absent,
     label,
     picture,
+    workload_colours,
 )
 from driveload_tools.report.data import ReportData
 from driveload_tools.report.survey import SurveyedTrip
@@ -73,7 +73,7 @@ def _routes(examples: Sequence[tuple[SurveyedTrip, str]], plane: Plane) -> Pictu
         whole = np.flatnonzero(~np.isnan(segments).any(axis=(1, 2)) & (np.diff(drive.seconds[::stride]) <= stride))
         order = whole[np.argsort(np.nan_to_num(p_high[whole], nan=-1))]  # so that a calm pass hides no busy one
         route = LineCollection(list(segments[order]), linewidths=4.2, capstyle="round", norm=Normalize(0, 1))
-        route.set(array=p_high[order], cmap=WORKLOAD.with_extremes(bad=PALE))
+        route.set(array=p_high[order], cmap=workload_colours().with_extremes(bad=PALE))
         axes.plot(*points.T, color=GREY, linewidth=5, solid_capstyle="round", zorder=1)
         axes.add_collection(route)
         missed = plane.of(drive.places_at([prompt.t for prompt in drive.prompts if prompt.high]))
@@ -105,7 +105,7 @@ def _grid(drives: Sequence[SurveyedTrip], plane: Plane) -> Block:
     squares = (cells[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]) * metres / 1000
     figure, [axes] = _map(squares.reshape(-1, 2), 1)
     grid = PolyCollection(list(squares), edgecolors=GREY, linewidths=0.3, norm=Normalize(0, 1))
-    grid.set(array=ratio, cmap=WORKLOAD.with_extremes(bad="white"))
+    grid.set(array=ratio, cmap=workload_colours().with_extremes(bad="white"))
     axes.add_collection(grid)
     name = "Share of prompts missed (1 \N{MINUS SIGN} LWR)"
     figure.colorbar(grid, label=name, shrink=0.8, aspect=30, pad=0.02).ax.spines[:].set_visible(False)

@@ -17,7 +17,7 @@ from driveload.storage.names import trip_name
 from driveload.storage.trip import Trip
 from driveload_tools.evaluation import bootstrap
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, ratio, weightings
-from driveload_tools.evaluation.text import cell
+from driveload_tools.evaluation.tables import with_interval
 from driveload_tools.families.linear import spreads
 from driveload_tools.report.blocks import Block, Section, Table, Text, absent, clock, listing
 from driveload_tools.report.data import FEWEST_PROMPTS, ReportData
@@ -28,7 +28,7 @@ from driveload_tools.study.wording import count, spoken
 INTERVALS = "Brackets hold 95 % intervals from resampling drivers, where there are five or more."
 PREFERENCES = {-1: "more defensive", 0: "the same", 1: "more aggressive"}
 
-Asked = tuple[Path, Sequence[Episode], Mapping[str, int]]
+AssistedTrip = tuple[Path, Sequence[Episode], Mapping[str, int]]
 
 TITLE = "Events, answers and questionnaires"
 FEWEST_DRIVERS, STYLE_CLUSTERS, SHUFFLES = 3, 3, 1999
@@ -37,7 +37,7 @@ DSQ = [name for name in SCALES if name.startswith("dsq")]
 Pairs = Sequence[Sequence[tuple[float, float]]]  # each driver's
 
 
-def asked_in(trips: Sequence[Path]) -> list[Asked]:
+def _events_in(trips: Sequence[Path]) -> list[AssistedTrip]:
     assisted = [path for path in trips if _is_assisted(path)]
     return [(drive.path, drive.episodes, drive.answers) for drive in assisted_trips(assisted) if not drive.practice]
 
@@ -51,10 +51,10 @@ def _kind(event: AssistedEvent) -> str:
     return event["type"] or (event["source"] == "situation" and event["situation"]) or event["source"]
 
 
-def event_tables(asked: Mapping[str, Sequence[Asked]], folder: Path, listed: bool = True) -> list[Block]:
+def event_tables(by_driver: Mapping[str, Sequence[AssistedTrip]], folder: Path, listed: bool = True) -> list[Block]:
     groups: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
     rows = []
-    for driver, own in asked.items():
+    for driver, own in by_driver.items():
         for path, episodes, answers in own:
             for episode in episodes:
                 event = episode.event
@@ -90,7 +90,9 @@ def _summary(drivers: Sequence[Sequence[Episode]]) -> list[str]:
     weights = weightings(len(drivers), seed=0)
 
     def mean(values: Sequence[Sequence[float]]) -> str:
-        return cell(estimate(ratio(weights @ np.array([*map(sum, values)]), weights @ np.array([*map(len, values)]))))
+        return with_interval(
+            estimate(ratio(weights @ np.array([*map(sum, values)]), weights @ np.array([*map(len, values)])))
+        )
 
     answers = [episode.answers for own in drivers for episode in own]
     preferences = Counter(given.get("preference") for given in answers)
@@ -107,11 +109,11 @@ def _summary(drivers: Sequence[Sequence[Episode]]) -> list[str]:
 
 def section(data: ReportData) -> Section:
     study = data.study
-    asked = dict(zip(study.names, study.for_each_driver("events", asked_in), strict=True))
+    by_driver = dict(zip(study.names, study.for_each_driver("events", _events_in), strict=True))
     scores = scores_of(study)
-    blocks = event_tables(asked, study.folder, listed=not data.shared) if any(asked.values()) else []
+    blocks = event_tables(by_driver, study.folder, listed=not data.shared) if any(by_driver.values()) else []
     if scores.by_driver:
-        blocks += [*_against_trust(scores, asked), *_against_workload(scores, data)]
+        blocks += [*_against_trust(scores, by_driver), *_against_workload(scores, data)]
     else:
         blocks.append(absent("There are no questionnaires; add them with 'driveload import questionnaires'."))
     return Section(TITLE, blocks)
@@ -137,7 +139,7 @@ def _label(name: str) -> str:
     return f"{questionnaire.upper()} {spoken(rest)}"
 
 
-def _against_trust(scores: Scores, asked: Mapping[str, Sequence[Asked]]) -> list[Block]:
+def _against_trust(scores: Scores, by_driver: Mapping[str, Sequence[AssistedTrip]]) -> list[Block]:
     def rows(names: Sequence[str]) -> list[tuple[str, ...]]:
         found: list[tuple[str, ...]] = []
         for name in names:
@@ -147,10 +149,12 @@ def _against_trust(scores: Scores, asked: Mapping[str, Sequence[Asked]]) -> list
                     for path, _, answers in own
                     if "trust" in answers and (score := scores.get(driver, name, path)) is not None
                 ]
-                for driver, own in asked.items()
+                for driver, own in by_driver.items()
             ]
             if pairs := [own for own in pairs if own]:
-                found.append((_label(name), str(len(pairs)), str(sum(map(len, pairs))), cell(correlation(pairs))))
+                found.append(
+                    (_label(name), str(len(pairs)), str(sum(map(len, pairs))), with_interval(correlation(pairs)))
+                )
         return found
 
     headings = ("Drivers", "Drives", "Correlation with trust")
@@ -178,7 +182,7 @@ def _against_workload(scores: Scores, data: ReportData) -> list[Block]:
             groups = (column[has & (profiles == profile)] for profile in PROFILES)
             means = [f"{own.mean():.2f} (n = {len(own)})" if len(own) else "-" for own in groups]
             pairs = [[pair] for pair in zip(column[has], lows[has], strict=True)]
-            rows.append((_label(name), *means, cell(correlation(pairs))))
+            rows.append((_label(name), *means, with_interval(correlation(pairs))))
     headings = ("Scale", *(f"{profile.capitalize()} AWP" for profile in PROFILES), "Correlation with LWR")
     text = f"Mean scores by workload profile (AWP), and how each goes with the low-workload ratio (LWR). {INTERVALS}"
     styles = table[:, [name in DSQ for name in SCALES]]

@@ -18,7 +18,6 @@ from driveload_tools.report.blocks import (
     P_HIGH,
     PALE,
     WIDTH,
-    WORKLOAD,
     Block,
     Picture,
     Section,
@@ -27,6 +26,7 @@ from driveload_tools.report.blocks import (
     label,
     listing,
     picture,
+    workload_colours,
 )
 from driveload_tools.report.data import ReportData
 from driveload_tools.report.survey import SurveyedTrip, spells
@@ -64,7 +64,7 @@ def _overview(data: ReportData) -> Picture:
     figure = Figure((WIDTH, max(0.6 + 0.115 * len(rows), 1.5)))
     axes = figure.subplots()
     extent = (0, cells.shape[1] / 60, len(rows) - 0.5, -0.5)
-    image = axes.imshow(means, WORKLOAD, vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
+    image = axes.imshow(means, workload_colours(), vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
     axes.hlines(np.arange(len(rows) + 1) - 0.5, 0, extent[1], "white", linewidth=1.2)
     for row, (_, drives) in enumerate(drivers):
         axes.vlines(np.cumsum([len(drive.seconds) for drive in drives[:-1]]) / 60, row - 0.5, row + 0.5, INK, lw=0.6)

@@ -1,1 +1,1 @@
-"""Advice: which assistance to offer."""
+"""The advice on which assistance to offer: training, evaluation and results. Start at `role`."""

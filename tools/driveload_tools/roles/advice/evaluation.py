@@ -1,7 +1,7 @@
 """The advisor's two scores and three learnt models, on generated levels and on the 81 cases."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -19,11 +19,11 @@ from driveload.estimators.advisor.rules import (
     permitted,
     proposals_of,
 )
-from driveload_tools.evaluation.given_bundle import refusing
-from driveload_tools.evaluation.text import number, table
+from driveload_tools.evaluation.tables import Column, Results, ResultTable
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import training
 from driveload_tools.roles.advice.training import DISTRIBUTIONS, Groups
+from driveload_tools.roles.table import refusing
 from driveload_tools.study.folds import shuffler
 
 SIZES = (125, 250, 500, 1000)
@@ -31,12 +31,12 @@ HELD_OUT = 5000
 TRIVIAL = "trivial"
 
 GENERATED = (
-    "GENERATED data: no driver and no trip is in these figures. The labels are the score's own groups, so they say\n"
-    "how well a model copies the score, and nothing of whether the advice is good."
+    "GENERATED data: no driver and no trip is in these figures. The labels are the score's own groups, so they say",
+    "how well a model copies the score, and nothing of whether the advice is good.",
 )
 
 
-class Trial(NamedTuple):
+class Experiment(NamedTuple):
     distribution: str
     size: int
     seed: int
@@ -44,7 +44,7 @@ class Trial(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Scored:
+class Agreement:
     distribution: str
     size: int
     same_advice: dict[str, float]  # by model: the share of held-out rows
@@ -61,30 +61,30 @@ class OnTheCases:
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class AdviceScores:
     cases: dict[str, OnTheCases]
-    trials: list[Scored]
+    trials: list[Agreement]
     shuffled: bool
     data: str = "generated"
 
 
-def trials(sizes: Sequence[int], seed: int, shuffled: bool) -> list[Trial]:
-    return [Trial(distribution, size, seed, shuffled) for distribution, size in product(DISTRIBUTIONS, sizes)]
+def experiments(sizes: Sequence[int], seed: int, shuffled: bool) -> list[Experiment]:
+    return [Experiment(distribution, size, seed, shuffled) for distribution, size in product(DISTRIBUTIONS, sizes)]
 
 
-def score(trial: Trial) -> Scored:
+def score(experiment: Experiment) -> Agreement:
     """All sizes of one distribution are scored on the same held-out rows."""
-    random = np.random.default_rng(trial.seed)
-    held_out, rows = (training.draw(trial.distribution, count, random) for count in (HELD_OUT, trial.size))
+    random = np.random.default_rng(experiment.seed)
+    held_out, rows = (training.draw(experiment.distribution, count, random) for count in (HELD_OUT, experiment.size))
     truth, groups = training.groups_of(held_out), training.groups_of(rows)
-    if trial.shuffled:
-        truth, groups = map(shuffler(trial.seed).permutation, (truth, groups))
-    answers = {kind: training.learn(kind, rows, groups, trial.seed)(held_out) for kind in KINDS}
+    if experiment.shuffled:
+        truth, groups = map(shuffler(experiment.seed).permutation, (truth, groups))
+    answers = {kind: training.learn(kind, rows, groups, experiment.seed)(held_out) for kind in KINDS}
     answers |= {name: each.groups(held_out).astype(float) for name, each in SCORES.items()}
     answers[TRIVIAL] = np.full(HELD_OUT, float(np.bincount(groups).argmax()))
-    return Scored(
-        trial.distribution,
-        trial.size,
+    return Agreement(
+        experiment.distribution,
+        experiment.size,
         {name: float(np.mean(nearest_groups(own) == truth)) for name, own in answers.items()},
         {name: _paper_accuracy(own, truth) for name, own in answers.items()},
     )
@@ -117,29 +117,30 @@ def _on_the_cases(groups: Groups, values: Floats | None = None) -> OnTheCases:
     )
 
 
-def as_text(results: Results) -> str:
-    return "\n\n".join(_sections(results))
-
-
-def _sections(results: Results) -> Iterator[str]:
-    yield GENERATED
-    rows = [["The 81 cases", "mean", "deviation", *(name or "nothing" for name in GROUPS), "as score", "overruled"]]
-    for name, own in results.cases.items():
-        moments = (number(value, 4) for value in (own.mean, own.deviation))
-        rows.append([name, *moments, *map(str, (*own.groups, own.as_the_score, own.overruled))])
-    yield table(rows)
-    if results.trials:
-        yield _by_trial("Same advice", results.trials, [trial.same_advice for trial in results.trials])
-        yield _by_trial("The paper's accuracy", results.trials, [trial.paper_accuracy for trial in results.trials])
-        yield (
-            f"Each is of {HELD_OUT:,} held-out rows. `{TRIVIAL}` always gives the commonest group of the training rows."
-            + "\nSHUFFLED labels: this is what chance looks like." * results.shuffled
-        )
-
-
-def _by_trial(title: str, scored: Sequence[Scored], figures: Sequence[Mapping[str, float]]) -> str:
-    rows = [
-        [trial.distribution, str(trial.size), *(f"{value:.3f}" for value in own.values())]
-        for trial, own in zip(scored, figures, strict=True)
+def results_of(scores: AdviceScores) -> Results:
+    note = f"Each is of {HELD_OUT:,} held-out rows. `{TRIVIAL}` always gives the commonest group of the training rows."
+    note += " SHUFFLED labels: this is what chance looks like." * scores.shuffled
+    tables = [
+        _cases_table(scores.cases),
+        _agreement_table("same_advice", "Same advice", scores.trials),
+        _agreement_table("paper_accuracy", "The paper's accuracy", scores.trials, note),
     ]
-    return table([[title, "rows", *figures[0]], *rows])
+    return Results(GENERATED, tables, asdict(scores))
+
+
+def _cases_table(cases: Mapping[str, OnTheCases]) -> ResultTable:
+    groups = [name or "nothing" for name in GROUPS]
+    rows = [{"model": name, **asdict(own), **dict(zip(groups, own.groups, strict=True))} for name, own in cases.items()]
+    columns = [
+        *(Column(name, form="{:z.4f}") for name in ("mean", "deviation")),
+        *(Column(name, name) for name in groups),
+        Column("as_the_score", "as score"),
+        Column("overruled"),
+    ]
+    return ResultTable("cases", [Column("model", "The 81 cases")], columns, rows)
+
+
+def _agreement_table(metric: str, heading: str, agreements: Sequence[Agreement], note: str = "") -> ResultTable:
+    rows = [{"distribution": each.distribution, "rows": each.size, **getattr(each, metric)} for each in agreements]
+    columns = [Column(model, model, "{:.3f}") for model in (*KINDS, *SCORES, TRIVIAL)]
+    return ResultTable(metric, [Column("distribution", heading), Column("rows")], columns, rows, note=note)

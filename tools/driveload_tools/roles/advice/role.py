@@ -1,38 +1,54 @@
-"""The advice in `train` and `evaluate`."""
+"""The advice on which assistance to offer: the options, and the ways in from `train` and `evaluate`."""
 
-from argparse import Namespace, _ArgumentGroup
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from joblib import delayed
 
 from driveload.bundle.model import Model
 from driveload.core.errors import UserError
-from driveload_tools.cli.options import listed, whole
+from driveload_tools.evaluation.tables import Results
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.roles.advice import evaluation, training
-from driveload_tools.roles.advice.evaluation import as_text
-from driveload_tools.study.study import Study, UnfitError
+from driveload_tools.roles.options import (
+    SHUFFLE,
+    Option,
+    each_of,
+    whole,
+)
+from driveload_tools.roles.table import EvaluationRequest, Role
+from driveload_tools.study.study import Study
 from driveload_tools.study.workers import parallel
 
 FEWEST_ROWS, MOST_ROWS = 10, 10_000
-ALSO_READS = ("shuffle",)
-FOR_TRAINING = ("shuffle", "generated")
 
 
-def add_train_arguments(group: _ArgumentGroup) -> None:
+def _sizes(value: object) -> list[int]:
+    return sorted(set(each_of(whole(FEWEST_ROWS, MOST_ROWS))(value)))
+
+
+@dataclass(frozen=True)
+class TrainOptions:
     """It has none."""
 
 
-def train(study: Study, args: Namespace, earlier: Sequence[Model]) -> list[Model]:
-    if not args.only:
-        raise UnfitError("its score needs no model; --only advice fits the learnt ones")
-    return [training.as_model(kind, training.for_the_car(kind, args.seed), args.seed) for kind in KINDS]
+@dataclass(frozen=True)
+class EvaluateOptions:
+    shuffle: bool = SHUFFLE._replace(for_training=True).field(False)
+    generated: Sequence[int] = Option(
+        _sizes,
+        f"how many rows to learn from (default: {','.join(map(str, evaluation.SIZES))})",
+        "N,...",
+        for_training=True,
+    ).field(evaluation.SIZES)
 
 
-def account(models: Sequence[Model]) -> str:
+def train(study: Study, options: TrainOptions, seed: int, earlier: Sequence[Model]) -> list[Model]:
+    return [training.as_model(kind, training.for_the_car(kind, seed), seed) for kind in KINDS]
+
+
+def describe(models: Sequence[Model]) -> str:
     agreeing = ", ".join(f"{model.name} in {model.scores['cases_as_the_score']}" for model in models)
     return (
         "learnt from generated levels, not from the study\n"
@@ -40,29 +56,25 @@ def account(models: Sequence[Model]) -> str:
     )
 
 
-def add_evaluate_arguments(group: _ArgumentGroup) -> None:
-    group.add_argument(
-        "--generated",
-        type=_sizes,
-        default=evaluation.SIZES,
-        metavar="N,...",
-        help=f"how many rows to learn from (default: {','.join(map(str, evaluation.SIZES))})",
-    )
-
-
-def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
-    if args.predictions:
+def evaluate(request: EvaluationRequest, options: EvaluateOptions) -> Results:
+    if request.predictions:
         raise UserError("the advice is scored on generated levels, so no trip has predictions; drop --predictions")
-    cases = evaluation.of_the_scores()
-    if args.bundle:
-        results = evaluation.Results(cases | evaluation.of_bundle(args.bundle), [], False)
+    cases, agreements = evaluation.of_the_scores(), []
+    if request.bundle:
+        cases |= evaluation.of_bundle(request.bundle)
     else:
-        cases |= {} if args.shuffle else evaluation.of_fresh_models(args.seed)
-        trials = evaluation.trials(args.generated, args.seed, args.shuffle)
-        with parallel(args.jobs, args.cluster, Path()) as run:
-            results = evaluation.Results(cases, list(run(map(delayed(evaluation.score), trials))), args.shuffle)
-    return asdict(results), as_text(results)
+        cases |= {} if options.shuffle else evaluation.of_fresh_models(request.seed)
+        experiments = evaluation.experiments(options.generated, request.seed, options.shuffle)
+        with parallel(request.jobs, request.cluster, Path()) as run:
+            agreements = list(run(map(delayed(evaluation.score), experiments)))
+    return evaluation.results_of(evaluation.AdviceScores(cases, agreements, options.shuffle))
 
 
-def _sizes(text: str) -> list[int]:
-    return sorted({*map(whole(FEWEST_ROWS, MOST_ROWS), listed(text))})
+ROLE = Role(
+    TrainOptions,
+    train,
+    describe,
+    EvaluateOptions,
+    evaluate,
+    why_only_by_name="its score needs no model; --only advice fits the learnt ones",
+)

@@ -1,1 +1,1 @@
-"""Labels, features and training for distraction. Start at `training`."""
+"""Distraction: training, evaluation and results. Start at `role`."""

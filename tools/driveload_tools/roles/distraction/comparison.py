@@ -25,7 +25,7 @@ from driveload_tools.roles.distraction.measures import (
     sequences_of,
     study_seconds,
 )
-from driveload_tools.roles.distraction.rivals import MODELS, Trial, chances
+from driveload_tools.roles.distraction.rivals import MODELS, Split, chances
 from driveload_tools.study.folds import Fold, study_folds
 from driveload_tools.study.rows import with_population_norms
 from driveload_tools.study.study import Study
@@ -44,16 +44,16 @@ class Scores(NamedTuple):
     coverage: float
 
 
-def scores(test: Sequences, chance: Floats, said: NDArray[np.bool_]) -> Scores:
+def scores(test: Sequences, chance: Floats, predicted: NDArray[np.bool_]) -> Scores:
     """The test must have both classes. A second without an estimate raises no alarm, and ranks at the median."""
     task, free, known = test.task == 1, test.task == 0, np.isfinite(chance)
-    hits, false_alarms = said[task].mean(), said[free].mean()
+    hits, false_alarms = predicted[task].mean(), predicted[free].mean()
     # Rates of 0 and 1 have no z. One bound serves both, so that a constant answer has no sensitivity.
     least = 0.5 / min(task.sum(), free.sum())
     z_hits, z_false = ndtri(np.clip([hits, false_alarms], least, 1 - least))
-    onsets = said & ~(np.roll(said, 1) & (test.age > 0))
+    onsets = predicted & ~(np.roll(predicted, 1) & (test.age > 0))
     return Scores(
-        (said == task)[test.labelled].mean(),
+        (predicted == task)[test.labelled].mean(),
         z_hits - z_false,
         (z_false**2 - z_hits**2) / 2,
         hits,
@@ -82,7 +82,7 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class ProtocolScores:
     drivers: int
     left_out: list[str]  # who lack seconds with a task or without, to train on or to test
     cells: list[Cell]
@@ -93,13 +93,13 @@ class Table:
 class Comparison:
     folds: int
     measures: list[str]  # those of the nineteen that the study has
-    protocols: dict[str, Table]
+    protocols: dict[str, ProtocolScores]
 
 
 @dataclass(frozen=True, slots=True)
 class _Task:
     protocol: str
-    trial: Trial  # the test's groups are drivers
+    split: Split  # the test's groups are drivers
     default: Verdicts | None
 
 
@@ -120,7 +120,7 @@ def compare(
         tasks = list(_tasks(fold, default, windows, list(found), seed))
         results = study.map(f"comparison, fold {number} of {len(driver_folds)}", _run, [(task, seed) for task in tasks])
         for task, result in zip(tasks, results, strict=True):
-            measures |= dict.fromkeys(_measures(task.trial))
+            measures |= dict.fromkeys(_measures(task.split))
             for driver, own in result.items():
                 found[task.protocol][fold.held_out.names[driver]] |= own
     names = [name for name, has_labels in zip(study.names, labelled, strict=True) if has_labels]
@@ -155,12 +155,12 @@ def _tasks(
     verdicts = None
     if default:
         on_the_move = [[own[trip.moving] for own in default[trip.trip]] for _, trip in labelled_trips(held_out)]
-        chance, said = map(np.concatenate, zip(*on_the_move, strict=True))
-        verdicts = chance, said
+        chance, predicted = map(np.concatenate, zip(*on_the_move, strict=True))
+        verdicts = chance, predicted
     for window_s, protocol in product(windows, protocols):
         columns = [feature.window == window_s for feature in features]
         training, test = (replace(data, values=data.values[:, columns]) for data in everything)
-        whole = Trial([feature for feature in features if feature.window == window_s], window_s, training, test)
+        whole = Split([feature for feature in features if feature.window == window_s], window_s, training, test)
         if protocol == HELD_OUT:
             yield _Task(protocol, whole, verdicts)
             continue
@@ -172,35 +172,35 @@ def _tasks(
 
 
 def _run(task: _Task, seed: int) -> dict[int, dict[Key, Scores]]:
-    training, test = task.trial.training, task.trial.test
+    training, test = task.split.training, task.split.test
     if not (training.has_both_classes and test.has_both_classes):
         return {}
-    said: dict[Key, Verdicts] = {
-        (model, task.trial.window_s): (chance, chance > 0.5) for model, chance in chances(task.trial, seed).items()
+    predicted: dict[Key, Verdicts] = {
+        (model, task.split.window_s): (chance, chance > 0.5) for model, chance in chances(task.split, seed).items()
     }
     if task.default:
-        said[DEFAULT, None] = task.default
+        predicted[DEFAULT, None] = task.default
     share = np.full(len(test.task), training.task[training.labelled].mean())
-    said[GUESS, None] = share, share > 0.5
+    predicted[GUESS, None] = share, share > 0.5
     found = {}
     for driver in np.unique(test.group).tolist():
         rows = test.group == driver
         if (own := test.where(rows)).has_both_classes:
-            found[driver] = {key: scores(own, chance[rows], alarm[rows]) for key, (chance, alarm) in said.items()}
+            found[driver] = {key: scores(own, chance[rows], alarm[rows]) for key, (chance, alarm) in predicted.items()}
     return found
 
 
-def _measures(trial: Trial) -> list[str]:
-    present = (trial.test.values != MISSING).any(axis=0)
-    return [f"{own.channel} {own.statistic}" for own, there in zip(trial.features, present, strict=True) if there]
+def _measures(split: Split) -> list[str]:
+    present = (split.test.values != MISSING).any(axis=0)
+    return [f"{own.channel} {own.statistic}" for own, there in zip(split.features, present, strict=True) if there]
 
 
-def _table(found: ByDriver, names: Sequence[str], windows: Sequence[int], seed: int) -> Table:
+def _table(found: ByDriver, names: Sequence[str], windows: Sequence[int], seed: int) -> ProtocolScores:
     grid: list[Key] = list(product(MODELS, windows))
     scored = [name for name in names if found[name].keys() >= set(grid)]
     left_out = [name for name in names if name not in scored]
     if not scored:
-        return Table(0, left_out, [], {})
+        return ProtocolScores(0, left_out, [], {})
     keys = grid + [key for key in found[scored[0]] if key not in grid]
     values = np.array([[found[name][key] for key in keys] for name in scored])
     means = np.tensordot(bootstrap.weightings(len(scored), seed), values, 1) / len(scored)
@@ -214,4 +214,4 @@ def _table(found: ByDriver, names: Sequence[str], windows: Sequence[int], seed: 
         measure: factorial(crossed[..., Scores._fields.index(measure)], list(MODELS), [f"{w} s" for w in windows])
         for measure in (TESTED if len(scored) >= FEWEST_DRIVERS else ())
     }
-    return Table(len(scored), left_out, cells, tests)
+    return ProtocolScores(len(scored), left_out, cells, tests)

@@ -20,9 +20,8 @@ from driveload.estimators.distraction.model import KINDS
 from driveload_tools.bundling import starter_workload
 from driveload_tools.evaluation import bootstrap
 from driveload_tools.evaluation.bootstrap import Estimate, ratio
-from driveload_tools.evaluation.cases import detection, spells_of
+from driveload_tools.evaluation.cases import Prediction, detection, prediction_of, spells_of
 from driveload_tools.evaluation.metrics import Cases, aucs, middling
-from driveload_tools.evaluation.predictions import Prediction, prediction_of
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.distraction import training as distraction
 from driveload_tools.roles.distraction.measures import Seconds, drivers_with_tasks, seconds_of
@@ -42,7 +41,7 @@ SETS: dict[str, tuple[str, ...] | None] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
+class Classified:
     """One trip. Each array has a row for each whole second."""
 
     driver: str
@@ -65,12 +64,12 @@ def fold_bundles(study: Study, folds: int, seed: int) -> list[tuple[Study, bytes
     ]
 
 
-def judge(
+def classify(
     parts: Sequence[tuple[Study, bytes]], sets: Sequence[str], gate: GateSettings | None = None
-) -> dict[str, list[list[Judged]]]:
+) -> dict[str, list[list[Classified]]]:
     """For each set of sensors and each driver, each trip. With a `gate`, those of ALL have its state too."""
     found = [
-        study.map("judging", _judge_driver, [(*each, bundle, sets, gate, study.road_table) for each in named])
+        study.map("classifying", _classify_driver, [(*each, bundle, sets, gate, study.road_table) for each in named])
         for study, bundle in parts
         for named in [zip(study.names, study.drivers, strict=True)]
     ]
@@ -78,26 +77,26 @@ def judge(
     return {name: [own[name] for own in drivers] for name in sets}
 
 
-def _judge_driver(
+def _classify_driver(
     driver: str,
     trips: Sequence[Path],
     bundle: bytes,
     sets: Sequence[str],
     gate: GateSettings | None,
     road_table: Path | None,
-) -> dict[str, list[Judged]]:
+) -> dict[str, list[Classified]]:
     model = DistractionClassifier(read_bundle(memoryview(bundle), "the bundle").parts(ROLE, "default"))
     seconds = seconds_of(trips, model.features)
-    found = {name: _judge_trips(driver, seconds, model, SETS[name]) for name in sets}
+    found = {name: _classify_trips(driver, seconds, model, SETS[name]) for name in sets}
     if gate:
         driven = zip(found[ALL], trip_states(trips, Setup(bundle, road_table, gate=gate, roles=[ROLE])), strict=True)
         found[ALL] = [replace(own, gate_open=prediction_of(driver, drive).gate) for own, drive in driven]
     return found
 
 
-def _judge_trips(
+def _classify_trips(
     driver: str, trips: Sequence[Seconds], model: DistractionClassifier, sensors: Sequence[str] | None
-) -> list[Judged]:
+) -> list[Classified]:
     hidden = np.array([bool(sensors and each.window and sensor_of(each) not in sensors) for each in model.features])
     known: dict[str, Mapping[str, Any]] = {}
     found = []
@@ -110,12 +109,12 @@ def _judge_trips(
         p = np.array([round(verdict.p, 4) if verdict else np.nan for verdict in verdicts])
         level = np.array([level_of(verdict) if verdict else "" for verdict in verdicts], str)
         kind = np.array([KINDS.index(each.kind) if each and each.kind else -1 for each in verdicts], np.int8)
-        found.append(Judged(driver, trip, p, level, kind))
+        found.append(Classified(driver, trip, p, level, kind))
     return found
 
 
-Choice = Callable[[Judged], NDArray[np.bool_]]  # of a trip's seconds
-Drivers = Sequence[Sequence[Judged]]
+Choice = Callable[[Classified], NDArray[np.bool_]]  # of a trip's seconds
+Drivers = Sequence[Sequence[Classified]]
 
 _NO_TASK: Choice = lambda trip: trip.seconds.task == 0  # noqa: E731
 _TASK: Choice = lambda trip: trip.seconds.task == 1  # noqa: E731
@@ -131,7 +130,7 @@ _AGAINST: dict[str, Choice] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class DistractionScores:
     drivers: int
     folds: int | None  # None for a bundle that was given
     simulated: bool
@@ -139,7 +138,7 @@ class Results:
     gate_open: dict[str, Estimate]  # with all sensors, by task
 
 
-def score(sets: Mapping[str, Drivers], folds: int | None, simulated: bool, seed: int) -> Results:
+def score(sets: Mapping[str, Drivers], folds: int | None, simulated: bool, seed: int) -> DistractionScores:
     sets = {
         name: [own for own in found if any((t.seconds.task >= 0).any() for t in own)] for name, found in sets.items()
     }
@@ -150,10 +149,10 @@ def score(sets: Mapping[str, Drivers], folds: int | None, simulated: bool, seed:
         gate = {name: _share(sets[ALL], weights, _is_open, among) for name, among in tasks.items()}
         gate["visual_over_no_task"] = ratio(gate["visual_task"], gate["no_task"])
     sensors = {name: bootstrap.estimates(_statistics(found, weights)) for name, found in sets.items()}
-    return Results(len(sets[ALL]), folds, simulated, sensors, bootstrap.estimates(gate))
+    return DistractionScores(len(sets[ALL]), folds, simulated, sensors, bootstrap.estimates(gate))
 
 
-def as_prediction(trip: Judged, level: NDArray[np.str_]) -> Prediction:
+def as_prediction(trip: Classified, level: NDArray[np.str_]) -> Prediction:
     seconds = trip.seconds
     return Prediction(trip.driver, seconds.trip, seconds.ticks, trip.p, level, _is_open(trip), seconds.labels)
 
@@ -161,10 +160,10 @@ def as_prediction(trip: Judged, level: NDArray[np.str_]) -> Prediction:
 def _statistics(drivers: Drivers, weights: Floats) -> dict[str, Floats]:
     found = {name: _auc(drivers, weights, against) for name, against in _AGAINST.items()}
     for kind, choice in _OF_KIND.items():
-        found[f"hits_of_{kind}_tasks"] = _share(drivers, weights, _said, choice)
-    found["right_kind_of_hits"] = _share(drivers, weights, _right_kind, lambda trip: _TASK(trip) & _said(trip))
-    found["false_alarm_share"] = _share(drivers, weights, _said, _NO_TASK)
-    spells = [spells_of([as_prediction(t, np.where(_said(t), "high", "low")) for t in own]) for own in drivers]
+        found[f"hits_of_{kind}_tasks"] = _share(drivers, weights, _is_alarmed, choice)
+    found["right_kind_of_hits"] = _share(drivers, weights, _right_kind, lambda trip: _TASK(trip) & _is_alarmed(trip))
+    found["false_alarm_share"] = _share(drivers, weights, _is_alarmed, _NO_TASK)
+    spells = [spells_of([as_prediction(t, np.where(_is_alarmed(t), "high", "low")) for t in own]) for own in drivers]
     coverage = _share(drivers, weights, lambda trip: np.isfinite(trip.p), lambda trip: trip.seconds.task >= 0)
     return {**found, **detection(spells, weights), "coverage": coverage}
 
@@ -173,7 +172,7 @@ def _auc(drivers: Drivers, weights: Floats, against: Choice) -> Floats:
     cases = []
     for trips in drivers:
         chosen = np.concatenate([_TASK(trip) | against(trip) for trip in trips])
-        columns = zip(*((_TASK(trip), trip.p, _said(trip)) for trip in trips), strict=True)
+        columns = zip(*((_TASK(trip), trip.p, _is_alarmed(trip)) for trip in trips), strict=True)
         cases.append(Cases(*(np.concatenate(column)[chosen] for column in columns)))
     # Not the share of tasks, which would rank a second without an estimate high: `p` is for a road with fewer.
     middle = middling(np.concatenate([own.chance for own in cases]))
@@ -186,13 +185,13 @@ def _share(drivers: Drivers, weights: Floats, holds: Choice, among: Choice) -> F
     return ratio(*(weights @ counts).T)
 
 
-def _said(trip: Judged) -> NDArray[np.bool_]:
+def _is_alarmed(trip: Classified) -> NDArray[np.bool_]:
     return np.asarray(trip.level == DISTRACTED)
 
 
-def _right_kind(trip: Judged) -> NDArray[np.bool_]:
+def _right_kind(trip: Classified) -> NDArray[np.bool_]:
     return np.asarray(trip.kind == KINDS.index("visual" if trip.seconds.visual else "cognitive"))
 
 
-def _is_open(trip: Judged) -> NDArray[np.bool_]:
+def _is_open(trip: Classified) -> NDArray[np.bool_]:
     return np.zeros(len(trip.p), bool) if trip.gate_open is None else trip.gate_open

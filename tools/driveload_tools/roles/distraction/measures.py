@@ -1,4 +1,4 @@
-"""What distraction is learnt from: the nineteen measures, and a study's seconds beside their imposed tasks."""
+"""The nineteen measures of distraction beside a study's imposed tasks, and the Bayesian network that learns them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,33 +1,53 @@
-"""The default distraction model's scores as tables for a terminal."""
+"""The scores of distraction as tables, and as a section of the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
 from itertools import chain
-from textwrap import fill
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
-from driveload.core.text import for_terminal
 from driveload.estimators.distraction.estimator import DISTRACTED
 from driveload.estimators.distraction.model import SEQUENCE_S
 from driveload_tools.evaluation.bootstrap import CONFIDENCE
-from driveload_tools.evaluation.text import (
-    LINE_WIDTH,
+from driveload_tools.evaluation.tables import (
     SIMULATED,
+    Column,
+    Results,
+    ResultTable,
+    Row,
     about_intervals,
-    cell,
+    metric_table,
     p_value,
-    score_rows,
-    score_table,
-    table,
+    with_interval,
+    without_interval,
 )
-from driveload_tools.report.blocks import HIGH, INK, WIDTH, Picture, Section, Table, Text, absent, label, picture
+from driveload_tools.report.blocks import (
+    HIGH,
+    INK,
+    WIDTH,
+    Picture,
+    Section,
+    Text,
+    absent,
+    label,
+    new_figure,
+    picture,
+    table_blocks,
+)
 from driveload_tools.report.data import ReportData
-from driveload_tools.roles.distraction.anova import FEWEST_DRIVERS, Effect, Factorial
+from driveload_tools.roles.distraction.anova import FEWEST_DRIVERS, Factorial
 from driveload_tools.roles.distraction.comparison import BLOCKED, HELD_OUT, PAPER, Cell, Comparison
-from driveload_tools.roles.distraction.evaluation import ALL, Judged, Results, fold_bundles, judge, score
+from driveload_tools.roles.distraction.evaluation import (
+    ALL,
+    Classified,
+    DistractionScores,
+    classify,
+    fold_bundles,
+    score,
+)
 
 TITLES = {"vehicle": "vehicle alone", "lane": "with lane", "eyes": "with eyes", "body": "with body", ALL: "all sensors"}
 
@@ -48,70 +68,98 @@ _TITLES = {
 
 TITLE = "Distraction"
 FOLDS = 3
+_EFFECTS = {"model": "model", "window": "window", "interaction": "model by window"}
 
 
-def as_text(results: Results) -> str:
-    how = f"held out in {results.folds} folds" if results.folds else "through the given bundle"
-    heading = (
-        f"Distraction, the default model as exported: {results.drivers} drivers, {how}.\n"
-        f"Each second is a case. {about_intervals(results.drivers)} A guess has an AUC of 0.5."
-    )
-    by_sensors = score_table("sensors", {TITLES[name]: scores for name, scores in results.sensors.items()})
-    gate = score_table("the gate", {"open, with all sensors": results.gate_open})
-    return "\n\n".join([*[SIMULATED] * results.simulated, heading, by_sensors, gate])
+def results_of(scores: DistractionScores, comparison: Comparison | None = None) -> Results:
+    how = f"held out in {scores.folds} folds" if scores.folds else "through the given bundle"
+    heading = [
+        f"Distraction, the default model as exported: {scores.drivers} drivers, {how}.",
+        f"Each second is a case. {about_intervals(scores.drivers)} A guess has an AUC of 0.5.",
+        *[SIMULATED] * scores.simulated,
+    ]
+    gate = metric_table("gate", Column("gate", "the gate"), {"open, with all sensors": scores.gate_open})
+    tables = [_scores_table(scores), gate]
+    if not comparison:
+        return Results(heading, tables, asdict(scores))
+    details = asdict(scores) | {"comparison": asdict(comparison)}
+    return Results(heading, [*tables, *comparison_tables(comparison)], details)
 
 
-def comparison_as_text(comparison: Comparison) -> str:
-    return "\n\n".join(_sections(comparison))
+def _scores_table(scores: DistractionScores) -> ResultTable:
+    return metric_table("scores", Column("sensors"), {TITLES[name]: own for name, own in scores.sensors.items()})
 
 
-def _sections(comparison: Comparison) -> Iterator[str]:
-    yield fill(
+def comparison_tables(comparison: Comparison) -> Iterator[ResultTable | str]:
+    yield (
         f"Model by window: means over drivers, with {CONFIDENCE:.0%} intervals, of every labelled second on the move. "
         "`an hour` counts false alarms that begin, in an hour without a task. The default is always the general one, "
         "at its own threshold; the guess is the commoner class in training. "
-        f"The study has {len(comparison.measures)} of the 19 measures: {', '.join(comparison.measures) or 'none'}.",
-        LINE_WIDTH,
+        f"The study has {len(comparison.measures)} of the 19 measures: {', '.join(comparison.measures) or 'none'}."
     )
     for protocol, own in comparison.protocols.items():
+        name = protocol.replace("-", "_")
         yield f"{_TITLES[protocol]}: {own.drivers} drivers"
         if own.left_out:
-            names = for_terminal(", ".join(own.left_out))
-            yield fill(f"Left out, for want of seconds both with a task and without on each side: {names}", LINE_WIDTH)
-        if own.cells:
-            headings = ["Model", "window", *(heading for heading, _, _ in _COLUMNS.values()), "AUC", "covered"]
-            yield table([headings, *map(_row, own.cells)])
-            yield from _tests(own.tests)
+            names = ", ".join(own.left_out)
+            yield f"Left out, for want of seconds both with a task and without on each side: {names}"
+        yield _models_table(name, own.cells)
+        if own.tests:
+            yield _anova_table(f"{name}_anova", own.tests)
+            yield _pairs_table(f"{name}_pairs", own.tests)
+        elif own.cells:
+            yield f"The analysis of variance takes at least {FEWEST_DRIVERS} drivers."
 
 
-def _row(own: Cell) -> list[str]:
-    shown = (cell(own.scores[name], decimals, scale) for name, (_, scale, decimals) in _COLUMNS.items())
-    window = f"{own.window_s} s" if own.window_s else "-"
-    return [own.model, window, *shown, f"{own.scores['auc'].value:.2f}", f"{own.scores['coverage'].value:.0%}"]
-
-
-def _tests(tests: Mapping[str, Factorial]) -> Iterator[str]:
-    if not tests:
-        yield f"The analysis of variance takes at least {FEWEST_DRIVERS} drivers."
-        return
-    rows = [["Repeated measures, p corrected", "model", "window", "model by window"]]
-    rows += [
-        [_COLUMNS[name][0], *map(_effect, (own.model, own.window, own.interaction))] for name, own in tests.items()
+def _models_table(name: str, cells: Sequence[Cell]) -> ResultTable:
+    columns = [
+        Column(metric, heading, partial(with_interval, decimals=decimals, scale=scale))
+        for metric, (heading, scale, decimals) in _COLUMNS.items()
     ]
-    yield table(rows)
-    pairs: dict[str, dict[str, str]] = {}
-    for name, own in tests.items():
-        _, scale, decimals = _COLUMNS[name]
-        for pair in (*own.model_pairs, *own.window_pairs):
-            shown = f"{scale * pair.difference:+z.{decimals or 1}f}, {p_value(pair.p)}"
-            pairs.setdefault(f"{pair.first} - {pair.second}", {})[name] = shown
-    if pairs:
-        headings = ["Tukey: difference, p", *(_COLUMNS[name][0] for name in tests)]
-        yield table([headings, *([title, *(own.get(name, "-") for name in tests)] for title, own in pairs.items())])
+    columns += [
+        Column("auc", "AUC", without_interval("{:.2f}")),
+        Column("coverage", "covered", without_interval("{:.0%}")),
+    ]
+    rows: list[Row] = [{"model": cell.model, "window_s": cell.window_s, **cell.scores} for cell in cells]
+    return ResultTable(name, [Column("model", "Model"), Column("window_s", "window", "{} s")], columns, rows)
 
 
-def _effect(effect: Effect | None) -> str:
-    return "-" if effect is None else f"F{effect.df} = {effect.f:.1f}, p {p_value(effect.p_corrected)}"
+def _anova_table(name: str, tests: Mapping[str, Factorial]) -> ResultTable:
+    columns = []
+    for effect, heading in _EFFECTS.items():
+        columns += [
+            Column(f"{effect}_df", heading, "F({}"),
+            Column(f"{effect}_error_df", joined=", {})"),
+            Column(f"{effect}_f", form="{:.1f}", joined=" = {}"),
+            Column(f"{effect}_p", form=p_value, joined=", p {}"),
+        ]
+    rows = []
+    for metric, test in tests.items():
+        row: dict[str, str | float] = {"metric": metric}
+        for effect in _EFFECTS:
+            if own := getattr(test, effect):
+                values = {"df": own.df[0], "error_df": own.df[1], "f": own.f, "p": own.p_corrected}
+                row |= {f"{effect}_{key}": value for key, value in values.items()}
+        rows.append(row)
+    key = Column("metric", "Repeated measures, p corrected", lambda metric: _COLUMNS[metric][0])
+    return ResultTable(name, [key], columns, rows)
+
+
+def _pairs_table(name: str, tests: Mapping[str, Factorial]) -> ResultTable:
+    columns = []
+    rows: dict[str, dict[str, str | float]] = {}
+    for metric, test in tests.items():
+        heading, scale, decimals = _COLUMNS[metric]
+        columns.append(Column(metric, heading, partial(_signed, decimals=decimals or 1, scale=scale)))
+        columns.append(Column(f"{metric}_p", form=p_value, joined=", {}"))
+        for pair in (*test.model_pairs, *test.window_pairs):
+            row = rows.setdefault(both := f"{pair.first} - {pair.second}", {"pair": both})
+            row |= {metric: pair.difference, f"{metric}_p": pair.p}
+    return ResultTable(name, [Column("pair", "Tukey: difference, p")], columns, list(rows.values()))
+
+
+def _signed(difference: float, decimals: int, scale: int) -> str:
+    return f"{scale * difference:+z.{decimals}f}"
 
 
 def section(data: ReportData) -> Section:
@@ -123,9 +171,8 @@ def section(data: ReportData) -> Section:
         parts = fold_bundles(study.for_holding_out(), min(FOLDS, len(tasked)), seed=0)
     except UserError as error:
         return Section(TITLE, [absent(f"There is no model: {data.why(error)}.")])
-    sets = judge(parts, ["vehicle", ALL])
+    sets = classify(parts, ["vehicle", ALL])
     results = score(sets, len(parts), data.simulated != "none", seed=0)
-    headings, *rows = score_rows("", {TITLES[name]: scores for name, scores in results.sensors.items()})
     text = (
         "Seconds with an imposed task against those without, by a model that has not seen the driver. Brackets hold "
         "95 % intervals over drivers. 'driveload evaluate --role distraction' has more sets of sensors, the gate and "
@@ -133,12 +180,12 @@ def section(data: ReportData) -> Section:
     )
     busiest = max(chain(*sets[ALL]), key=lambda trip: int((trip.seconds.task == 1).sum()))
     shown = _picture(busiest, data.shown(busiest.driver))
-    return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
+    return Section(TITLE, [Text(text), shown, *table_blocks(_scores_table(results))])
 
 
-def _picture(trip: Judged, driver: str) -> Picture:
+def _picture(trip: Classified, driver: str) -> Picture:
     minutes = trip.seconds.ticks / SECOND / 60
-    figure = Figure((WIDTH, 2.2))
+    figure = new_figure(WIDTH, 2.2)
     axes = figure.subplots()
     axes.fill_between(minutes, trip.seconds.task == 1, step="post", color=HIGH, alpha=0.15, linewidth=0, label="Task")
     axes.plot(minutes, trip.p, color=INK, linewidth=0.7, label="Estimate")

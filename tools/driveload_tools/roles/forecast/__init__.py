@@ -1,1 +1,1 @@
-"""Labels, features and training for the forecast. Start at `training`."""
+"""The forecast of workload: training, evaluation and results. Start at `role`."""

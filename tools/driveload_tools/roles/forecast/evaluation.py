@@ -14,7 +14,6 @@ from driveload.bundle.loading import Bundle
 from driveload.core.records import Floats
 from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, ROLE, WORKLOAD, Forecaster, forecasters
 from driveload.sinks.tables import Part
-from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.evaluation.predictions import fold_bundles, workload_folds
 from driveload_tools.families.quantising import quantise
@@ -32,6 +31,7 @@ from driveload_tools.roles.forecast.scores import (
 )
 from driveload_tools.roles.forecast.series import Examples, examples_of, gather, require_length
 from driveload_tools.roles.forecast.training import BOTH, Shape, enough, fit, require_examples
+from driveload_tools.roles.table import refusing
 from driveload_tools.study.folds import blocked_splits, study_folds
 from driveload_tools.study.study import Study
 
@@ -105,7 +105,7 @@ def run(forecaster: Forecaster, examples: Examples, otherwise: Floats | None) ->
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class ForecastScores:
     study: str
     series: list[str]
     simulated: bool
@@ -116,31 +116,31 @@ class Results:
     recommended_lag_s: int | None
 
 
-class Tried(NamedTuple):
+class Forecasted(NamedTuple):
     examples: Examples
     forecasts: Forecasts
 
 
 def evaluate(
     study: Study, names: Sequence[str], folds: int, seed: int, net: bool, evidence: str
-) -> tuple[Results, Tried]:
+) -> tuple[ForecastScores, Forecasted]:
     """Every lag is scored on the same examples: those that the longest allows."""
     require_length(study, max(LAGS_S))
     splits = list(_splits(study, names, folds, seed, evidence))
-    tried = {HELD_OUT: try_out(study, splits, names, LAGS_S, net, seed)}
-    in_blocks = list(blocked(tried[HELD_OUT].examples))
+    forecasted = {HELD_OUT: forecast_splits(study, splits, names, LAGS_S, net, seed)}
+    in_blocks = list(blocked(forecasted[HELD_OUT].examples))
     if all(enough(each.training) for each in in_blocks):
-        tried[BLOCKED] = try_out(study, in_blocks, names, LAGS_S, net, seed)
+        forecasted[BLOCKED] = forecast_splits(study, in_blocks, names, LAGS_S, net, seed)
     else:
         log.warning("%s: its trips are too short for blocked folds with gaps of %d s", study.folder, GAP_S)
-    protocols = {name: score(*own, seed) for name, own in tried.items()}
+    protocols = {name: score(*own, seed) for name, own in forecasted.items()}
     linear = [each for each in protocols[HELD_OUT].lags if each.model == "linear"]
     lag_s = max(each.shortest_as_good_s for each in linear if each.inputs == linear[-1].inputs)
-    results = Results(str(study.folder), [*names], study.simulated, None, len(splits), seed, protocols, lag_s)
-    return results, tried[HELD_OUT]
+    results = ForecastScores(str(study.folder), [*names], study.simulated, None, len(splits), seed, protocols, lag_s)
+    return results, forecasted[HELD_OUT]
 
 
-def evaluate_bundle(study: Study, bundle: Bundle, seed: int) -> tuple[Results, Tried]:
+def evaluate_bundle(study: Study, bundle: Bundle, seed: int) -> tuple[ForecastScores, Forecasted]:
     names = [model.name for model in bundle.models if model.role == ROLE and "+" not in model.name] or ["default"]
     with refusing(bundle):
         every = [forecasters(bundle, name) for name in names]
@@ -160,13 +160,15 @@ def evaluate_bundle(study: Study, bundle: Bundle, seed: int) -> tuple[Results, T
         except NoInterpreter as error:
             log.warning("%s: its net is not scored: %s", bundle.origin, error)
     protocols = {HELD_OUT: score(examples, forecasts, seed)}
-    results = Results(str(study.folder), [*first.series], study.simulated, bundle.origin, 0, seed, protocols, None)
-    return results, Tried(examples, forecasts)
+    results = ForecastScores(
+        str(study.folder), [*first.series], study.simulated, bundle.origin, 0, seed, protocols, None
+    )
+    return results, Forecasted(examples, forecasts)
 
 
-def try_out(
+def forecast_splits(
     study: Study, splits: Sequence[Split], names: Sequence[str], lags: Sequence[int], net: bool, seed: int
-) -> Tried:
+) -> Forecasted:
     """A method that some fold has too few examples for is left out, and so is a default that is always linear."""
     for each in splits:
         require_examples(study, each.training, names)
@@ -181,11 +183,11 @@ def try_out(
     chosen = [method for method in found if method.model == DEFAULT]
     if all(np.array_equal(found[method], found[method._replace(model="linear")]) for method in chosen):
         found = {method: own for method, own in found.items() if method not in chosen}
-    return Tried(examples, found)
+    return Forecasted(examples, found)
 
 
-def write_predictions(path: Path, tried: Tried) -> None:
-    write_rows(path, COLUMNS, _rows(*tried))
+def write_predictions(path: Path, forecasted: Forecasted) -> None:
+    write_rows(path, COLUMNS, _rows(*forecasted))
 
 
 def _splits(study: Study, names: Sequence[str], folds: int, seed: int, evidence: str) -> Iterator[Split]:

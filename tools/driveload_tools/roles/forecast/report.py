@@ -1,15 +1,24 @@
-"""The forecast's results as tables for a terminal."""
+"""The forecast's scores as tables, and as a section of the report."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import fill
+from dataclasses import asdict
+from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
-from driveload.core.text import for_terminal
 from driveload.estimators.forecast import HORIZONS_S, LAGS_S, STEP_S, WORKLOAD
-from driveload_tools.evaluation.text import IN_BRACKETS, LINE_WIDTH, cell, heading, number, p_value, table
+from driveload_tools.evaluation.tables import (
+    IN_BRACKETS,
+    SIMULATED,
+    Column,
+    Results,
+    ResultTable,
+    Row,
+    p_value,
+    with_interval,
+    without_interval,
+)
 from driveload_tools.report.blocks import (
     HIGH,
     INK,
@@ -17,15 +26,25 @@ from driveload_tools.report.blocks import (
     WIDTH,
     Picture,
     Section,
-    Table,
     Text,
     absent,
     label,
+    new_figure,
     picture,
+    table_blocks,
 )
 from driveload_tools.report.data import ReportData
-from driveload_tools.roles.forecast.evaluation import BLOCKED, BLOCKS, GAP_S, HELD_OUT, Results, Split, Tried, try_out
-from driveload_tools.roles.forecast.scores import AS_GOOD, DEFAULT, ROAD, Cell, Lags, Scores, score
+from driveload_tools.roles.forecast.evaluation import (
+    BLOCKED,
+    BLOCKS,
+    GAP_S,
+    HELD_OUT,
+    Forecasted,
+    ForecastScores,
+    Split,
+    forecast_splits,
+)
+from driveload_tools.roles.forecast.scores import AS_GOOD, DEFAULT, ROAD, Cell, Lags, score
 from driveload_tools.roles.forecast.series import RATING, STEP, Series, as_series, examples_of, gather, has_ratings
 from driveload_tools.study.folds import group_folds, splits_of
 from driveload_tools.study.playback import playbacks
@@ -33,41 +52,37 @@ from driveload_tools.study.playback import playbacks
 TITLE = "Forecast"
 FOLDS = 5
 SHOWN = 1  # the horizon in the picture
+_PERCENTAGES = {
+    "under_last_value": "% under last",
+    "under_training_mean": "% under mean",
+    "under_no_road": "% by road",
+    "coverage": "% covered",
+}
+_HORIZON = Column("horizon_s", "ahead", "{} s")
+_RMSE, _CORRELATION = without_interval("{:z.3f}"), without_interval("{:z.2f}")
 
 
-def as_text(results: Results) -> str:
-    return "\n\n".join(_sections(results))
-
-
-def headline(cells: Sequence[Cell]) -> list[list[str]]:
-    """Headings, and a row for each method at its longest lag and each horizon."""
-    longest = max(own.lag_s or 0 for own in cells)
-    road = any(own.inputs == ROAD for own in cells)
-    rows = [[f"Lag {longest} s", "ahead", "RMSE", "% under last", "% under mean", "% by road", "% covered", "Spearman"]]
-    for own in cells:
-        if own.lag_s in (None, longest):
-            shares = own.under_last_value, own.under_training_mean, own.under_no_road, own.coverage
-            shown = [cell(share, 0, 100) if own.lag_s else "-" for share in shares]
-            rows.append([_name(own), f"{own.horizon_s} s", number(own.rmse.value), *shown, _rho(own)])
-    return [row if road else row[:5] + row[6:] for row in rows]
-
-
-def _sections(results: Results) -> Iterator[str]:
+def results_of(results: ForecastScores) -> Results:
     first, *others = results.series
-    lines = [
+    heading = [
         f"{results.study}: the forecast of {first}" + f", also from {', '.join(others)}" * bool(others) + ".",
         f"{IN_BRACKETS} Spearman's correlation is within drivers: mean (SD).",
+        *[SIMULATED] * results.simulated,
     ]
-    yield heading(lines, results.simulated)
+    return Results(heading, list(_tables(results)), asdict(results))
+
+
+def _tables(results: ForecastScores) -> Iterator[ResultTable | str]:
     titles = {
         HELD_OUT: f"SCORED WITH {results.model}, which must not have been trained on these drivers"
         if results.model
         else f"HELD-OUT DRIVERS ({results.folds} folds, seed {results.seed})",
         BLOCKED: f"BLOCKED FOLDS ({BLOCKS} blocks of each trip, {GAP_S} s from any training; the drivers are known)",
     }
-    for name, scores in results.protocols.items():
-        yield for_terminal(f"{titles[name]}: {scores.drivers} drivers, {scores.examples:,} forecasts")
-        yield table(headline(scores.cells))
+    for protocol, scores in results.protocols.items():
+        prefix = "" if protocol == HELD_OUT else "blocked_"
+        yield f"{titles[protocol]}: {scores.drivers} drivers, {scores.examples:,} forecasts"
+        yield _scores_table(f"{prefix}scores", scores.cells)
         models = {own.model for own in scores.cells}
         if "net" in models and not results.model:
             yield (
@@ -76,43 +91,77 @@ def _sections(results: Results) -> Iterator[str]:
                 else "In every fold, `train` would choose the linear model."
             )
         if scores.lags:
-            yield _grid(scores)
-            yield _tests(scores.lags)
+            yield _lags_table(f"{prefix}lags", scores.cells)
+            yield _tests_table(f"{prefix}lag_tests", scores.lags)
     if results.recommended_lag_s:
-        yield fill(
+        yield (
             f"Recommended: train --lag {results.recommended_lag_s}. On held-out drivers, with all inputs, no horizon "
             f"needs a longer one for the linear model's RMSE to be within {AS_GOOD - 1:.0%} of the best lag's and its "
-            "correlations not significantly lower. The tests' p values are not corrected for their number.",
-            LINE_WIDTH,
+            "correlations not significantly lower. The tests' p values are not corrected for their number."
         )
 
 
-def _grid(scores: Scores) -> str:
-    rows: dict[tuple[str, int], list[str]] = {}
-    for own in scores.cells:
-        if own.lag_s:
-            rows.setdefault((_name(own), own.horizon_s), []).append(f"{_rho(own)} {number(own.rmse.value)}")
-    headings = ["Spearman (SD) RMSE", "ahead", *(f"lag {lag_s} s" for lag_s in LAGS_S)]
-    ordered = sorted(rows, key=lambda key: (key[0], HORIZONS_S.index(key[1])))
-    return table([headings, *([name, f"{ahead} s", *rows[name, ahead]] for name, ahead in ordered)])
+def _scores_table(name: str, cells: Sequence[Cell]) -> ResultTable:
+    """A row for each method at its longest lag, and each horizon."""
+    longest = max(own.lag_s or 0 for own in cells)
+    has_road = any(own.inputs == ROAD for own in cells)
+    shares = [share for share in _PERCENTAGES if has_road or share != "under_no_road"]
+    rows: list[Row] = [
+        {
+            "method": _name(own),
+            "horizon_s": own.horizon_s,
+            "rmse": own.rmse,
+            **{share: getattr(own, share) for share in shares if own.lag_s},
+            "spearman": own.spearman,
+            "spearman_sd": own.spearman_sd,
+        }
+        for own in cells
+        if own.lag_s in (None, longest)
+    ]
+    columns = [
+        Column("rmse", "RMSE", _RMSE),
+        *(Column(share, _PERCENTAGES[share], partial(with_interval, decimals=0, scale=100)) for share in shares),
+        Column("spearman", "Spearman", _CORRELATION),
+        Column("spearman_sd", form="{:z.2f}", joined=" ({})"),
+    ]
+    return ResultTable(name, [Column("method", f"Lag {longest} s"), _HORIZON], columns, rows)
 
 
-def _tests(lags: Sequence[Lags]) -> str:
-    pairs = [f"{pair.shorter_s}-{pair.longer_s} s: p, d" for pair in lags[0].pairs]
-    rows = [["Friedman, Wilcoxon", "ahead", "chi2", "p", "W", *pairs, "as good"]]
+def _lags_table(name: str, cells: Sequence[Cell]) -> ResultTable:
+    rows: dict[tuple[str, int], Row] = {}
+    for own in sorted((own for own in cells if own.lag_s), key=lambda own: (_name(own), own.horizon_s)):
+        key = _name(own), own.horizon_s
+        at_lag = {f"{metric}_{own.lag_s}": getattr(own, metric) for metric in ("spearman", "spearman_sd", "rmse")}
+        rows[key] = {"method": _name(own), "horizon_s": own.horizon_s, **rows.get(key, {}), **at_lag}
+    columns = []
+    for lag_s in LAGS_S:
+        columns += [
+            Column(f"spearman_{lag_s}", f"lag {lag_s} s", _CORRELATION),
+            Column(f"spearman_sd_{lag_s}", form="{:z.2f}", joined=" ({})"),
+            Column(f"rmse_{lag_s}", form=_RMSE, joined=" {}"),
+        ]
+    return ResultTable(name, [Column("method", "Spearman (SD) RMSE"), _HORIZON], columns, list(rows.values()))
+
+
+def _tests_table(name: str, lags: Sequence[Lags]) -> ResultTable:
+    rows = []
     for own in sorted(lags, key=lambda own: (_name(own), own.horizon_s)):
-        friedman = number(own.chi_squared, 1), p_value(own.p), number(own.w, 2)
-        pairs = [f"{p_value(pair.p)}, {number(pair.d, 2)}" for pair in own.pairs]
-        rows.append([_name(own), f"{own.horizon_s} s", *friedman, *pairs, f"{own.shortest_as_good_s} s"])
-    return table(rows)
+        row = {"method": _name(own), **asdict(own)}
+        for pair in own.pairs:
+            row |= {f"p_{pair.shorter_s}_{pair.longer_s}": pair.p, f"d_{pair.shorter_s}_{pair.longer_s}": pair.d}
+        rows.append(row)
+    columns = [Column("chi_squared", "chi2", "{:z.1f}"), Column("p", form=p_value), Column("w", "W", "{:z.2f}")]
+    for pair in lags[0].pairs:
+        columns += [
+            Column(f"p_{pair.shorter_s}_{pair.longer_s}", f"{pair.shorter_s}-{pair.longer_s} s: p, d", p_value),
+            Column(f"d_{pair.shorter_s}_{pair.longer_s}", form="{:z.2f}", joined=", {}"),
+        ]
+    columns.append(Column("shortest_as_good_s", "as good", "{} s"))
+    return ResultTable(name, [Column("method", "Friedman, Wilcoxon"), _HORIZON], columns, rows)
 
 
 def _name(method: Cell | Lags) -> str:
     return ", ".join(filter(None, (method.model, method.inputs)))
-
-
-def _rho(own: Cell) -> str:
-    return "-" if own.spearman.value is None else f"{own.spearman.value:z.2f} ({number(own.spearman_sd, 2)})"
 
 
 def section(data: ReportData) -> Section:
@@ -131,18 +180,20 @@ def section(data: ReportData) -> Section:
         needed = max(LAGS_S) + min(HORIZONS_S)
         return Section(TITLE, [absent(f"Fewer than two drivers have the {needed} s without a gap that it takes.")])
     try:
-        tried = try_out(study, splits, [RATING.name if rated else WORKLOAD], [max(LAGS_S)], net=False, seed=0)
+        forecasted = forecast_splits(
+            study, splits, [RATING.name if rated else WORKLOAD], [max(LAGS_S)], net=False, seed=0
+        )
     except UserError as error:
         return Section(TITLE, [absent(f"There is none: {data.why(error)}.")])
-    headings, *rows = headline(score(*tried, seed=0).cells)
+    table = _scores_table("scores", score(*forecasted, seed=0).cells)
     what = "The ratings are forecast" if rated else f"{data.sources} That estimate is forecast"
     text = (
         f"{what} by a linear model that has not seen the driver. Its interval should cover 80 %. Brackets hold 95 % "
         "intervals over drivers, and for Spearman's correlation the standard deviation between them. "
         "'driveload evaluate --role forecast' has the paper's net and the other lags."
     )
-    shown = _picture(tried, "Rating" if rated else P_HIGH, data)
-    return Section(TITLE, [Text(text), shown, Table(headings, rows, range(1, len(headings)))])
+    shown = _picture(forecasted, "Rating" if rated else P_HIGH, data)
+    return Section(TITLE, [Text(text), shown, *table_blocks(table)])
 
 
 def estimated_series(data: ReportData) -> list[Series]:
@@ -154,14 +205,14 @@ def estimated_series(data: ReportData) -> list[Series]:
     return found
 
 
-def _picture(tried: Tried, what: str, data: ReportData) -> Picture:
-    examples, found = tried.examples, [*tried.forecasts.values()][-1]
+def _picture(forecasted: Forecasted, what: str, data: ReportData) -> Picture:
+    examples, found = forecasted.examples, [*forecasted.forecasts.values()][-1]
     trips, counts = np.unique(examples.trip, return_counts=True)
     rows = examples.trip == trips[counts.argmax()]
     minutes = (examples.seconds[rows] + HORIZONS_S[SHOWN]) / 60
     value, low, high = found[rows, :, SHOWN].T
     driver = data.shown(str(examples.driver[rows][0]))
-    figure = Figure((WIDTH, 2.2))
+    figure = new_figure(WIDTH, 2.2)
     axes = figure.subplots()
     axes.fill_between(minutes, low, high, color=HIGH, alpha=0.15, linewidth=0, label="80 % interval")
     axes.plot(minutes, examples.later[rows, SHOWN], color=INK, linewidth=0.7, label="What came")

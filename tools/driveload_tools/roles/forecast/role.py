@@ -1,42 +1,63 @@
-"""The forecast in `train` and `evaluate`."""
+"""The forecast of workload: the options, and the ways in from `train` and `evaluate`."""
 
-from argparse import ArgumentTypeError, Namespace, _ArgumentGroup
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from driveload.bundle import container
 from driveload.bundle.model import Model, flatten
 from driveload.estimators.forecast import HORIZONS_S, KINDS, LAGS_S, WITH_ROAD, WORKLOAD
-from driveload_tools.cli.options import listed
+from driveload_tools.evaluation.tables import Results
 from driveload_tools.families.quantising import quantise
-from driveload_tools.roles.forecast import evaluation
+from driveload_tools.roles.forecast import evaluation, report
 from driveload_tools.roles.forecast import training as forecast
-from driveload_tools.roles.forecast.report import as_text
 from driveload_tools.roles.forecast.series import MOST_SERIES, can_have_filter, gather, require_length, series_of
+from driveload_tools.roles.options import (
+    BadValueError,
+    Option,
+    choice,
+    words,
+)
+from driveload_tools.roles.table import EvaluationRequest, Role
+from driveload_tools.roles.workload.role import EVIDENCE
 from driveload_tools.roles.workload.training import default_filter
 from driveload_tools.study.study import Study
 
-ALSO_READS = ("evidence",)
-FOR_TRAINING = ("series", "forecaster", "evidence")
+
+def _series(value: object) -> tuple[str, ...]:
+    if len(names := words(value)) > MOST_SERIES:
+        raise BadValueError(f"give 1 to {MOST_SERIES} names, as in rating,cognitive,visual")
+    return names
 
 
-def add_train_arguments(group: _ArgumentGroup) -> None:
-    _add_shared(group)
-    group.add_argument(
-        "--lag", type=int, choices=LAGS_S, default=max(LAGS_S), help="seconds of the past (default: %(default)s)"
-    )
+@dataclass(frozen=True)
+class _Options:
+    series: Sequence[str] = Option(
+        _series, "what to forecast, then what else from: workload, rating or channels", "NAME,...", for_training=True
+    ).field(())
+    forecaster: str = choice(
+        forecast.FORECASTERS, "linear leaves out the net, and is quicker", for_training=True
+    ).field("auto")
 
 
-def train(study: Study, args: Namespace, earlier: Sequence[Model]) -> list[Model]:
+@dataclass(frozen=True)
+class TrainOptions(_Options):
+    lag: int = choice(LAGS_S, f"seconds of the past (default: {max(LAGS_S)})").field(max(LAGS_S))
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(_Options):
+    evidence: str = EVIDENCE.field("auto")
+
+
+def train(study: Study, options: TrainOptions, seed: int, earlier: Sequence[Model]) -> list[Model]:
     parts = default_filter(earlier)
-    names = series_of(study, args.series, bool(parts))
-    require_length(study, args.lag)
+    names = series_of(study, options.series, bool(parts))
+    require_length(study, options.lag)
     trips = gather(study, names, container.pack(*flatten(map(quantise, parts))))
-    return forecast.train(study, names, trips, args.lag, args.forecaster or "auto", args.seed)
+    return forecast.train(study, names, trips, options.lag, options.forecaster, seed)
 
 
-def account(models: Sequence[Model]) -> str:
+def describe(models: Sequence[Model]) -> str:
     default = models[0]
     first, *others = default.settings["series"]
     past = f"{default.settings['lag_s']} s of its past" + f" and of {', '.join(others)}" * bool(others)
@@ -52,37 +73,16 @@ def account(models: Sequence[Model]) -> str:
     return "\n".join(lines)
 
 
-def add_evaluate_arguments(group: _ArgumentGroup) -> None:
-    _add_shared(group)
-
-
-def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
-    study = opened()
-    if args.bundle:
-        results, tried = evaluation.evaluate_bundle(study, args.bundle, args.seed)
+def evaluate(request: EvaluationRequest, options: EvaluateOptions) -> Results:
+    study = request.study
+    if request.bundle:
+        scores, forecasted = evaluation.evaluate_bundle(study, request.bundle, request.seed)
     else:
-        names, net = series_of(study, args.series, can_have_filter(study)), args.forecaster != "linear"
-        results, tried = evaluation.evaluate(study, names, args.folds, args.seed, net, args.evidence or "auto")
-    if args.predictions:
-        evaluation.write_predictions(args.predictions, tried)
-    return asdict(results), as_text(results)
+        names, net = series_of(study, options.series, can_have_filter(study)), options.forecaster != "linear"
+        scores, forecasted = evaluation.evaluate(study, names, request.folds, request.seed, net, options.evidence)
+    if request.predictions:
+        evaluation.write_predictions(request.predictions, forecasted)
+    return report.results_of(scores)
 
 
-def _add_shared(group: _ArgumentGroup) -> None:
-    group.add_argument(
-        "--series",
-        type=_series,
-        default=(),
-        metavar="NAME,...",
-        help="what to forecast, then what else from: workload, rating or channels",
-    )
-    group.add_argument(
-        "--forecaster", type=str.lower, choices=forecast.FORECASTERS, help="linear leaves out the net, and is quicker"
-    )
-
-
-def _series(text: str) -> tuple[str, ...]:
-    names = listed(text.lower())
-    if len(names) > MOST_SERIES:
-        raise ArgumentTypeError(f"give 1 to {MOST_SERIES} names, as in rating,cognitive,visual")
-    return names
+ROLE = Role(TrainOptions, train, describe, EvaluateOptions, evaluate, report.section)

@@ -1,4 +1,4 @@
-"""A study's series as the car would see them: the filter's workload, ratings and channels, with the road ahead."""
+"""A study's series as the car would see them, with the road ahead, and the examples that they give."""
 
 from collections.abc import Sequence
 from itertools import chain

@@ -32,7 +32,7 @@ FORECASTERS = ("auto", *KINDS.values())
 FEWEST_EXAMPLES = 120  # ten minutes' worth, at the longest horizon
 MOST_EXAMPLES = 20_000  # so that memory does not follow the study's size. Neighbours say much the same
 FEWEST_FOR_NET = 1000  # unless it is asked for
-FEWEST_TO_COMPARE = 3  # drivers who were set aside
+FEWEST_TO_COMPARE = 3  # drivers in the validation set
 BOTH = "both"  # as "auto", however few the examples
 CLEARLY = 0.97  # the net is the default if its RMSE is under this share of the linear model's
 
@@ -84,8 +84,8 @@ def fit_net(examples: Examples, shape: Shape, simpler: Fitted, seed: int) -> Fit
     So few drivers would give a poor interval. It takes the linear model's, widened by the ratio of their errors.
     """
     inputs, later = examples.inputs(*shape), examples.later
-    whole, aside = np.isfinite(later).all(axis=1), inner_folds(examples) % 4 == 0
-    learnt, checked = np.flatnonzero(whole & ~aside), np.flatnonzero(whole & aside)
+    whole, validation = np.isfinite(later).all(axis=1), inner_folds(examples) % 4 == 0
+    learnt, checked = np.flatnonzero(whole & ~validation), np.flatnonzero(whole & validation)
     if len(learnt) < BATCH or not len(checked):
         return None
     centres, scales = inputs[learnt].mean(axis=0), linear.spreads(inputs[learnt])

@@ -1,1 +1,1 @@
-"""Labels, features and training for the driver's average workload profile. Start at `training`."""
+"""The driver's average workload profile: training, evaluation and results. Start at `role`."""

@@ -1,4 +1,4 @@
-"""`evaluate --role profile`: the paper's Table III on held-out drivers."""
+"""The paper's measures of the exported profile classifier: on held-out drivers, and on the paper's own split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,12 +17,12 @@ from driveload.estimators.profile.estimator import ENOUGH_PROMPTS, Parts
 from driveload.estimators.profile.filter import MEMORY_S, WHOLE, Scores, SequenceFilter
 from driveload.sinks.tables import Part
 from driveload_tools.evaluation.bootstrap import Estimate, estimate, estimates, ratio, weightings
-from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.metrics import Cases, aucs, roc_rates
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.profile import training as role
 from driveload_tools.roles.profile.training import Example, Recipe
+from driveload_tools.roles.table import refusing
 from driveload_tools.study.folds import shuffler, stratified_folds
 from driveload_tools.study.study import Study
 from driveload_tools.study.windows import DriverWindows
@@ -32,7 +32,7 @@ LEAKY_TEST_SHARE = 0.2
 _COLUMNS = {"classifier": str, "window": int, "driver": str, "drive": str, "time": float, "profile": str}
 
 
-class Scored(NamedTuple):
+class DriverScores(NamedTuple):
     """One driver."""
 
     truth: int  # a position in PROFILES
@@ -63,21 +63,21 @@ class Cohort:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class Classified:
     classifier: str
     filter: SequenceFilter
     cohort: Cohort
-    held_out: list[Scored]  # as the cohort's drivers
-    leaky: list[Scored] | None = None
+    held_out: list[DriverScores]  # as the cohort's drivers
+    leaky: list[DriverScores] | None = None
 
 
-def given_trial(cohort: Cohort, model: Model) -> Trial:
+def classify_with(cohort: Cohort, model: Model) -> Classified:
     """Of a model that is exported already."""
     name = str(model.settings.get("classifier", model.family))
-    return Trial(name, Parts(model).filter, cohort, _score(model, cohort.examples))
+    return Classified(name, Parts(model).filter, cohort, _score(model, cohort.examples))
 
 
-def trained_trial(cohort: Cohort, recipe: Recipe, folds: int, seed: int, leaky: bool = True) -> Trial:
+def classify_in_folds(cohort: Cohort, recipe: Recipe, folds: int, seed: int, leaky: bool = True) -> Classified:
     role.require_windows(cohort.study, cohort.profiles, cohort.features)
     examples, fold_drivers = cohort.examples, stratified_folds(cohort.profiles, folds, seed)
     splits = [
@@ -93,7 +93,7 @@ def trained_trial(cohort: Cohort, recipe: Recipe, folds: int, seed: int, leaky: 
         for positions, part in zip(fold_drivers, results, strict=False)
         for i, own in zip(positions, part, strict=True)
     }
-    return Trial(
+    return Classified(
         str(recipe.classifier),
         SequenceFilter(recipe.window, recipe.sequence_filter, recipe.cost),
         cohort,
@@ -117,13 +117,15 @@ def _leaky_split(examples: Sequence[Example], seed: int) -> tuple[list[Example],
 
 def _fit_and_score(
     training: Sequence[Example], tested: Sequence[Example], features: tuple[Feature, ...], seed: int, recipe: Recipe
-) -> list[Scored]:
+) -> list[DriverScores]:
     return _score(quantise(role.fit(training, features, seed, recipe, {})), tested)
 
 
-def _score(model: Model, examples: Sequence[Example]) -> list[Scored]:
+def _score(model: Model, examples: Sequence[Example]) -> list[DriverScores]:
     classify = Parts(model).classifier.scores
-    return [Scored(PROFILES.index(own.profile), np.array([*map(classify, own.windows)]) / WHOLE) for own in examples]
+    return [
+        DriverScores(PROFILES.index(own.profile), np.array([*map(classify, own.windows)]) / WHOLE) for own in examples
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +133,7 @@ class Decisions:
     """Accuracy, F1 (the mean of the profiles'), the share that are too low, and accuracy over the largest class's."""
 
     scores: dict[str, Estimate]
-    confusion: list[list[int]]  # by truth, and then by what was said
+    confusion: list[list[int]]  # by truth, and then by what was predicted
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +151,7 @@ class Split:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ClassifierScores:
     classifier: str
     window: int
     sequence_filter: str
@@ -157,29 +159,29 @@ class Row:
     held_out: Split
     leaky: Split | None
     roc: dict[str, Roc]
-    said: dict[str, str]  # by driver
+    said: dict[str, str]  # the profile that was predicted, by driver; `--json` has it under this name
 
 
-def row_of(trial: Trial, seed: int) -> Row:
-    filter_, names = trial.filter, trial.cohort.study.names
-    said = (PROFILES[filter_.decide(filter_.combine(own.scores))] for own in trial.held_out)
-    return Row(
-        trial.classifier,
+def classifier_scores(classified: Classified, seed: int) -> ClassifierScores:
+    filter_, names = classified.filter, classified.cohort.study.names
+    predicted = (PROFILES[filter_.decide(filter_.combine(own.scores))] for own in classified.held_out)
+    return ClassifierScores(
+        classified.classifier,
         filter_.seconds,
         filter_.form,
         filter_.cost,
-        _split(trial.held_out, filter_, seed),
-        _split(trial.leaky, filter_, seed) if trial.leaky else None,
-        _rocs(trial.held_out, seed),
-        dict(zip(names, said, strict=True)),
+        _split(classified.held_out, filter_, seed),
+        _split(classified.leaky, filter_, seed) if classified.leaky else None,
+        _rocs(classified.held_out, seed),
+        dict(zip(names, predicted, strict=True)),
     )
 
 
-def decisions(truths: Sequence[int], said: Sequence[Sequence[int] | NDArray[np.intp]], seed: int) -> Decisions:
-    """From each driver's profile, and all that was said of them."""
+def decisions(truths: Sequence[int], predicted: Sequence[Sequence[int] | NDArray[np.intp]], seed: int) -> Decisions:
+    """From each driver's profile, and all that was predicted of them."""
     size = len(PROFILES)
     own = np.zeros((len(truths), size, size))
-    for position, (truth, answers) in enumerate(zip(truths, said, strict=True)):
+    for position, (truth, answers) in enumerate(zip(truths, predicted, strict=True)):
         own[position, truth] = np.bincount(answers, minlength=size)
     counts = np.tensordot(weightings(len(truths), seed), own, 1)
     right, true, named = counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2), counts.sum(axis=1)
@@ -194,7 +196,7 @@ def decisions(truths: Sequence[int], said: Sequence[Sequence[int] | NDArray[np.i
     return Decisions(estimates(scores), counts[0].astype(int).tolist())
 
 
-def _split(drivers: Sequence[Scored], filter_: SequenceFilter, seed: int) -> Split:
+def _split(drivers: Sequence[DriverScores], filter_: SequenceFilter, seed: int) -> Split:
     truths = [own.truth for own in drivers]
     filtered: list[Scores] = [filter_.combine(own.scores)[None] for own in drivers]
     return Split(
@@ -203,12 +205,12 @@ def _split(drivers: Sequence[Scored], filter_: SequenceFilter, seed: int) -> Spl
     )
 
 
-def _rocs(drivers: Sequence[Scored], seed: int) -> dict[str, Roc]:
+def _rocs(drivers: Sequence[DriverScores], seed: int) -> dict[str, Roc]:
     present = sorted({own.truth for own in drivers})
     return {PROFILES[position]: _roc(drivers, position, seed) for position in present if len(present) > 1}
 
 
-def _roc(drivers: Sequence[Scored], position: int, seed: int) -> Roc:
+def _roc(drivers: Sequence[DriverScores], position: int, seed: int) -> Roc:
     cases = [
         Cases(np.full(len(scores), truth == position), scores[:, position], scores.argmax(axis=1) == position)
         for truth, scores in drivers
@@ -218,7 +220,7 @@ def _roc(drivers: Sequence[Scored], position: int, seed: int) -> Roc:
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class ProfileScores:
     study: str
     simulated: bool
     model: str | None
@@ -228,7 +230,7 @@ class Results:
     signals: list[str]
     profiles: dict[str, Profile]  # by driver: what is to be found
     left_out: list[str]  # with too few prompts
-    rows: list[Row]
+    rows: list[ClassifierScores]
     oracle: dict[str, Decisions]  # these see the driver's own presses, which the classifiers never do
 
 
@@ -239,7 +241,7 @@ def evaluate(
     seed: int,
     shuffle: bool = False,
     leaky: bool = True,
-) -> tuple[Results, list[Trial]]:
+) -> tuple[ProfileScores, list[Classified]]:
     prompts = [role.prompts_of(trips) for trips in study.drivers]
     known = role.with_profiles(study, [*map(role.profile_by, prompts)])
     labelled, profiles = study.only(known), list(known.values())
@@ -249,9 +251,9 @@ def evaluate(
         model = recipes.model("profile", "default")
         with refusing(recipes):
             Parts(model)
-        trials = [given_trial(Cohort.gather(labelled, profiles, model.features), model)]
+        classifications = [classify_with(Cohort.gather(labelled, profiles, model.features), model)]
     else:
-        trials, cohorts = [], {}
+        classifications, cohorts = [], {}
         for recipe in recipes:
             own = quantise(role.own_model(recipe.classifier, recipe)) if isinstance(recipe.classifier, Path) else None
             if own is None:
@@ -260,40 +262,44 @@ def evaluate(
             if features not in cohorts:
                 cohorts[features] = Cohort.gather(labelled, profiles, features)
             cohort = cohorts[features]
-            trials.append(given_trial(cohort, own) if own else trained_trial(cohort, recipe, folds, seed, leaky))
+            classifications.append(
+                classify_with(cohort, own) if own else classify_in_folds(cohort, recipe, folds, seed, leaky)
+            )
 
     def by_prompts(most: int | None) -> Decisions:
-        said = [[PROFILES.index(role.profile_by(prompts[position][:most]))] for position in known]
-        return decisions([*map(PROFILES.index, profiles)], said, seed)
+        predicted = [[PROFILES.index(role.profile_by(prompts[position][:most]))] for position in known]
+        return decisions([*map(PROFILES.index, profiles)], predicted, seed)
 
-    return Results(
+    return ProfileScores(
         str(study.folder),
         study.simulated,
         recipes.origin if isinstance(recipes, Bundle) else None,
         min(folds, len(known)),
         seed,
         shuffle,
-        [feature.channel for feature in trials[0].cohort.features],
+        [feature.channel for feature in classifications[0].cohort.features],
         dict(zip(labelled.names, profiles, strict=True)),
         [name for position, name in enumerate(study.names) if position not in known],
-        [row_of(trial, seed) for trial in trials],
+        [classifier_scores(classified, seed) for classified in classifications],
         {f"first {ENOUGH_PROMPTS} prompts": by_prompts(ENOUGH_PROMPTS), "all prompts": by_prompts(None)},
-    ), trials
+    ), classifications
 
 
-def write_predictions(path: Path, trials: Sequence[Trial]) -> None:
+def write_predictions(path: Path, classifications: Sequence[Classified]) -> None:
     """Each held-out window's scores, at the time of its end."""
     parts: list[Part] = [
         {
-            "classifier": trial.classifier,
-            "window": [trial.filter.seconds] * len(windows.ends),
+            "classifier": classified.classifier,
+            "window": [classified.filter.seconds] * len(windows.ends),
             "driver": name,
             "drive": [trip.stem for trip, _ in windows.ends],
             "time": np.array([end / SECOND for _, end in windows.ends]),
             "profile": PROFILES[own.truth],
             **dict(zip(PROFILES, own.scores.T, strict=True)),
         }
-        for trial in trials
-        for name, windows, own in zip(trial.cohort.study.names, trial.cohort.by_driver, trial.held_out, strict=True)
+        for classified in classifications
+        for name, windows, own in zip(
+            classified.cohort.study.names, classified.cohort.by_driver, classified.held_out, strict=True
+        )
     ]
     write_rows(path, _COLUMNS | dict.fromkeys(PROFILES, float), parts)

@@ -1,24 +1,46 @@
-"""The profile's results as tables for a terminal."""
+"""The profile's scores as tables, and as a section of the report."""
 
-from collections.abc import Iterator, Sequence
-from textwrap import fill
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from driveload.core.labels import PROFILES
 from driveload.core.records import Int64s
-from driveload.core.text import for_terminal
 from driveload.estimators.profile.estimator import ENOUGH_PROMPTS
 from driveload.estimators.profile.windows import USUAL_S
-from driveload_tools.evaluation.text import LINE_WIDTH, SIMULATED, about_intervals, cell, scored_with, table
-from driveload_tools.report.blocks import WIDTH, Picture, Section, Table, Text, absent, class_curve, picture, roc_frame
+from driveload_tools.evaluation.tables import (
+    SIMULATED,
+    Column,
+    Results,
+    ResultTable,
+    Row,
+    about_intervals,
+    scored_with,
+    with_interval,
+    without_interval,
+)
+from driveload_tools.report.blocks import (
+    WIDTH,
+    Picture,
+    Section,
+    Text,
+    absent,
+    class_curve,
+    new_figure,
+    picture,
+    roc_frame,
+    table_blocks,
+)
 from driveload_tools.report.data import ReportData
-from driveload_tools.roles.profile.evaluation import Decisions, Results, Row, evaluate
+from driveload_tools.roles.profile.evaluation import ClassifierScores, ProfileScores, Split, evaluate
 from driveload_tools.roles.profile.training import Recipe, tally
 from driveload_tools.study.study import UnfitError
 from driveload_tools.study.wording import count
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 SHUFFLED = "SHUFFLED: the profiles were permuted among the drivers at random, so an honest score is chance."
 
@@ -26,11 +48,20 @@ TITLE = "Profile from driving"
 FULL_FOLDS, QUICK_FOLDS, QUICK_WINDOWS = 5, 2, 400
 
 
-def as_text(results: Results) -> str:
-    return "\n\n".join(_sections(results))
+def results_of(results: ProfileScores) -> Results:
+    rows = results.rows
+    parts = _split_tables(rows)
+    for classifier in dict.fromkeys(row.classifier for row in rows):
+        # The paper's length, not the best: that would be chosen with the held-out drivers.
+        own = [row for row in rows if row.classifier == classifier]
+        parts.append(_confusion_table(min(own, key=lambda row: abs(row.window - USUAL_S))))
+    oracle: list[Row] = [{"prompts": name, **own.scores} for name, own in results.oracle.items()]
+    columns = [Column("f1", "F1", with_interval), Column("accuracy", form=with_interval)]
+    parts.append(ResultTable("oracle", [Column("prompts", "ORACLE: the driver's own presses")], columns, oracle))
+    return Results(_heading(results), parts, asdict(results))
 
 
-def verdict(row: Row) -> str:
+def verdict(row: ClassifierScores) -> str:
     scores = row.held_out.drivers.scores
     beats = (scores["over_largest_class"].low or 0) > 0
     return (
@@ -40,22 +71,7 @@ def verdict(row: Row) -> str:
     )
 
 
-def _sections(results: Results) -> Iterator[str]:
-    rows = results.rows
-    yield _heading(results)
-    yield _table_three("Held-out drivers", [(row, row.held_out.windows, row.held_out.drivers) for row in rows])
-    if leaky := [(row, row.leaky.windows, row.leaky.drivers) for row in rows if row.leaky]:
-        yield _table_three("The paper's LEAKY split", leaky)
-        yield "That split has windows of each driver on both sides, so it rewards knowing the person. Do not quote it."
-    for classifier in dict.fromkeys(row.classifier for row in rows):
-        # The paper's length, not the best: that would be chosen with the held-out drivers.
-        own = [row for row in rows if row.classifier == classifier]
-        yield from _details(min(own, key=lambda row: abs(row.window - USUAL_S)))
-    oracle = [[name, cell(own.scores["f1"]), cell(own.scores["accuracy"])] for name, own in results.oracle.items()]
-    yield table([["ORACLE: the driver's own presses", "F1", "accuracy"], *oracle])
-
-
-def _heading(results: Results) -> str:
+def _heading(results: ProfileScores) -> list[str]:
     first, drivers = results.rows[0], len(results.profiles)
     lines = [
         f"{results.study}: {count(drivers, 'driver')} with a profile: {tally([*results.profiles.values()])}.",
@@ -72,33 +88,49 @@ def _heading(results: Results) -> str:
     ]
     if lacking := [name for name in results.profiles if any(name not in row.said for row in results.rows)]:
         lines.append(f"Left out of a row, with no whole window driven by hand: {', '.join(lacking)}.")
-    return "\n".join(fill(for_terminal(line), LINE_WIDTH, break_long_words=False) for line in lines)
+    return lines
 
 
-def _table_three(title: str, rows: Sequence[tuple[Row, Decisions, Decisions]]) -> str:
-    lines = [
-        [title, "", "each window", "", "with the filter", "", "largest"],
-        ["", "window", "F1", "accuracy", "F1", "accuracy", "class"],
+def _split_tables(rows: Sequence[ClassifierScores]) -> list[ResultTable]:
+    """The paper's Table III, on held-out drivers and on the paper's own split."""
+    held_out = [_split_row(row, row.held_out) for row in rows]
+    leaky = [_split_row(row, row.leaky) for row in rows if row.leaky]
+    window = Column("window_s", "window", "{} s")
+    columns = [
+        Column("window_f1", "F1, a window", with_interval),
+        Column("window_accuracy", "accuracy, a window", with_interval),
+        Column("f1", "F1, filtered", with_interval),
+        Column("accuracy", "accuracy, filtered", with_interval),
+        Column("largest_class", form=without_interval("{:.2f}")),
     ]
-    for row, windows, drivers in rows:
-        cells = [cell(own.scores[metric]) for own in (windows, drivers) for metric in ("f1", "accuracy")]
-        largest = f"{drivers.scores['largest_class'].value:.2f}"
-        lines.append([for_terminal(row.classifier), f"{row.window} s", *cells, largest])
-    return table(lines)
+    note = "That split has windows of each driver on both sides, so it rewards knowing the person. Do not quote it."
+    return [
+        ResultTable("scores", [Column("classifier", "Held-out drivers"), window], columns, held_out),
+        ResultTable("leaky", [Column("classifier", "The paper's LEAKY split"), window], columns, leaky, note=note),
+    ]
 
 
-def _details(row: Row) -> Iterator[str]:
+def _split_row(row: ClassifierScores, split: Split) -> Row:
+    of_windows = {f"window_{metric}": score for metric, score in split.windows.scores.items()}
+    return {"classifier": row.classifier, "window_s": row.window, **of_windows, **split.drivers.scores}
+
+
+def _confusion_table(row: ClassifierScores) -> ResultTable:
     drivers = row.held_out.drivers
-    lines = [[for_terminal(f"{row.classifier}, {row.window} s"), *(f"said {p}" for p in PROFILES), "AUC of windows"]]
-    for profile, counts in zip(PROFILES, drivers.confusion, strict=True):
-        lines.append(
-            [f"{profile} drivers", *map(str, counts), cell(row.roc[profile].auc) if profile in row.roc else "-"]
-        )
-    yield table(lines)
-    over, too_low = (cell(drivers.scores[name]) for name in ("over_largest_class", "too_low"))
-    yield fill(
-        for_terminal(f"{verdict(row)} The difference is {over}, and the share placed too low {too_low}."), LINE_WIDTH
-    )
+    rows: list[Row] = [
+        {
+            "profile": profile,
+            **dict(zip(PROFILES, counts, strict=True)),
+            "auc": row.roc[profile].auc if profile in row.roc else None,
+        }
+        for profile, counts in zip(PROFILES, drivers.confusion, strict=True)
+    ]
+    key = Column("profile", f"{row.classifier}, {row.window} s", "{} drivers")
+    columns = [Column(profile, f"predicted {profile}") for profile in PROFILES]
+    columns.append(Column("auc", "AUC of windows", with_interval))
+    over, too_low = (with_interval(drivers.scores[name]) for name in ("over_largest_class", "too_low"))
+    note = f"{verdict(row)} The difference is {over}, and the share placed too low {too_low}."
+    return ResultTable(f"confusion_{row.classifier}", [key], columns, rows, note=note)
 
 
 def section(data: ReportData) -> Section:
@@ -111,20 +143,14 @@ def section(data: ReportData) -> Section:
     except UnfitError as error:
         return Section(TITLE, [absent(f"Not scored: {data.why(error)}.")])
     [row] = results.rows
-    splits = {"Held-out drivers": row.held_out, "The paper's leaky split, not to be quoted": row.leaky}
-    cells = [
-        [name, *(cell(own.scores[metric]) for own in (split.windows, split.drivers) for metric in ("f1", "accuracy"))]
-        for name, split in splits.items()
-        if split
-    ]
-    headings = ["Split", "F1, a window", "Accuracy, a window", "F1, filtered", "Accuracy, filtered"]
+    tables = [block for table in _split_tables([row]) for block in table_blocks(table)]
     how = "" if full else " For speed, each classifier has only half of the drivers: add --full to publish it."
     more = " 'driveload evaluate --role profile' has the other window lengths and InceptionTime."
-    return Section(TITLE, [Text(f"On held-out drivers, {verdict(row)}{how}{more}"), Table(headings, cells), _both(row)])
+    return Section(TITLE, [Text(f"On held-out drivers, {verdict(row)}{how}{more}"), *tables, _both(row)])
 
 
-def _both(row: Row) -> Picture:
-    figure = Figure((WIDTH, 3.2))
+def _both(row: ClassifierScores) -> Picture:
+    figure = new_figure(WIDTH, 3.2)
     left, right = figure.subplots(1, 2)
     _confusion(left, np.array(row.held_out.drivers.confusion))
     _curves(right, row)
@@ -135,19 +161,19 @@ def _both(row: Row) -> Picture:
     return picture(figure, "The profile's confusion matrix and ROC", caption)
 
 
-def _confusion(axes: Axes, counts: Int64s) -> None:
+def _confusion(axes: "Axes", counts: Int64s) -> None:
     places = np.arange(len(PROFILES))
     axes.pcolormesh(places, places, counts, cmap="Greys", vmin=0, vmax=2 * counts.max())
-    for (truth, said), drivers in np.ndenumerate(counts):
-        axes.text(said, truth, str(drivers), ha="center", va="center")
+    for (truth, predicted), drivers in np.ndenumerate(counts):
+        axes.text(predicted, truth, str(drivers), ha="center", va="center")
     axes.set_xticks(places, PROFILES)
     axes.set_yticks(places, PROFILES)
     axes.invert_yaxis()
     axes.set(aspect="equal", xlabel="By driving", ylabel="By prompts", title="Drivers, with the sequence filter")
 
 
-def _curves(axes: Axes, row: Row) -> None:
+def _curves(axes: "Axes", row: ClassifierScores) -> None:
     for position, profile in enumerate(PROFILES):
         if roc := row.roc.get(profile):
-            class_curve(axes, position, f"{profile}, AUC {cell(roc.auc)}", roc.true_positive_rates)
+            class_curve(axes, position, f"{profile}, AUC {with_interval(roc.auc)}", roc.true_positive_rates)
     roc_frame(axes, "Windows, each profile against the others")

@@ -1,1 +1,1 @@
-"""Labels, features and training for style preference. Start at `training`."""
+"""The preferred driving style: training, evaluation and results. Start at `role`."""

@@ -12,7 +12,6 @@ from driveload.core.records import MISSING, Floats
 from driveload.estimators.style.estimator import PREFERENCES, ROLE, SAME, TRUST_STEPS, Rows, TwoSteps
 from driveload.estimators.style.features import PAPER_WINDOWS, WINDOWS, Windows, columns
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, weightings
-from driveload_tools.evaluation.given_bundle import refusing
 from driveload_tools.evaluation.prediction_file import write_rows
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.style.events import Events, gather, without
@@ -27,6 +26,7 @@ from driveload_tools.roles.style.training import (
     window_merits,
     windows_for,
 )
+from driveload_tools.roles.table import refusing
 from driveload_tools.study.folds import held_out_drivers
 from driveload_tools.study.study import Study, UnfitError
 
@@ -36,7 +36,7 @@ Scores = dict[str, Estimate]
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class StyleScores:
     study: str
     model: str | None
     simulated: bool
@@ -60,7 +60,7 @@ class Results:
 
 
 @dataclass(slots=True)
-class Said:
+class FoldPredictions:
     """Of one fold's held-out events."""
 
     drivers: list[int]
@@ -71,27 +71,27 @@ class Said:
 
 def evaluate(
     study: Study, source: Bundle | Recipe, folds: int, seed: int, shuffle: bool = False, predictions: Path | None = None
-) -> Results:
+) -> StyleScores:
     model = source if isinstance(source, Recipe) else _from_bundle(source)
     events = gather(study, [*WINDOWS, *model.windows.values()])
     events = events.shuffled(seed) if shuffle else events
     if isinstance(model, Recipe):
         each = _held_out(study, events, model, folds, seed)
     else:
-        each = [Said(events.drivers, _as_exported(model, events, events.modalities))]
+        each = [FoldPredictions(events.drivers, _as_exported(model, events, events.modalities))]
     order = np.argsort(np.concatenate([np.flatnonzero(np.isin(events.driver, fold.drivers)) for fold in each]))
-    said = {name: np.vstack([fold.scores[name] for fold in each])[order] for name in each[0].scores}
+    predicted = {name: np.vstack([fold.scores[name] for fold in each])[order] for name in each[0].scores}
     if predictions:
-        _write_predictions(predictions, study, events, said[TWO_STEPS])
+        _write_predictions(predictions, study, events, predicted[TWO_STEPS])
 
     scorer = Scorer(events.driver, events.preference, weightings(len(events.drivers), seed))
-    said[ALWAYS_SAME] = scorer.always(SAME)
-    found = {name: scorer.statistics(scores) for name, scores in said.items() if name not in TRUST_STEPS}
+    predicted[ALWAYS_SAME] = scorer.always(SAME)
+    found = {name: scorer.statistics(scores) for name, scores in predicted.items() if name not in TRUST_STEPS}
     named = [name for name in (TWO_STEPS, ONE_STEP, AS_PAPER, BEST_TEN, ALWAYS_SAME) if name in found]
     trained, modalities = isinstance(model, Recipe), events.modalities
     windows = windows_for(events, seed, model) if isinstance(model, Recipe) else model.windows
     best = best_features(events.rows(windows), events, seed) if trained else []
-    return Results(
+    return StyleScores(
         study=str(study.folder),
         model=None if isinstance(source, Recipe) else source.origin,
         simulated=study.simulated,
@@ -103,9 +103,9 @@ def evaluate(
         windows={modality: windows[modality] for modality in modalities},
         scores={name: estimates(found[name]) for name in named},
         two_steps_minus={name: minus(found[TWO_STEPS], found[name]) for name in named[1:]},
-        confusion=scorer.confusion(said[TWO_STEPS]),
-        roc=scorer.curves(said[TWO_STEPS]),
-        trust=_trust_scores(events, said, scorer.weights),
+        confusion=scorer.confusion(predicted[TWO_STEPS]),
+        roc=scorer.curves(predicted[TWO_STEPS]),
+        trust=_trust_scores(events, predicted, scorer.weights),
         loss_if_missing={name: minus(found[TWO_STEPS], found[f"missing {name}"]) for name in modalities},
         loss_if_left_out={name: minus(found[ONE_STEP], found[f"without {name}"]) for name in modalities if trained},
         window_merits=window_merits(events, seed) if trained else {},
@@ -120,7 +120,7 @@ def _from_bundle(bundle: Bundle) -> TwoSteps:
         return TwoSteps(bundle.parts(ROLE, "default"))
 
 
-def _held_out(study: Study, events: Events, recipe: Recipe, folds: int, seed: int) -> list[Said]:
+def _held_out(study: Study, events: Events, recipe: Recipe, folds: int, seed: int) -> list[FoldPredictions]:
     check_enough(study, events)
     answered = events.drivers
     if len(answered) < 2:
@@ -132,7 +132,7 @@ def _held_out(study: Study, events: Events, recipe: Recipe, folds: int, seed: in
     return list(study.map("folds", _fold, tasks))
 
 
-def _fold(training: Events, held_out: Events, recipe: Recipe, modalities: Sequence[str], seed: int) -> Said:
+def _fold(training: Events, held_out: Events, recipe: Recipe, modalities: Sequence[str], seed: int) -> FoldPredictions:
     def scored(rows: Rows, unseen: Rows) -> Floats:
         forest = one_step(rows, training.preference, np.random.default_rng(seed), recipe.trees)
         scores = np.zeros((len(unseen), len(PREFERENCES)))
@@ -150,7 +150,7 @@ def _fold(training: Events, held_out: Events, recipe: Recipe, modalities: Sequen
         BEST_TEN: scored(*(np.where(best, rows, np.int32(MISSING)) for rows in both)),
         **{f"without {name}": scored(*(without(rows, [name]) for rows in both)) for name in modalities},
     }
-    return Said(held_out.drivers, scores, exported.windows, features)
+    return FoldPredictions(held_out.drivers, scores, exported.windows, features)
 
 
 def _as_exported(model: TwoSteps, events: Events, modalities: Sequence[str]) -> dict[str, Floats]:
@@ -159,18 +159,18 @@ def _as_exported(model: TwoSteps, events: Events, modalities: Sequence[str]) -> 
     return {
         TWO_STEPS: model(rows),
         **{f"missing {name}": model(without(rows, [name])) for name in modalities},
-        **{step: np.equal.outer(said, range(len(classes))).astype(float) for (step, classes), said in trust},
+        **{step: np.equal.outer(predicted, range(len(classes))).astype(float) for (step, classes), predicted in trust},
     }
 
 
-def _trust_scores(events: Events, said: Mapping[str, Floats], weights: Floats) -> dict[str, Scores]:
+def _trust_scores(events: Events, predicted: Mapping[str, Floats], weights: Floats) -> dict[str, Scores]:
     scores = {}
     for step in TRUST_STEPS:
-        truth = np.where(said[step].any(axis=1), trust_classes(step, events.trust[step]), -1)
+        truth = np.where(predicted[step].any(axis=1), trust_classes(step, events.trust[step]), -1)
         if (truth >= 0).any():
             scorer = Scorer(events.driver, truth, weights)
             largest = int(np.bincount(truth[truth >= 0]).argmax())
-            own, usual = scorer.statistics(said[step]), scorer.statistics(scorer.always(largest))
+            own, usual = scorer.statistics(predicted[step]), scorer.statistics(scorer.always(largest))
             found = {metric: own[metric] for metric in METRICS if metric != "auc"}
             scores[step] = estimates(found | {"largest_class": usual["accuracy"]})
     return scores

@@ -1,21 +1,26 @@
-"""The analyses of style preference as tables of text, for a terminal and for the report."""
+"""The analyses of style preference as tables, and as a section of the report."""
 
 from collections.abc import Iterator, Mapping
-from textwrap import fill
-from typing import NamedTuple
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from driveload.estimators.style.estimator import PREFERENCES
 from driveload.estimators.style.features import WINDOWS, columns
-from driveload_tools.evaluation.bootstrap import Estimate
-from driveload_tools.evaluation.text import LINE_WIDTH, about_intervals, cell, heading, scored_with, table
+from driveload_tools.evaluation.tables import (
+    SIMULATED,
+    Column,
+    Results,
+    ResultTable,
+    Row,
+    about_intervals,
+    scored_with,
+    with_interval,
+)
 from driveload_tools.report.blocks import (
     GREY,
     INK,
-    MOST_LISTED,
     PALE,
     WIDTH,
     Block,
@@ -24,16 +29,20 @@ from driveload_tools.report.blocks import (
     Text,
     absent,
     class_curve,
-    listing,
+    new_figure,
     picture,
     roc_frame,
+    table_blocks,
 )
 from driveload_tools.report.data import ReportData
-from driveload_tools.roles.style.evaluation import ALWAYS_SAME, TWO_STEPS, Results, Scores, evaluate
+from driveload_tools.roles.style.evaluation import ALWAYS_SAME, TWO_STEPS, Scores, StyleScores, evaluate
 from driveload_tools.roles.style.scores import LEVEL, METRICS
 from driveload_tools.roles.style.training import Recipe
 from driveload_tools.study.study import UnfitError
 from driveload_tools.study.wording import spoken
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_TESTS = 15
 
@@ -41,61 +50,46 @@ TITLE = "Preferred driving style"
 FULL_FOLDS, QUICK_FOLDS, QUICK_TREES = 5, 2, 20
 
 
-class Analysis(NamedTuple):
-    note: str
-    rows: list[list[str]]  # the first has the headings
+def results_of(results: StyleScores) -> Results:
+    return Results(_heading(results), [*_tables(results), verdict(results)], asdict(results))
 
 
-def as_text(results: Results) -> str:
-    parts = (f"{fill(note, LINE_WIDTH)}\n{table(rows)}" for note, rows in analyses(results, MOST_TESTS))
-    return "\n\n".join([_heading(results), *parts, fill(verdict(results), LINE_WIDTH)])
-
-
-def verdict(results: Results) -> str:
+def verdict(results: StyleScores) -> str:
     own, trivial = results.scores[TWO_STEPS], results.scores[ALWAYS_SAME]
     beats = (results.two_steps_minus[ALWAYS_SAME]["balanced_accuracy"].low or 0) > 0
+    balanced, usual_balanced = with_interval(own["balanced_accuracy"]), with_interval(trivial["balanced_accuracy"])
     return (
-        f"The two-step forest's balanced accuracy is {cell(own['balanced_accuracy'])}, and always answering 'same' "
-        f"gives {cell(trivial['balanced_accuracy'])}: it is {'clearly' if beats else 'not shown to be'} better than "
-        f"chance. Its plain accuracy is {cell(own['accuracy'])}, against {cell(trivial['accuracy'])}."
+        f"The two-step forest's balanced accuracy is {balanced}, and always answering 'same' gives {usual_balanced}: "
+        f"it is {'clearly' if beats else 'not shown to be'} better than chance. "
+        f"Its plain accuracy is {with_interval(own['accuracy'])}, against {with_interval(trivial['accuracy'])}."
     )
 
 
-def analyses(results: Results, most_tests: int) -> Iterator[Analysis]:
-    yield Analysis("The preference after each event.", _scores("Model", results.scores, METRICS))
-    yield Analysis("Paired differences.", _scores("Two steps minus", results.two_steps_minus, METRICS))
-    aucs = [cell(results.scores[TWO_STEPS].get(f"auc_{name}", Estimate(None))) for name in PREFERENCES]
-    rows = [
-        [spoken(name), *map(str, row), auc] for name, row, auc in zip(PREFERENCES, results.confusion, aucs, strict=True)
-    ]
-    headings = ["Answer", *(f"said {spoken(name)}" for name in PREFERENCES), "AUC against the others"]
-    yield Analysis("What the two-step forest said.", [headings, *rows])
-    if results.trust:
-        titles = {name: spoken(name) for name in next(iter(results.trust.values()))}
-        yield Analysis("The first step, in three classes.", _scores("Question", results.trust, titles))
-    if results.loss_if_left_out:
-        note = "Leave one modality out: what the one-step forest loses when it is trained without it."
-        yield Analysis(note, _scores("Left out", results.loss_if_left_out, METRICS))
-    note = "What the two-step forest loses when a modality that it was trained with goes missing."
-    yield Analysis(note, _scores("Missing", results.loss_if_missing, METRICS))
-    if results.window_merits:
-        yield _windows(results)
-        note = (
-            "The greedy best ten, chosen with all drivers, so leaky: a description. The score 'best ten' above is of "
-            "each fold's own choice."
-        )
-        best = [[name, columns()[name], str(folds)] for name, folds in results.best_features.items()]
-        yield Analysis(note, [["Feature", "modality", f"chosen in folds, of {len(results.folds)}"], *best])
-    yield _welch(results, most_tests)
+def _tables(results: StyleScores) -> Iterator[ResultTable]:
+    model = Column("model", "Model")
+    yield _scores_table("scores", "The preference after each event.", model, results.scores)
+    model = Column("model", "Two steps minus")
+    yield _scores_table("two_steps_minus", "Paired differences.", model, results.two_steps_minus)
+    yield _confusion_table(results)
+    metrics = {metric: spoken(metric) for scores in results.trust.values() for metric in scores}
+    question = Column("question", "Question", spoken)
+    yield _scores_table("trust", "The first step, in three classes.", question, results.trust, metrics)
+    title = "Leave one modality out: what the one-step forest loses when it is trained without it."
+    yield _scores_table("left_out", title, Column("modality", "Left out", spoken), results.loss_if_left_out)
+    title = "What the two-step forest loses when a modality that it was trained with goes missing."
+    yield _scores_table("missing", title, Column("modality", "Missing", spoken), results.loss_if_missing)
+    yield _windows_table(results)
+    yield _features_table(results)
+    yield _welch_table(results)
 
 
 def window_in_words(seconds: int) -> str:
     return f"{seconds} s" if seconds else "event"
 
 
-def _heading(results: Results) -> str:
+def _heading(results: StyleScores) -> list[str]:
     counts = ", ".join(f"{count:,} {spoken(name)}" for name, count in results.counts.items())
-    lines = [
+    return [
         f"{results.study}: {sum(results.counts.values()):,} events of {results.drivers} driver(s): {counts}.",
         scored_with(
             results.model,
@@ -103,51 +97,80 @@ def _heading(results: Results) -> str:
         ),
         about_intervals(results.drivers),
         *(["SHUFFLED answers: these scores show chance."] if results.shuffled else []),
+        *[SIMULATED] * results.simulated,
     ]
-    return heading(lines, results.simulated)
 
 
-def _scores(title: str, scores: Mapping[str, Scores], titles: Mapping[str, str]) -> list[list[str]]:
-    rows = ([spoken(name), *(cell(own[metric]) for metric in titles)] for name, own in scores.items())
-    return [[title, *titles.values()], *rows]
+def _scores_table(
+    name: str, title: str, key: Column, scores: Mapping[str, Scores], metrics: Mapping[str, str] = METRICS
+) -> ResultTable:
+    columns = [Column(metric, heading, with_interval) for metric, heading in metrics.items()]
+    return ResultTable(name, [key], columns, [{key.name: label, **own} for label, own in scores.items()], title)
 
 
-def _windows(results: Results) -> Analysis:
-    rows = [
-        [
-            modality,
-            window_in_words(results.windows[modality]),
-            *(f"{merits[seconds]:z.3f} [{results.window_votes[modality].get(seconds, 0)}]" for seconds in WINDOWS),
-        ]
+def _confusion_table(results: StyleScores) -> ResultTable:
+    scores = results.scores[TWO_STEPS]
+    rows: list[Row] = [
+        {"answer": name, **dict(zip(PREFERENCES, counts, strict=True)), "auc": scores.get(f"auc_{name}")}
+        for name, counts in zip(PREFERENCES, results.confusion, strict=True)
+    ]
+    columns = [Column(name, f"predicted {spoken(name)}") for name in PREFERENCES]
+    columns.append(Column("auc", "AUC against the others", with_interval))
+    title = "What the two-step forest predicted."
+    return ResultTable("confusion", [Column("answer", "Answer", spoken)], columns, rows, title)
+
+
+def _windows_table(results: StyleScores) -> ResultTable:
+    rows: list[Row] = [
+        {
+            "modality": modality,
+            "chosen_s": results.windows[modality],
+            **{f"gain_{seconds}": merits[seconds] for seconds in WINDOWS},
+            **{f"folds_{seconds}": results.window_votes[modality].get(seconds, 0) for seconds in WINDOWS},
+        }
         for modality, merits in results.window_merits.items()
     ]
-    note = (
+    columns = [Column("chosen_s", "chosen", window_in_words)]
+    for seconds in WINDOWS:
+        columns.append(Column(f"gain_{seconds}", window_in_words(seconds), "{:z.3f}"))
+        columns.append(Column(f"folds_{seconds}", joined=" [{}]"))
+    title = (
         "Window search: the fall in Brier score that each modality brings alone, with all drivers, and in square "
         "brackets the folds that chose that window. Every score above is of each fold's own choice."
     )
-    return Analysis(note, [["Modality", "chosen", *map(window_in_words, WINDOWS)], *rows])
+    return ResultTable("windows", [Column("modality", "Modality")], columns, rows, title)
 
 
-def _welch(results: Results, most: int) -> Analysis:
+def _features_table(results: StyleScores) -> ResultTable:
+    modalities = columns()
+    rows: list[Row] = [
+        {"feature": name, "modality": modalities[name], "folds": folds} for name, folds in results.best_features.items()
+    ]
+    title = (
+        "The greedy best ten, chosen with all drivers, so leaky: a description. The score 'best ten' above is of "
+        "each fold's own choice."
+    )
+    shown = [Column("modality"), Column("folds", f"chosen in folds, of {len(results.folds)}")]
+    return ResultTable("features", [Column("feature", "Feature")], shown, rows, title)
+
+
+def _welch_table(results: StyleScores) -> ResultTable:
     tests = results.differences
-    note = (
+    title = (
         f"Welch's tests of whole events, against 'same': of {len(tests)}, "
         f"{sum(each.welch_p < LEVEL for each in tests)} have p under {LEVEL} as the paper tests, and "
         f"{sum(each.holds for each in tests)} hold over drivers after Holm's adjustment."
-        + f" The first {most}:"
-        * (len(tests) > most)
     )
-    rows = [
-        [
-            each.feature,
-            spoken(each.preference),
-            *(f"{value:z.2f}" for value in (each.mean, each.mean_if_same, each.size)),
-            *("-" if p is None else f"{p:.2g}" for p in (each.welch_p, each.driver_p, each.adjusted_p)),
-        ]
-        for each in tests[:most]
+    keys = [Column("feature", "Feature"), Column("preference", "answer", spoken)]
+    shown = [
+        Column("mean", form="{:z.2f}"),
+        Column("mean_if_same", "if same", "{:z.2f}"),
+        Column("size", "deviations", "{:z.2f}"),
+        Column("welch_p", "Welch's p", "{:.2g}"),
+        Column("driver_p", "p over drivers", "{:.2g}"),
+        Column("adjusted_p", "adjusted", "{:.2g}"),
     ]
-    headings = ["Feature", "answer", "mean", "if same", "deviations", "Welch's p", "p over drivers", "adjusted"]
-    return Analysis(note, [headings, *rows])
+    return ResultTable("differences", keys, shown, [asdict(each) for each in tests], title, most_shown=MOST_TESTS)
 
 
 def section(data: ReportData) -> Section:
@@ -159,13 +182,13 @@ def section(data: ReportData) -> Section:
         return Section(TITLE, [absent(f"Not scored: {data.why(error)}.")])
     how = " For speed, the forests are small and have half of the drivers: publish 'driveload evaluate --role style'."
     blocks: list[Block] = [Text(verdict(results) + how * (not full)), _both(results)]
-    for note, (headings, *rows) in analyses(results, MOST_LISTED):
-        blocks += [Text(note), listing("rows", headings, rows)]
+    for table in _tables(results):
+        blocks += table_blocks(table)
     return Section(TITLE, blocks)
 
 
-def _both(results: Results) -> Picture:
-    figure = Figure((WIDTH, 3.2))
+def _both(results: StyleScores) -> Picture:
+    figure = new_figure(WIDTH, 3.2)
     left, right = figure.subplots(1, 2)
     _curves(left, results)
     _losses(right, results)
@@ -176,14 +199,16 @@ def _both(results: Results) -> Picture:
     return picture(figure, "The preference's ROC, and leaving one modality out", caption)
 
 
-def _curves(axes: Axes, results: Results) -> None:
+def _curves(axes: "Axes", results: StyleScores) -> None:
     for position, name in enumerate(PREFERENCES):
         if rates := results.roc.get(name):
-            class_curve(axes, position, f"{spoken(name)}, AUC {cell(results.scores[TWO_STEPS][f'auc_{name}'])}", rates)
+            class_curve(
+                axes, position, f"{spoken(name)}, AUC {with_interval(results.scores[TWO_STEPS][f'auc_{name}'])}", rates
+            )
     roc_frame(axes, "Two steps, each answer against the others")
 
 
-def _losses(axes: Axes, results: Results) -> None:
+def _losses(axes: "Axes", results: StyleScores) -> None:
     losses = [scores["balanced_accuracy"] for scores in results.loss_if_left_out.values()]
     value, low, high = np.array([(each.value, each.low, each.high) for each in losses], float).T
     axes.barh(list(results.loss_if_left_out), value, color=PALE)

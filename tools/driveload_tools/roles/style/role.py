@@ -1,42 +1,66 @@
-"""The style in `train` and `evaluate`."""
+"""The preferred driving style: the options, and the ways in from `train` and `evaluate`."""
 
-from argparse import ArgumentTypeError, Namespace, _ArgumentGroup
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from driveload.bundle.model import Model
 from driveload.core.errors import suggest
 from driveload.estimators.style.estimator import TRUST_STEPS, part_names
 from driveload.estimators.style.features import MODALITIES, PAPER_WINDOWS, WHOLE
 from driveload.estimators.style.signals import HISTORY_S
-from driveload_tools.cli.options import whole
 from driveload_tools.evaluation.metrics import NOT_SHOWN
+from driveload_tools.evaluation.tables import Results
+from driveload_tools.roles.options import (
+    SHUFFLE,
+    BadValueError,
+    Option,
+    as_list,
+    whole,
+)
+from driveload_tools.roles.style import evaluation, report
 from driveload_tools.roles.style import training as style
-from driveload_tools.roles.style.evaluation import evaluate as analyse
-from driveload_tools.roles.style.report import as_text, window_in_words
+from driveload_tools.roles.style.report import window_in_words
+from driveload_tools.roles.table import EvaluationRequest, Role
 from driveload_tools.study.study import Study
 from driveload_tools.study.wording import spoken
 
-ALSO_READS = ("shuffle",)
-FOR_TRAINING = ("style_window",)
+
+def _windows(value: object) -> tuple[tuple[str, int], ...]:
+    """From 'paper', MODALITY=S, a list of those, or a dict. Of two lengths for a modality, the later holds."""
+    texts = [f"{key}={length}" for key, length in value.items()] if isinstance(value, Mapping) else as_list(value)
+    return tuple(window for text in texts for window in _windows_in(str(text).lower()))
 
 
-def add_train_arguments(group: _ArgumentGroup) -> None:
-    group.add_argument(
-        "--style-window",
-        type=_windows,
-        action="extend",
-        metavar="MODALITY=S",
-        help="seconds or 'event', in place of a search; repeat it, or give 'paper' for all of the paper's",
-    )
+def _windows_in(text: str) -> list[tuple[str, int]]:
+    if text == "paper":
+        return list(PAPER_WINDOWS.items())
+    modality, _, length = (part.strip() for part in text.partition("="))
+    if modality not in MODALITIES:
+        raise BadValueError(f"no modality '{modality}'; {suggest(modality, MODALITIES)}")
+    return [(modality, WHOLE if length == window_in_words(WHOLE) else whole(1, HISTORY_S, "s")(length))]
 
 
-def train(study: Study, args: Namespace, earlier: Sequence[Model]) -> list[Model]:
-    return style.train(study, args.seed, _recipe(args))
+@dataclass(frozen=True)
+class TrainOptions:
+    style_window: Sequence[tuple[str, int]] = Option(
+        _windows,
+        "seconds or 'event', in place of a search; repeat it, or give 'paper' for all of the paper's",
+        "MODALITY=S",
+        "repeated",
+        for_training=True,
+    ).field(())
 
 
-def account(models: Sequence[Model]) -> str:
+@dataclass(frozen=True)
+class EvaluateOptions(TrainOptions):
+    shuffle: bool = SHUFFLE.field(False)
+
+
+def train(study: Study, options: TrainOptions, seed: int, earlier: Sequence[Model]) -> list[Model]:
+    return style.train(study, seed, style.Recipe(dict(options.style_window)))
+
+
+def describe(models: Sequence[Model]) -> str:
     first, names = models[0], {model.name.removeprefix(models[0].name) for model in models}
     trained_on, windows = first.trained_on, first.settings["windows"]
     steps = [spoken(step) for step in TRUST_STEPS if names.issuperset(part_names(step))]
@@ -49,25 +73,12 @@ def account(models: Sequence[Model]) -> str:
     )
 
 
-add_evaluate_arguments = add_train_arguments
+def evaluate(request: EvaluationRequest, options: EvaluateOptions) -> Results:
+    source = request.bundle or style.Recipe(dict(options.style_window))
+    scores = evaluation.evaluate(
+        request.study, source, request.folds, request.seed, options.shuffle, request.predictions
+    )
+    return report.results_of(scores)
 
 
-def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
-    study = opened()
-    results = analyse(study, args.bundle or _recipe(args), args.folds, args.seed, args.shuffle, args.predictions)
-    return asdict(results), as_text(results)
-
-
-def _recipe(args: Namespace) -> style.Recipe:
-    return style.Recipe(dict(args.style_window or ()))
-
-
-def _windows(text: str) -> list[tuple[str, int]]:
-    if text.lower() == "paper":
-        return list(PAPER_WINDOWS.items())
-    modality, _, length = (part.strip() for part in text.lower().partition("="))
-    if modality not in MODALITIES:
-        raise ArgumentTypeError(f"no modality '{modality}'; {suggest(modality, MODALITIES)}")
-    if length == window_in_words(WHOLE):
-        return [(modality, WHOLE)]
-    return [(modality, whole(1, HISTORY_S, "s")(length))]
+ROLE = Role(TrainOptions, train, describe, EvaluateOptions, evaluate, report.section)

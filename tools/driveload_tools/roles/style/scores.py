@@ -1,9 +1,7 @@
-"""How well three classes are told apart, under each weighting of the drivers.
+"""The statistics of style preference: how well three classes are told apart, and which features differ between them.
 
-Welch's tests of each feature, between the events with a wish for a change of style and those with none.
-
-The paper's test takes a driver's events for independent, and is made twice for every feature. So beside it stands one
-whose error comes from leaving out each driver in turn, adjusted for the number of tests by Holm's method.
+The paper's Welch test takes a driver's events for independent, and is made twice for every feature. So beside it stands
+one whose error comes from leaving out each driver in turn, adjusted for the number of tests by Holm's method.
 """
 
 from collections.abc import Iterator
@@ -35,15 +33,18 @@ class Scorer:
 
     def statistics(self, scores: Floats) -> dict[str, Floats]:
         """Means are over the classes that occur. Each AUC is of one class against the others."""
-        said, known = scores.argmax(axis=1), self.truth >= 0
+        predicted, known = scores.argmax(axis=1), self.truth >= 0
         owns = [known & (self.driver == each) for each in np.unique(self.driver)]
         by_class = {
             label: classification(
-                [Cases(self.truth[own] == label, scores[own, label], said[own] == label) for own in owns], self.weights
+                [Cases(self.truth[own] == label, scores[own, label], predicted[own] == label) for own in owns],
+                self.weights,
             )
             for label in np.unique(self.truth[known]).tolist()
         }
-        right, count = (self.weights @ [(own & case).sum() for own in owns] for case in (said == self.truth, known))
+        right, count = (
+            self.weights @ [(own & case).sum() for own in owns] for case in (predicted == self.truth, known)
+        )
         return {
             "accuracy": ratio(right, count),
             "balanced_accuracy": np.mean([each["recall"] for each in by_class.values()], axis=0),
@@ -55,7 +56,7 @@ class Scorer:
         return np.tile(np.eye(len(PREFERENCES))[label], (len(self.truth), 1))
 
     def confusion(self, scores: Floats) -> list[list[int]]:
-        """By truth, and then by what was said."""
+        """By truth, and then by what was predicted."""
         counts = confusion_matrix(self.truth, scores.argmax(axis=1), labels=range(len(PREFERENCES)))
         return [row.tolist() for row in counts]
 

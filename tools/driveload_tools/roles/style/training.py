@@ -1,9 +1,7 @@
-"""Fits the two-step forest of style preference.
+"""Fits the two-step forest of style preference, after a search for each modality's window and the best features.
 
-The search for each modality's window, and for the best ten features, among the drivers that it is given.
-
-They try thousands of sets of features, too many for forests. So a set is judged by a linear classifier of the features'
-ranks, in inner folds by driver. The forests are then fitted with what was chosen.
+The search tries thousands of sets of features, too many for forests. So a set is scored by a linear classifier of the
+features' ranks, in inner folds by driver. The forests are then fitted with what was chosen.
 """
 
 from collections.abc import Iterator, Sequence
@@ -43,7 +41,7 @@ ROWS_FOR_TREE, ROWS_IN_LEAF, DEPTH = 800, 8, 8
 TRUST_EDGES = {"trust_change": (0, 1), "trust": (4, 6)}
 
 
-class Judge:
+class FeatureScorer:
     """Ridge regression onto the classes, each of which weighs the same. Any set of columns takes one small solve."""
 
     def __init__(self, rows: Rows, events: Events, seed: int) -> None:
@@ -73,20 +71,20 @@ def window_merits(events: Events, seed: int) -> dict[str, dict[int, float]]:
     """What each modality explains alone, over each window. It takes two drivers."""
     if len(events.drivers) < 2:
         return {}
-    judges = {seconds: Judge(events.by_window[seconds], events, seed) for seconds in WINDOWS}
+    scorers = {seconds: FeatureScorer(events.by_window[seconds], events, seed) for seconds in WINDOWS}
     own = {modality: np.flatnonzero(in_modalities([modality])).tolist() for modality in events.modalities}
-    return {name: {seconds: judge.explained(own[name]) for seconds, judge in judges.items()} for name in own}
+    return {name: {seconds: scorer.explained(own[name]) for seconds, scorer in scorers.items()} for name in own}
 
 
 def best_features(rows: Rows, events: Events, seed: int) -> list[str]:
     """One after another, each the one that adds most."""
     if len(events.drivers) < 2:
         return []
-    judge, names = Judge(rows, events, seed), list(columns())
+    scorer, names = FeatureScorer(rows, events, seed), list(columns())
     chosen: list[int] = []
-    for _ in range(min(BEST, len(judge.varied))):
-        left = [column for column in judge.varied if column not in chosen]
-        chosen.append(max(left, key=lambda column: judge.explained([*chosen, column])))
+    for _ in range(min(BEST, len(scorer.varied))):
+        left = [column for column in scorer.varied if column not in chosen]
+        chosen.append(max(left, key=lambda column: scorer.explained([*chosen, column])))
     return [names[column] for column in chosen]
 
 
@@ -135,12 +133,12 @@ def beats_staying(events: Events, seed: int, recipe: Recipe) -> bool:
     if len(events.drivers) < FEWEST_TO_STEER:
         return False
     trial = replace(recipe, trees=min(recipe.trees, TRIAL_TREES))
-    fold, said = events.inner_folds(np.random.default_rng(seed)), np.empty(len(events.driver))
+    fold, predicted = events.inner_folds(np.random.default_rng(seed)), np.empty(len(events.driver))
     for held_out in (fold == each for each in np.unique(fold)):
         model = fit(events.of(events.driver[~held_out].tolist()), seed, trial).exported()
-        said[held_out] = model(events.rows(model.windows)[held_out]).argmax(axis=1)
+        predicted[held_out] = model(events.rows(model.windows)[held_out]).argmax(axis=1)
     wishes = events.preference.astype(float)
-    return beats_guess(np.square(said - wishes), np.square(SAME - wishes), events.driver)
+    return beats_guess(np.square(predicted - wishes), np.square(SAME - wishes), events.driver)
 
 
 def check_enough(study: Study, events: Events) -> None:

@@ -1,1 +1,1 @@
-"""Labels, features and training for trust in the automation. Start at `training`."""
+"""Trust in the automation: training, evaluation and results. Start at `role`."""

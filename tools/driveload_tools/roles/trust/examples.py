@@ -1,4 +1,4 @@
-"""What trust is learnt from: a row for each assisted drive, with its measures at its end and the trust then given."""
+"""A row for each assisted drive, with its measures and the trust then given, and how estimates of it score."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -120,19 +120,19 @@ def _given(study: Study) -> dict[str, dict[Path, float]]:
     return given
 
 
-def accuracy(said: Floats, trust: Floats) -> Floats:
+def accuracy(predicted: Floats, trust: Floats) -> Floats:
     """The paper's, for each row. Its formula has no absolute value, and without one errors would cancel."""
-    return 1 - np.abs(said - trust) / trust
+    return 1 - np.abs(predicted - trust) / trust
 
 
-def score(examples: Examples, said: Mapping[str, Floats], seed: int) -> Scores:
+def score(examples: Examples, predicted: Mapping[str, Floats], seed: int) -> Scores:
     """Where a model gives nothing, it is scored as the guess, so that every model is scored on the same drives."""
     weights = shares(weightings(examples.drivers, seed), examples.driver)
-    trust, guess_rmse = examples.trust, np.sqrt(weights @ np.square(said[GUESS] - examples.trust))
+    trust, guess_rmse = examples.trust, np.sqrt(weights @ np.square(predicted[GUESS] - examples.trust))
 
     scores = {}
-    for name, own in said.items():
-        filled = np.where(np.isnan(own), said[GUESS], own)
+    for name, own in predicted.items():
+        filled = np.where(np.isnan(own), predicted[GUESS], own)
         found = {"rmse": np.sqrt(weights @ np.square(filled - trust)), "accuracy": weights @ accuracy(filled, trust)}
         if name != GUESS:
             found["correlation"] = correlation(weights, filled, trust)

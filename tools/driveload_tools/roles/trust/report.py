@@ -1,25 +1,24 @@
-"""The scores of trust, in words and tables."""
+"""The scores of trust as tables, and as a section of the report."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import fill
+from dataclasses import asdict
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from driveload.core.errors import UserError
 from driveload.core.records import Floats
-from driveload.core.text import for_terminal
 from driveload.estimators.trust import LEAST, MOST
-from driveload_tools.evaluation.bootstrap import Estimate
-from driveload_tools.evaluation.text import (
-    LINE_WIDTH,
+from driveload_tools.evaluation.tables import (
     NO_INTERVALS,
+    SIMULATED,
+    Column,
+    Results,
+    ResultTable,
+    Row,
     about_intervals,
-    cell,
-    heading,
-    number,
     scored_with,
-    table,
+    with_interval,
+    without_interval,
 )
 from driveload_tools.families.regressors import KINDS
 from driveload_tools.report.blocks import (
@@ -30,20 +29,18 @@ from driveload_tools.report.blocks import (
     WIDTH,
     Picture,
     Section,
-    Table,
     Text,
     absent,
-    listing,
+    new_figure,
     picture,
+    table_blocks,
 )
 from driveload_tools.report.data import ReportData
-from driveload_tools.roles.trust.evaluation import FEWEST_DRIVERS, Results, evaluate
+from driveload_tools.roles.trust.evaluation import FEWEST_DRIVERS, TrustScores, evaluate
 from driveload_tools.roles.trust.examples import GUESS, TARGETS, gather
 from driveload_tools.roles.trust.sweeps import Distribution, Point
 from driveload_tools.roles.trust.training import USUAL_COUNTS
 from driveload_tools.study.wording import spoken
-
-Cells = list[list[str]]
 
 SHUFFLED = "SHUFFLED: trust was permuted among the drives at random, so an honest score is no better than the guess."
 ACCURACY = "Accuracy is the paper's: the mean of 1 - |error| / trust. Even the guess scores high by it."
@@ -72,35 +69,8 @@ FOLDS = 5
 MOST_SHOWN = 12  # measures
 
 
-def as_text(results: Results) -> str:
-    return "\n\n".join(_sections(results))
-
-
-def verdict(results: Results) -> str:
-    gain = results.scores["default"]["rmse_minus_guess"]
-    if gain.high is None:
-        return NO_INTERVALS
-    return f"On unseen drivers the default {'beats' if gain.high < 0 else 'is not shown to beat'} the trivial guess."
-
-
-def headline(results: Results) -> Cells:
-    rows = [
-        [name, *(cell(own.get(metric, Estimate(None))) for metric in _METRICS)] for name, own in results.scores.items()
-    ]
-    return [["Model", *_METRICS.values()], *rows]
-
-
-def ranking(results: Results) -> Cells:
-    rows = [
-        [each.name, str(each.drives), number(each.correlation, 2), str(each.folds), *_fit(each.distribution)]
-        for each in results.measures
-    ]
-    rows.append(["trust", str(results.drives), "", "", *_fit(results.trust_distribution)])
-    return [["Measure", "drives", "correlation", "folds", "distribution", "Lilliefors's p"], *rows]
-
-
-def _sections(results: Results) -> Iterator[str]:
-    lines = [
+def results_of(results: TrustScores) -> Results:
+    heading = [
         f"{results.study}: {results.drivers} drivers, {results.drives} drives. Trust is {TARGETS[results.target]}, "
         "from 1 to 7.",
         scored_with(
@@ -109,41 +79,81 @@ def _sections(results: Results) -> Iterator[str]:
         ),
         f"The guess is the mean of the training drives. {about_intervals(results.drivers)}",
         *[SHUFFLED] * results.shuffled,
+        *[SIMULATED] * results.simulated,
     ]
-    yield heading(lines, results.simulated)
-    yield table([list(map(for_terminal, row)) for row in headline(results)])
-    yield f"{verdict(results)}\n{ACCURACY}"
+    parts: list[ResultTable | str] = [_scores_table(results)]
     if results.folds:
-        yield fill(
+        defaults = (
             f"The default, by fold: {', '.join(results.defaults)}. It would steer in {results.steering_folds} of "
-            f"{len(results.folds)}. The support vector regressor (svr) does not run in the car.",
-            LINE_WIDTH,
+            f"{len(results.folds)}. The support vector regressor (svr) does not run in the car."
         )
-        yield table(ranking(results))
-        yield "These correlations are of the whole study, and chose nothing. `folds` counts those that chose a measure."
-    if results.sweeps:
-        yield from _sweeps(results.sweeps)
+        parts += [defaults, _measures_table(results), *_sweep_tables(results.sweeps)]
+    return Results(heading, parts, asdict(results))
 
 
-def _sweeps(points: Sequence[Point]) -> Iterator[str]:
-    models, rows, generated = (*KINDS, GUESS), [], []
+def verdict(results: TrustScores) -> str:
+    gain = results.scores["default"]["rmse_minus_guess"]
+    if gain.high is None:
+        return NO_INTERVALS
+    return f"On unseen drivers the default {'beats' if gain.high < 0 else 'is not shown to beat'} the trivial guess."
+
+
+def _scores_table(results: TrustScores) -> ResultTable:
+    rows: list[Row] = [{"model": name, **own} for name, own in results.scores.items()]
+    columns = [Column(metric, heading, with_interval) for metric, heading in _METRICS.items()]
+    return ResultTable("scores", [Column("model", "Model")], columns, rows, note=f"{verdict(results)} {ACCURACY}")
+
+
+def _measures_table(results: TrustScores) -> ResultTable:
+    rows: list[Row] = [
+        {
+            "measure": each.name,
+            "drives": each.drives,
+            "correlation": each.correlation,
+            "folds": each.folds,
+            **_distribution(each.distribution),
+        }
+        for each in results.measures
+    ]
+    rows.append({"measure": "trust", "drives": results.drives, **_distribution(results.trust_distribution)})
+    columns = [
+        Column("drives"),
+        Column("correlation", form="{:z.2f}"),
+        Column("folds"),
+        Column("distribution"),
+        Column("place", form="{:.3g}", joined=" ({},"),
+        Column("scale", form="{:.3g}", joined=" {})"),
+        Column("p", "Lilliefors's p", lambda p: f"{p:.3f}" + ", rejected" * (p < REJECTED_UNDER)),
+    ]
+    note = "These correlations are of the whole study, and chose nothing. `folds` counts those that chose a measure."
+    return ResultTable("measures", [Column("measure", "Measure")], columns, rows, note=note)
+
+
+def _distribution(fit: Distribution | None) -> dict[str, str | float | None]:
+    if not fit or fit.p is None:
+        return {}
+    return {"distribution": fit.family, "place": fit.place, "scale": fit.scale, "p": fit.p}
+
+
+def _sweep_tables(points: Sequence[Point]) -> Iterator[ResultTable]:
+    models = (*KINDS, GUESS)
+    held_out: list[Row] = []
+    generated: list[Row] = []
     for point in points:
-        title = _SWEEPS[point.sweep].format(point.at)
-        accuracies = " ".join(number(point.scores[model]["accuracy"].value, 2) for model in models)
-        rows.append([title, *(cell(point.scores[kind]["rmse"]) for kind in KINDS), accuracies])
+        sweep = _SWEEPS[point.sweep].format(point.at)
+        scores = {f"{model}_{metric}": own for model in models for metric, own in point.scores[model].items()}
+        held_out.append({"sweep": sweep, **scores})
         if point.generated_accuracy:
-            generated.append([title, *(number(point.generated_accuracy[model], 2) for model in models)])
-    yield table([["RMSE, held-out drivers", *KINDS, "accuracy: those, guess"], *rows])
-    yield "The paper's noise scales every value alike, which a standardised model cannot notice; random noise is ours."
-    yield table([["Accuracy on GENERATED rows", *models], *generated])
-    yield fill(GENERATED, LINE_WIDTH)
-
-
-def _fit(distribution: Distribution | None) -> list[str]:
-    if not distribution or distribution.p is None:
-        return ["", ""]
-    named = f"{distribution.family} ({distribution.place:.3g}, {distribution.scale:.3g})"
-    return [named, f"{distribution.p:.3f}" + ", rejected" * (distribution.p < REJECTED_UNDER)]
+            generated.append({"sweep": sweep, **point.generated_accuracy})
+    columns = [Column(f"{kind}_rmse", kind, with_interval) for kind in KINDS]
+    columns += [
+        Column(f"{model}_accuracy", "accuracy: those, guess", without_interval("{:z.2f}"), " {}" if position else "")
+        for position, model in enumerate(models)
+    ]
+    note = "The paper's noise scales every value alike, which a standardised model cannot notice; random noise is ours."
+    yield ResultTable("sweeps", [Column("sweep", "RMSE, held-out drivers")], columns, held_out, note=note)
+    columns = [Column(model, form="{:z.2f}") for model in models]
+    yield ResultTable("generated", [Column("sweep", "Accuracy on GENERATED rows")], columns, generated, note=GENERATED)
 
 
 def section(data: ReportData) -> Section:
@@ -151,24 +161,21 @@ def section(data: ReportData) -> Section:
     try:
         study = study.for_holding_out()
         examples, target = gather(study, None, FEWEST_DRIVERS)
-        results, said = evaluate(study, examples, target, USUAL_COUNTS, FOLDS, seed=0, sweeps=False)
+        results, predicted = evaluate(study, examples, target, USUAL_COUNTS, FOLDS, seed=0, sweeps=False)
     except UserError as error:
         return Section(TITLE, [absent(f"Not scored: {data.why(error)}.")])
     text = (
-        f"{verdict(results)} Trust is {TARGETS[target]}, from 1 to 7, in {results.drives} drives of {results.drivers} "
-        f"drivers. The guess is the mean of the training drives. {ACCURACY} Brackets hold 95 % intervals over drivers. "
+        f"Trust is {TARGETS[target]}, from 1 to 7, in {results.drives} drives of {results.drivers} drivers. The guess "
+        f"is the mean of the training drives. {about_intervals(results.drivers)} "
         "'driveload evaluate --role trust' has the paper's sweeps."
     )
-    (headings, *rows), (titles, *measures) = headline(results), ranking(results)
-    scores = Table(headings, rows, range(1, len(headings)))
-    shown = _picture(results, examples.trust, said["default"])
-    return Section(
-        TITLE, [Text(text), scores, shown, listing("rows: the measures and trust", titles, measures, (1, 2, 3))]
-    )
+    shown = _picture(results, examples.trust, predicted["default"])
+    scores, measures = table_blocks(_scores_table(results)), table_blocks(_measures_table(results))
+    return Section(TITLE, [Text(text), *scores, shown, *measures])
 
 
-def _picture(results: Results, given: Floats, said: Floats) -> Picture:
-    figure = Figure((WIDTH, 3.0))
+def _picture(results: TrustScores, given: Floats, predicted: Floats) -> Picture:
+    figure = new_figure(WIDTH, 3.0)
     left, right = figure.subplots(1, 2)
     measures = [each for each in results.measures if each.correlation is not None][:MOST_SHOWN]
     strengths = np.array([each.correlation for each in measures], float)
@@ -178,7 +185,7 @@ def _picture(results: Results, given: Floats, said: Floats) -> Picture:
         xlim=(-1, 1), xticks=np.linspace(-1, 1, 5), xlabel="Correlation with trust", title="The strongest measures"
     )
     right.plot([LEAST, MOST], [LEAST, MOST], color=GREY, linewidth=0.7, linestyle="dotted")
-    right.scatter(given, said, s=12, color=INK, alpha=0.6, linewidths=0)
+    right.scatter(given, predicted, s=12, color=INK, alpha=0.6, linewidths=0)
     right.set(aspect="equal", xlabel="Trust given", ylabel="Estimate", title="Drives of held-out drivers")
     caption = "The correlations describe the whole study. Each model ranked the measures by its training drivers alone."
     return picture(figure, "Measures of trust, and its estimates", caption)

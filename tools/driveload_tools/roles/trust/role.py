@@ -1,43 +1,55 @@
-"""Trust in `train` and `evaluate`."""
+"""Trust in the automation: the options, and the ways in from `train` and `evaluate`."""
 
-from argparse import Namespace, _ArgumentGroup
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from driveload.bundle.model import Model
-from driveload.estimators.trust import MEASURES, ROLE
-from driveload_tools.cli.options import whole
+from driveload.estimators.trust import MEASURES
 from driveload_tools.evaluation.metrics import NOT_SHOWN
-from driveload_tools.roles.trust import evaluation
+from driveload_tools.evaluation.tables import Results
+from driveload_tools.roles.options import (
+    SHUFFLE,
+    Option,
+    choice,
+    flag,
+    whole,
+)
+from driveload_tools.roles.table import EvaluationRequest, Role
+from driveload_tools.roles.trust import evaluation, report
 from driveload_tools.roles.trust import training as trust
 from driveload_tools.roles.trust.examples import TARGETS, gather
-from driveload_tools.roles.trust.report import as_text
 from driveload_tools.study.study import Study
 
-ALSO_READS = ("shuffle",)
-FOR_TRAINING = ("measures",)
+
+@dataclass(frozen=True)
+class TrainOptions:
+    trust_target: str | None = choice(TARGETS, "default: the MDMT, where the study has it").field()
+    measures: int | None = Option(
+        whole(1, len(MEASURES)),
+        "how many of the best to use (default: 3 or 7, whichever is better)",
+        "N",
+        for_training=True,
+    ).field()
+
+    @property
+    def counts(self) -> Sequence[int]:
+        return [self.measures] if self.measures else trust.USUAL_COUNTS
 
 
-def add_train_arguments(group: _ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--trust-target", type=str.lower, choices=TARGETS, help="default: the MDMT, where the study has it")
-    add(
-        "--measures",
-        type=whole(1, len(MEASURES)),
-        metavar="N",
-        help="how many of the best to use (default: 3 or 7, whichever is better)",
-    )
+@dataclass(frozen=True)
+class EvaluateOptions(TrainOptions):
+    no_sweeps: bool = flag("leave out the paper's sweeps, and be quicker").field(False)
+    shuffle: bool = SHUFFLE.field(False)
 
 
-def train(study: Study, args: Namespace, earlier: Sequence[Model]) -> list[Model]:
-    examples, target = gather(study, args.trust_target, trust.FEWEST_DRIVERS)
-    counts = {"drivers": examples.drivers, "drives": len(examples.trust), "seed": args.seed}
+def train(study: Study, options: TrainOptions, seed: int, earlier: Sequence[Model]) -> list[Model]:
+    examples, target = gather(study, options.trust_target, trust.FEWEST_DRIVERS)
+    counts = {"drivers": examples.drivers, "drives": len(examples.trust), "seed": seed}
     trained_on = study.provenance | counts | {"target": target, "mean": round(float(examples.trust.mean()), 3)}
-    return trust.train(examples, _counts(args), args.seed).models(trained_on)
+    return trust.train(examples, options.counts, seed).models(trained_on)
 
 
-def account(models: Sequence[Model]) -> str:
+def describe(models: Sequence[Model]) -> str:
     default = models[0]
     kind = next(model.name for model in models[1:] if model.family == default.family)
     ranked = zip(default.inputs, default.settings["correlations"], strict=True)
@@ -53,28 +65,21 @@ def account(models: Sequence[Model]) -> str:
     return "\n".join(lines)
 
 
-def add_evaluate_arguments(group: _ArgumentGroup) -> None:
-    add_train_arguments(group)
-    group.add_argument("--no-sweeps", action="store_true", help="leave out the paper's sweeps, and be quicker")
-
-
-def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
-    study = opened()
-    if args.bundle:
-        args.bundle.model(ROLE, "default")  # before the trips are played
-    examples, target = gather(study, args.trust_target, 1 if args.bundle else evaluation.FEWEST_DRIVERS)
-    if args.shuffle:
-        examples = examples.shuffled(args.seed)
-    if args.bundle:
-        results, said = evaluation.evaluate_bundle(study, examples, target, args.bundle, args.seed)
+def evaluate(request: EvaluationRequest, options: EvaluateOptions) -> Results:
+    study, bundle, seed = request.study, request.bundle, request.seed
+    if bundle:
+        bundle.model("trust", "default")  # refuses one that lacks it, before the trips are played
+    examples, target = gather(study, options.trust_target, 1 if bundle else evaluation.FEWEST_DRIVERS)
+    if options.shuffle:
+        examples = examples.shuffled(seed)
+    if bundle:
+        scores, predicted = evaluation.evaluate_bundle(study, examples, target, bundle, seed)
     else:
-        counts = _counts(args)
-        results, said = evaluation.evaluate(study, examples, target, counts, args.folds, args.seed, not args.no_sweeps)
-    if args.predictions:
-        evaluation.write_predictions(args.predictions, study, examples, said)
-    results = replace(results, shuffled=args.shuffle)
-    return asdict(results), as_text(results)
+        sweeps = not options.no_sweeps
+        scores, predicted = evaluation.evaluate(study, examples, target, options.counts, request.folds, seed, sweeps)
+    if request.predictions:
+        evaluation.write_predictions(request.predictions, study, examples, predicted)
+    return report.results_of(replace(scores, shuffled=options.shuffle))
 
 
-def _counts(args: Namespace) -> Sequence[int]:
-    return [args.measures] if args.measures else trust.USUAL_COUNTS
+ROLE = Role(TrainOptions, train, describe, EvaluateOptions, evaluate, report.section)

@@ -1,4 +1,7 @@
-"""The paper's sweeps, each scored on held-out drivers. They use smaller fits, in floats, with each fold's settings."""
+"""The paper's sweeps, each scored on held-out drivers. They use smaller fits, in floats, with each fold's settings.
+
+For more data, the paper fits a distribution to each measure, checks it by Lilliefors's test, and draws from it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -131,7 +134,7 @@ class Fold(NamedTuple):
     trained: Trained
 
 
-class Trial(NamedTuple):
+class SweepData(NamedTuple):
     inputs: Rows
     trust: Floats
     held_out: Rows
@@ -146,7 +149,7 @@ class Point:
     generated_accuracy: dict[str, float] | None  # says nothing of any driver
 
 
-Maker = Callable[[Examples, Rows, list[int], np.random.Generator, int], Trial]
+Maker = Callable[[Examples, Rows, list[int], np.random.Generator, int], SweepData]
 
 
 def sweep(study: Study, examples: Examples, folds: Sequence[Fold], seed: int) -> list[Point]:
@@ -154,28 +157,30 @@ def sweep(study: Study, examples: Examples, folds: Sequence[Fold], seed: int) ->
     return list(study.map("sweeping", _point, tasks))
 
 
-def _counted(training: Examples, held_out: Rows, _: list[int], __: np.random.Generator, count: int) -> Trial:
+def _counted(training: Examples, held_out: Rows, _: list[int], __: np.random.Generator, count: int) -> SweepData:
     columns = best(training, count)
-    return Trial(training.measures[:, columns], training.trust, held_out[:, columns])
+    return SweepData(training.measures[:, columns], training.trust, held_out[:, columns])
 
 
 def _noisy(
     training: Examples, held_out: Rows, columns: list[int], random: np.random.Generator, noise: int, *, alike: bool
-) -> Trial:
+) -> SweepData:
     """The paper multiplies every value `alike`, which no standardised model can notice."""
 
     def spoilt(rows: Rows) -> Rows:
         factors = 1 + noise / 100 * (1 if alike else random.normal(size=rows.shape))
         return np.where(rows == MISSING, rows, in_steps(rows.astype(np.float64) * factors))
 
-    return Trial(spoilt(training.measures[:, columns]), training.trust, spoilt(held_out[:, columns]))
+    return SweepData(spoilt(training.measures[:, columns]), training.trust, spoilt(held_out[:, columns]))
 
 
 def _generated(
     training: Examples, held_out: Rows, columns: list[int], random: np.random.Generator, size: int, *, joined: bool
-) -> Trial:
+) -> SweepData:
     sampler = Sampler(training.measures[:, columns], training.trust)
-    return Trial(*sampler.draw(size, joined, random), held_out[:, columns], sampler.draw(FRESH_ROWS, joined, random))
+    return SweepData(
+        *sampler.draw(size, joined, random), held_out[:, columns], sampler.draw(FRESH_ROWS, joined, random)
+    )
 
 
 SWEEPS: dict[str, tuple[Maker, Sequence[int]]] = {
@@ -188,18 +193,18 @@ SWEEPS: dict[str, tuple[Maker, Sequence[int]]] = {
 
 
 def _point(name: str, at: int, examples: Examples, folds: Sequence[Fold], seed: int) -> Point:
-    said = {model: np.empty(len(examples.trust)) for model in (*KINDS, GUESS)}
-    generated: dict[str, list[float]] = {model: [] for model in said}
+    predicted = {model: np.empty(len(examples.trust)) for model in (*KINDS, GUESS)}
+    generated: dict[str, list[float]] = {model: [] for model in predicted}
     random = np.random.default_rng(seed)
     for out, trained in folds:
-        trial = SWEEPS[name][0](examples.only(~out), examples.measures[out], trained.columns, random, at)
-        said[GUESS][out] = examples.trust[~out].mean()
+        data = SWEEPS[name][0](examples.only(~out), examples.measures[out], trained.columns, random, at)
+        predicted[GUESS][out] = examples.trust[~out].mean()
         for kind in KINDS:
-            fitted = regressors.fit(kind, trial.inputs, trial.trust, seed, trained.choices[kind].settings, quick=True)
-            said[kind][out] = estimates(fitted, trial.held_out)
-            if trial.fresh:
-                generated[kind].append(accuracy(estimates(fitted, trial.fresh[0]), trial.fresh[1]).mean())
-        if trial.fresh:
-            generated[GUESS].append(accuracy(np.asarray(trial.trust.mean()), trial.fresh[1]).mean())
+            fitted = regressors.fit(kind, data.inputs, data.trust, seed, trained.choices[kind].settings, quick=True)
+            predicted[kind][out] = estimates(fitted, data.held_out)
+            if data.fresh:
+                generated[kind].append(accuracy(estimates(fitted, data.fresh[0]), data.fresh[1]).mean())
+        if data.fresh:
+            generated[GUESS].append(accuracy(np.asarray(data.trust.mean()), data.fresh[1]).mean())
     means = {model: float(np.mean(each)) for model, each in generated.items() if each}
-    return Point(name, at, score(examples, said, seed), means or None)
+    return Point(name, at, score(examples, predicted, seed), means or None)

@@ -91,15 +91,15 @@ def estimates(fitted: Regressor, inputs: Rows) -> Floats:
 def _choices(examples: Examples, count: int, seed: int) -> dict[str, Choice]:
     """The measures are ranked afresh in each fold: the best 3 of 24 correlate well even with noise."""
     candidates = [(kind, settings) for kind in KINDS for settings in ParameterGrid(GRIDS[kind])]
-    guess, said = np.empty(len(examples.trust)), np.empty((len(candidates), len(examples.trust)))
-    for kept, out in splits_of(seeded_group_folds(examples.driver, FOLDS, seed)):
-        training = examples.only(kept)
+    guess, predicted = np.empty(len(examples.trust)), np.empty((len(candidates), len(examples.trust)))
+    for in_training, out in splits_of(seeded_group_folds(examples.driver, FOLDS, seed)):
+        training = examples.only(in_training)
         inputs, guess[out] = examples.measures[:, best(training, count)], training.trust.mean()
-        for own, (kind, settings) in zip(said, candidates, strict=True):
-            fitted = regressors.fit(kind, inputs[kept], training.trust, seed, settings, quick=True)
+        for own, (kind, settings) in zip(predicted, candidates, strict=True):
+            fitted = regressors.fit(kind, inputs[in_training], training.trust, seed, settings, quick=True)
             own[out] = estimates(fitted, inputs[out])
     errors, trivial = (
-        np.square(np.where(np.isnan(said), guess, said) - examples.trust),
+        np.square(np.where(np.isnan(predicted), guess, predicted) - examples.trust),
         np.square(guess - examples.trust),
     )
     choices = {}

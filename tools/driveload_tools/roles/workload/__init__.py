@@ -1,1 +1,1 @@
-"""Labels, features and training for the workload filters. Start at `training`."""
+"""The workload filters and the gate: training, evaluation and results. Start at `role`."""

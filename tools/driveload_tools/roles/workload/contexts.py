@@ -43,7 +43,7 @@ class ContextScores:
     gain: dict[str, Estimate]  # these less those with no context
 
 
-class Scored(NamedTuple):
+class FoldModels(NamedTuple):
     """Drivers, and what is to be run on them."""
 
     drivers: Study
@@ -77,7 +77,7 @@ def classifier_in(bundle: Bundle) -> Model | None:
 
 
 def score_contexts(
-    study: Study, names: Collection[str], parts: Sequence[Scored], gate: GateSettings, seed: int
+    study: Study, names: Collection[str], parts: Sequence[FoldModels], gate: GateSettings, seed: int
 ) -> dict[str, dict[str, ContextScores]]:
     """Of the drivers with these `names`, by filter and context. One that no driver has is left out."""
     part_of = {trips: part for part in parts for trips in part.drivers.drivers}
@@ -126,9 +126,9 @@ def _runs_of(
 
 
 def _run(trips: Sequence[Path], setup: Setup, seed: Sequence[int]) -> Run:
-    predictions, courses = drive_through("", trips, setup, seed)
-    gated, ungated = outcomes(courses, deliveries.gate(setup.gate)), outcomes(courses, at_once)
-    profiled = np.concatenate([course.profiled for course in courses])
+    predictions, timelines = drive_through("", trips, setup, seed)
+    gated, ungated = outcomes(timelines, deliveries.gate(setup.gate)), outcomes(timelines, at_once)
+    profiled = np.concatenate([timeline.profiled for timeline in timelines])
     return Run(cases_of(predictions), gated, ungated, len(profiled), int(profiled.sum()))
 
 

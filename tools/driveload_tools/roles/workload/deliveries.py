@@ -1,4 +1,4 @@
-"""Seeded messages through the car's own queue, under the gate and under plainer policies."""
+"""Scores the gate: seeded messages through the car's own queue, under the gate and under plainer policies."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICKS_PER_SECOND, Floats, Int64s
 from driveload.estimators.messages import MessageQueue
 from driveload_tools.evaluation.bootstrap import Estimate, estimates, quantile, ratio, weightings
-from driveload_tools.evaluation.predictions import Prediction, prediction_of
+from driveload_tools.evaluation.cases import Prediction, prediction_of
 from driveload_tools.study.labels import UNLABELLED, marks
 from driveload_tools.study.states import Setup, TripStates, trip_states
 
@@ -36,7 +36,7 @@ GATE, AT_ONCE = "gate", "at once"
 
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class GateTimeline:
     """One trip, with its messages. Each array has a row for each tick."""
 
     ticks: Int64s
@@ -47,7 +47,7 @@ class Course:
     labelled: NDArray[np.int8]
     truth: NDArray[np.int8]
     reason: Sequence[str]  # of the gate that is scored
-    has_room: dict[GateSettings, NDArray[np.bool_]]  # for an ordinary message, as each gate said
+    has_room: dict[GateSettings, NDArray[np.bool_]]  # for an ordinary message, by each gate
     streams: list[list[int]]  # the rows at which messages are submitted
 
 
@@ -61,7 +61,7 @@ class Outcomes(NamedTuple):
 
 
 class OpenOrShut(NamedTuple):
-    """What a gate said of an ordinary message at one tick, for a queue that has no others."""
+    """A gate's answer for an ordinary message at one tick, for a queue that has no others."""
 
     is_open: bool
     manoeuvre: str | None = None
@@ -70,63 +70,63 @@ class OpenOrShut(NamedTuple):
         return math.inf if self.is_open else None
 
 
-Policy = Callable[[Course], NDArray[np.bool_]]  # says at which ticks messages may go
+Policy = Callable[[GateTimeline], NDArray[np.bool_]]  # says at which ticks messages may go
 
 
 def gate(settings: GateSettings) -> Policy:
-    return lambda course: course.has_room[settings]
+    return lambda timeline: timeline.has_room[settings]
 
 
-def at_once(course: Course) -> NDArray[np.bool_]:
-    return np.ones(len(course.ticks), bool)
+def at_once(timeline: GateTimeline) -> NDArray[np.bool_]:
+    return np.ones(len(timeline.ticks), bool)
 
 
-def speed_rule(limit: float, hold_above: bool, course: Course) -> NDArray[np.bool_]:
-    return course.parked | (course.speed <= limit if hold_above else course.speed >= limit)
+def speed_rule(limit: float, hold_above: bool, timeline: GateTimeline) -> NDArray[np.bool_]:
+    return timeline.parked | (timeline.speed <= limit if hold_above else timeline.speed >= limit)
 
 
 def drive_through(
     driver: str, trips: Sequence[Path], setup: Setup, seed: Sequence[int]
-) -> tuple[list[Prediction], list[Course]]:
+) -> tuple[list[Prediction], list[GateTimeline]]:
     """One driver's: a prediction for each trip, and a course for each that has labels."""
-    random, predictions, courses = np.random.default_rng(seed), [], []
+    random, predictions, timelines = np.random.default_rng(seed), [], []
     for drive in trip_states(trips, setup):
         predictions.append(prediction_of(driver, drive))
         if drive.labels and len(drive.ticks):
-            courses.append(_course_of(drive, random))
-    return predictions, courses
+            timelines.append(_timeline_of(drive, random))
+    return predictions, timelines
 
 
-def deliver(course: Course, may_go: NDArray[np.bool_], submitted: Sequence[int]) -> list[int]:
+def deliver(timeline: GateTimeline, may_go: NDArray[np.bool_], submitted: Sequence[int]) -> list[int]:
     """The row at which each message is delivered, or -1. Ticks at which none can come or go are skipped."""
     queue, delivered = MessageQueue(), [-1] * len(submitted)
-    end, opened = len(course.ticks), np.append(np.flatnonzero(may_go), len(course.ticks))
+    end, opened = len(timeline.ticks), np.append(np.flatnonzero(may_go), len(timeline.ticks))
     for number, (row, next_submitted) in enumerate(zip(submitted, [*submitted[1:], end], strict=False)):
         queue.submit(Message(number))
         while row < next_submitted:
-            messages = queue.update(course.ticks.item(row), OpenOrShut(may_go.item(row)))
+            messages = queue.update(timeline.ticks.item(row), OpenOrShut(may_go.item(row)))
             for gone in messages["deliver"]:
                 delivered[gone] = row
             row = opened.item(opened.searchsorted(row, "right")) if messages["held"] else end
     return delivered
 
 
-def outcomes(trips: Sequence[Course], policy: Policy) -> Outcomes:
+def outcomes(trips: Sequence[GateTimeline], policy: Policy) -> Outcomes:
     parts = []
-    for course in trips:
-        may_go = policy(course)
-        submitted = np.array([row for stream in course.streams for row in stream], int)
-        rows = np.array([row for stream in course.streams for row in deliver(course, may_go, stream)], int)
+    for timeline in trips:
+        may_go = policy(timeline)
+        submitted = np.array([row for stream in timeline.streams for row in stream], int)
+        rows = np.array([row for stream in timeline.streams for row in deliver(timeline, may_go, stream)], int)
         expired = rows < 0
-        delay = np.where(expired, DEADLINE, course.ticks[rows] - course.ticks[submitted]) / SECOND
-        met = (np.where(expired, UNLABELLED, high[rows]) for high in (course.labelled, course.truth))
+        delay = np.where(expired, DEADLINE, timeline.ticks[rows] - timeline.ticks[submitted]) / SECOND
+        met = (np.where(expired, UNLABELLED, high[rows]) for high in (timeline.labelled, timeline.truth))
         parts.append((delay, expired, *met))
     return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def limit_for_delay(trips: Sequence[Course], hold_above: bool, mean_delay: float) -> float | None:
+def limit_for_delay(trips: Sequence[GateTimeline], hold_above: bool, mean_delay: float) -> float | None:
     """The speed rule's limit whose mean delay is nearest to this. It looks at no label. None without speed."""
-    speeds = np.concatenate([course.speed[::TICKS_PER_SECOND] for course in trips])
+    speeds = np.concatenate([timeline.speed[::TICKS_PER_SECOND] for timeline in trips])
     speeds = np.sort(speeds[np.isfinite(speeds)])[:: -1 if hold_above else 1]
     if not len(speeds):
         return None
@@ -156,7 +156,7 @@ def delivery(drivers: Sequence[Outcomes], weights: Floats) -> dict[str, Floats]:
     }
 
 
-def _course_of(drive: TripStates, random: np.random.Generator) -> Course:
+def _timeline_of(drive: TripStates, random: np.random.Generator) -> GateTimeline:
     ticks = drive.ticks
     # None comes so late that the trip could end before its fate is known.
     early = np.searchsorted(ticks, ticks[-1] - DEADLINE, "right")
@@ -165,7 +165,9 @@ def _course_of(drive: TripStates, random: np.random.Generator) -> Course:
     truths = np.array([UNLABELLED, *(bool(event.data.get("high")) for event in drive.truth)], np.int8)
     truth = truths[np.searchsorted([event.t for event in drive.truth], ticks, "right")]
     labelled = drive.labels, marks(ticks, drive.labels), truth
-    return Course(ticks, drive.speed, drive.parked, drive.profiled, *labelled, drive.reason, drive.has_room, streams)
+    return GateTimeline(
+        ticks, drive.speed, drive.parked, drive.profiled, *labelled, drive.reason, drive.has_room, streams
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -184,9 +186,9 @@ class GateScores:
     trade_off: list[PolicyScores]  # the gate at each of its named settings
 
 
-def score_gate(drivers: Sequence[Sequence[Course]], settings: GateSettings, seed: int) -> GateScores | None:
+def score_gate(drivers: Sequence[Sequence[GateTimeline]], settings: GateSettings, seed: int) -> GateScores | None:
     """None if no labelled trip outlasts a message's deadline."""
-    drivers = [trips for trips in drivers if any(any(course.streams) for course in trips)]
+    drivers = [trips for trips in drivers if any(any(timeline.streams) for timeline in trips)]
     if not drivers:
         return None
     weights, every_trip = weightings(len(drivers), seed), list(chain(*drivers))
@@ -201,7 +203,7 @@ def score_gate(drivers: Sequence[Sequence[Course]], settings: GateSettings, seed
             policies[name] = round(limit, 3), partial(speed_rule, limit, hold_above)
     named = {name: (each.caution, gate(each)) for name, each in NAMED_GATES.items()}
     rules = {name: policy for name, (_, policy) in (policies | named).items()}
-    tallies = [[_tally(course, rules) for course in trips] for trips in drivers]
+    tallies = [[_tally(timeline, rules) for timeline in trips] for trips in drivers]
     measured = {name: measure(policy) | _each_second(tallies, name, weights) for name, policy in rules.items()}
 
     def scored(name: str, setting: float | None) -> PolicyScores:
@@ -211,14 +213,14 @@ def score_gate(drivers: Sequence[Sequence[Course]], settings: GateSettings, seed
         differences = {} if is_scored else {harm: measured[GATE][harm] - own[harm] for harm in _EVERY_HARM}
         return PolicyScores(name, setting, estimates(own | against), estimates(differences))
 
-    messages = sum(len(stream) for course in every_trip for stream in course.streams)
+    messages = sum(len(stream) for timeline in every_trip for stream in timeline.streams)
     tables = ([scored(name, setting) for name, (setting, _) in table.items()] for table in (policies, named))
     return GateScores(settings, messages, *tables)
 
 
-def _tally(course: Course, policies: Mapping[str, Policy]) -> Tally:
-    may_begin = {name: policy(course) for name, policy in policies.items()}
-    return tally("", course.ticks, course.reason, course.parked, may_begin, course.labels)
+def _tally(timeline: GateTimeline, policies: Mapping[str, Policy]) -> Tally:
+    may_begin = {name: policy(timeline) for name, policy in policies.items()}
+    return tally("", timeline.ticks, timeline.reason, timeline.parked, may_begin, timeline.labels)
 
 
 def _each_second(drivers: Sequence[Sequence[Tally]], policy: str, weights: Floats) -> dict[str, Floats]:

@@ -1,8 +1,7 @@
 """What turns evidence into a calibrated posterior and a level: gain, bias, rates and thresholds.
 
-How the road and the driver's profile steer the default filter: effects that add on its log rates, and thresholds.
-
-Both are given for each road and profile. The first row and column, for the unknown, are the filter without context.
+The road and the driver's profile move the default filter's rates and thresholds, so both are given for each road and
+profile. The first row and column, for the unknown, are the filter without context.
 """
 
 from dataclasses import dataclass

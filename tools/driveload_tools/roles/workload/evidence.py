@@ -1,4 +1,4 @@
-"""The candidates for a filter's evidence. Each gives models whose sum is a log2 likelihood ratio."""
+"""The candidates for a filter's evidence, and the choice among them. Each gives a log2 likelihood ratio."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,14 +1,20 @@
-"""The workload's results as tables for a terminal."""
+"""The workload's scores as tables. The report's figures of workload are in `report.sections`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from textwrap import fill
 
 from driveload.core.gate import gate_in_words
-from driveload.core.text import for_terminal
 from driveload_tools.evaluation.bootstrap import CONFIDENCE, FEWEST_DRIVERS
-from driveload_tools.evaluation.text import LINE_WIDTH, Columns, heading, metric_number, score_table, scored_with, table
-from driveload_tools.evaluation.workload.results import Results
+from driveload_tools.evaluation.tables import (
+    SIMULATED,
+    Column,
+    Results,
+    ResultTable,
+    metric_column,
+    metric_table,
+    scored_with,
+)
+from driveload_tools.evaluation.workload.results import WorkloadScores
 from driveload_tools.roles.workload.contexts import CONTEXTS, ORACLES, ContextScores
 from driveload_tools.roles.workload.deliveries import EACH_SECOND, GateScores, PolicyScores
 from driveload_tools.study.wording import count
@@ -27,77 +33,80 @@ _BY_DRIVER = {
 }
 
 
-def as_text(results: Results) -> str:
-    return "\n\n".join(_sections(results))
+def results_of(scores: WorkloadScores) -> Results:
+    return Results(_heading(scores), list(_tables(scores)), asdict(scores))
 
 
-def _sections(results: Results) -> Iterator[str]:
-    estimators = results.estimators
-    yield _heading(results)
-    yield score_table("Workload", {name: own.overall for name, own in estimators.items()})
-    yield score_table("Default minus", {name: own.default_minus_this for name, own in estimators.items()})
-    if "rules" in estimators:
+def _tables(scores: WorkloadScores) -> Iterator[ResultTable | str]:
+    overall = {name: own.overall for name, own in scores.estimators.items()}
+    differences = {name: own.default_minus_this for name, own in scores.estimators.items()}
+    yield metric_table("scores", Column("estimator", "Workload"), overall)
+    yield metric_table("default_minus", Column("estimator", "Default minus"), differences)
+    if "rules" in scores.estimators:
         yield "The rules of `rules` are ours, after the paper's description of its rule-based rival."
-    if results.gate:
-        yield from _gate(results.gate)
+    if scores.gate:
+        yield from _gate(scores.gate)
     else:
         yield "The gate is not scored: no labelled trip is long enough for a message to reach its deadline."
-    if results.contexts:
-        yield from _contexts(results.contexts)
-    rows = [["By driver", "cases", "high", *_BY_DRIVER.values()]]
-    for driver, counts in results.drivers.items():
-        scores = estimators["default"].by_driver[driver]
-        numbers = (metric_number(metric, scores[metric]) for metric in _BY_DRIVER)
-        rows.append([for_terminal(driver), str(counts.cases), str(counts.high), *numbers])
-    yield table(rows)
-    if one_kind := [driver for driver, counts in results.drivers.items() if counts.high in (0, counts.cases)]:
-        names = for_terminal(", ".join(one_kind))
-        yield fill(f"With one kind of label, so with no AUC of their own, but counted overall: {names}", LINE_WIDTH)
+    if scores.contexts:
+        yield from _contexts(scores.contexts)
+    yield _by_driver(scores)
 
 
-def _heading(results: Results) -> str:
-    counts = results.drivers.values()
+def _by_driver(scores: WorkloadScores) -> ResultTable:
+    by_driver = scores.estimators["default"].by_driver
+    rows = [{"driver": driver, **asdict(counts), **by_driver[driver]} for driver, counts in scores.drivers.items()]
+    columns = [Column("cases"), Column("high"), *(metric_column(*each) for each in _BY_DRIVER.items())]
+    one_kind = ", ".join(driver for driver, counts in scores.drivers.items() if counts.high in (0, counts.cases))
+    note = f"With one kind of label, so with no AUC of their own, but counted overall: {one_kind}" if one_kind else ""
+    return ResultTable("drivers", [Column("driver", "By driver")], columns, rows, note=note)
+
+
+def _heading(scores: WorkloadScores) -> list[str]:
+    counts = scores.drivers.values()
     cases, high = sum(own.cases for own in counts), sum(own.high for own in counts)
-    lines = [
-        f"{results.study}: {count(len(counts), 'driver')}, {cases:,} labelled cases, {high / cases:.1%} of them high.",
+    return [
+        f"{scores.study}: {count(len(counts), 'driver')}, {cases:,} labelled cases, {high / cases:.1%} of them high.",
         scored_with(
-            results.model,
-            f"Each is scored by a bundle trained without them ({len(results.folds)} folds, seed {results.seed}).",
+            scores.model,
+            f"Each is scored by a bundle trained without them ({len(scores.folds)} folds, seed {scores.seed}).",
         ),
         f"In brackets: {CONFIDENCE:.0%} intervals over drivers, paired for differences and ratios."
         if len(counts) >= FEWEST_DRIVERS
         else f"There are no intervals, since they take at least {FEWEST_DRIVERS} drivers with labels.",
-        *(f"Setting: {setting}." for setting in results.settings),
+        *(f"Setting: {setting}." for setting in scores.settings),
+        *[SIMULATED] * scores.simulated,
     ]
-    return heading(lines, results.simulated)
 
 
-def _gate(gate: GateScores) -> Iterator[str]:
-    def title(policy: PolicyScores) -> str:
+def _gate(gate: GateScores) -> Iterator[ResultTable | str]:
+    def label(policy: PolicyScores) -> str:
         return f"{policy.name} ({policy.setting:.0f} km/h)" if policy.name.startswith("hold") else policy.name
 
-    def columns(policies: Sequence[PolicyScores], each_second: bool) -> Columns:
-        return {
-            title(policy): {name: own for name, own in policy.scores.items() if (name in EACH_SECOND) == each_second}
+    def table(name: str, heading: str, policies: Sequence[PolicyScores], each_second: bool) -> ResultTable:
+        scores = {
+            label(policy): {key: own for key, own in policy.scores.items() if (key in EACH_SECOND) == each_second}
             for policy in policies
         }
+        return metric_table(name, Column("policy", heading), scores)
 
+    differences = {label(policy): policy.gate_minus_this for policy in gate.policies}
     yield f"The gate's setting is {gate_in_words(asdict(gate.settings))}."
-    yield score_table(f"{gate.messages:,} messages at random", columns(gate.policies, each_second=False))
-    yield score_table("A message at every second", columns(gate.policies, each_second=True))
-    yield score_table("Gate minus", {title(policy): policy.gate_minus_this for policy in gate.policies})
-    yield score_table("At random, by setting", columns(gate.trade_off, each_second=False))
-    yield score_table("At every second, by setting", columns(gate.trade_off, each_second=True))
+    yield table("gate", f"{gate.messages:,} messages at random", gate.policies, each_second=False)
+    yield table("gate_each_second", "A message at every second", gate.policies, each_second=True)
+    yield metric_table("gate_minus", Column("policy", "Gate minus"), differences)
+    yield table("gate_settings", "At random, by setting", gate.trade_off, each_second=False)
+    yield table("gate_settings_each_second", "At every second, by setting", gate.trade_off, each_second=True)
 
 
-def _contexts(filters: Mapping[str, Mapping[str, ContextScores]]) -> Iterator[str]:
+def _contexts(filters: Mapping[str, Mapping[str, ContextScores]]) -> Iterator[ResultTable | str]:
     for name, by_context in filters.items():
-        for group, title in (CONTEXTS, f"Context, {name}"), (ORACLES, f"ORACLE, {name}"):
-            own = {context: by_context[context] for context in group if context in by_context}
-            if own:
-                yield score_table(title, {context: each.scores for context, each in own.items()})
-            if any(each.gain for each in own.values()):
-                yield score_table("Minus no context", {context: each.gain for context, each in own.items()})
+        for group, key, heading in (CONTEXTS, "contexts", "Context"), (ORACLES, "oracles", "ORACLE"):
+            scored = [context for context in group if context in by_context]
+            scores = {context: by_context[context].scores for context in scored}
+            gains = {context: by_context[context].gain for context in scored}
+            yield metric_table(f"{key}_{name}", Column("context", f"{heading}, {name}"), scores)
+            yield metric_table(f"{key}_{name}_gain", Column("context", "Minus no context"), gains)
     if ORACLES.keys() & filters["default"]:
         yield "An ORACLE's profile comes from the very labels that it is scored on, so its scores are not held out."
     if lacking := [context for context in ("profile", "road") if context not in filters["default"]]:

@@ -1,9 +1,7 @@
 """The workload filter's rivals that no bundle holds, on the raw driving signals once a second.
 
-A rule-based estimator of workload.
-
 "Driver Profiling and Bayesian Workload Estimation Using Naturalistic Peripheral Detection Study Data" says of
-its rule-based rival only that it has prescribed membership functions and a cruising state. These rules are ours.
+its rule-based rival only that it has prescribed membership functions and a cruising state. The rules here are ours.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,7 +23,7 @@ from driveload.core.channels import BUILT_IN, DRIVING
 from driveload.core.errors import UserError
 from driveload.core.labels import Label
 from driveload.core.records import Floats, Int64s
-from driveload_tools.evaluation.predictions import Prediction
+from driveload_tools.evaluation.cases import Prediction
 from driveload_tools.families.deep import require_keras
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.workload.features import PAPER

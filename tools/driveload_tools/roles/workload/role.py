@@ -1,36 +1,54 @@
-"""The workload filter and the gate in `train` and `evaluate`."""
+"""The workload filters and the gate: the options, and the ways in from `train` and `evaluate`."""
 
-from argparse import Namespace, _ArgumentGroup
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from driveload.bundle.model import Model
-from driveload.cli.engine_options import add_gate_option
-from driveload.core.gate import GateSettings, gate_settings
+from driveload.core.gate import GateSettings
 from driveload.estimators.workload import PROFILE_COLUMNS, ROAD_ROWS
-from driveload_tools.cli.options import some_of
 from driveload_tools.evaluation.prediction_file import write_predictions
+from driveload_tools.evaluation.tables import Results
 from driveload_tools.evaluation.workload import results
 from driveload_tools.evaluation.workload.results import RIVALS
+from driveload_tools.roles.options import (
+    GATE,
+    Option,
+    choice,
+    flag,
+    some_of,
+)
+from driveload_tools.roles.table import EvaluationRequest, Role
 from driveload_tools.roles.workload import training as workload
 from driveload_tools.roles.workload.evidence import CANDIDATES, FOLDS
-from driveload_tools.roles.workload.report import as_text
+from driveload_tools.roles.workload.report import results_of
+from driveload_tools.study.states import DEFAULT_GATE
 from driveload_tools.study.study import Study
 
-ALSO_READS = ()
-FOR_TRAINING = ("evidence",)
+EVIDENCE = choice(("auto", *CANDIDATES), "auto: what measures best", for_training=True)
 
 
-def add_train_arguments(group: _ArgumentGroup) -> None:
-    group.add_argument("--evidence", type=str.lower, choices=("auto", *CANDIDATES), help="auto: what measures best")
+def _rivals(value: object) -> tuple[str, ...]:
+    names = some_of((*RIVALS, "all"), "a rival")(value)
+    return RIVALS if "all" in names else names
 
 
-def train(study: Study, args: Namespace, earlier: Sequence[Model]) -> list[Model]:
-    return workload.train(study, args.seed, args.evidence or "auto")
+@dataclass(frozen=True)
+class TrainOptions:
+    evidence: str = EVIDENCE.field("auto")
 
 
-def account(models: Sequence[Model]) -> str:
+@dataclass(frozen=True)
+class EvaluateOptions(TrainOptions):
+    rivals: Sequence[str] = Option(_rivals, f"of {','.join(RIVALS)}; or all", "NAMES").field(())
+    contexts: bool = flag("also with no context, the profile, the road and both").field(False)
+    gate: GateSettings = GATE.field(DEFAULT_GATE)
+
+
+def train(study: Study, options: TrainOptions, seed: int, earlier: Sequence[Model]) -> list[Model]:
+    return workload.train(study, seed, options.evidence)
+
+
+def describe(models: Sequence[Model]) -> str:
     model = models[0]
     chosen, candidates = model.scores["evidence"], model.scores.get("inner_folds", {})
     if len(candidates) > 1:
@@ -56,22 +74,21 @@ def _steered_by(model: Model) -> list[str]:
     return [f"  rests at {rests[0, 0]:.2f}; by road and profile: {moved}"] if moved else []
 
 
-def add_evaluate_arguments(group: _ArgumentGroup) -> None:
-    add_train_arguments(group)
-    group.add_argument("--rivals", type=_rivals, default=(), metavar="NAMES", help=f"of {','.join(RIVALS)}; or all")
-    group.add_argument("--contexts", action="store_true", help="also with no context, the profile, the road and both")
-    add_gate_option(group, "the gate to score, also with --role distraction")  # type: ignore[arg-type]
+def evaluate(request: EvaluationRequest, options: EvaluateOptions) -> Results:
+    scores, predictions = results.evaluate(
+        request.study,
+        request.folds,
+        request.seed,
+        options.evidence,
+        options.rivals,
+        model=request.bundle,
+        contexts=options.contexts,
+        gate=options.gate,
+        labelled_only=not request.predictions,
+    )
+    if request.predictions:
+        write_predictions(request.predictions, predictions, "default")
+    return results_of(scores)
 
 
-def evaluate(opened: Callable[[], Study], args: Namespace) -> tuple[dict[str, Any], str]:
-    gate = GateSettings(**gate_settings(*args.gate or ()))
-    options = args.folds, args.seed, args.evidence or "auto", args.rivals, args.bundle, args.contexts
-    scores, predictions = results.evaluate(opened(), *options, gate, labelled_only=not args.predictions)
-    if args.predictions:
-        write_predictions(args.predictions, predictions, "default")
-    return asdict(scores), as_text(scores)
-
-
-def _rivals(text: str) -> tuple[str, ...]:
-    names = some_of((*RIVALS, "all"), "a rival")(text)
-    return RIVALS if "all" in names else names
+ROLE = Role(TrainOptions, train, describe, EvaluateOptions, evaluate)

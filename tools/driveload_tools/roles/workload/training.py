@@ -1,4 +1,7 @@
-"""Trains the workload role: the default filter, the paper's, and further groups of channels for the default."""
+"""Trains the workload role: the default filter, the paper's, and further groups of channels for the default.
+
+The paper is "Driver Profiling and Bayesian Workload Estimation Using Naturalistic Peripheral Detection Study Data".
+"""
 
 import logging
 from collections.abc import Sequence
@@ -68,43 +71,6 @@ PARKED_BITS_PER_SECOND = -10.0
 MOST_SECONDS = 100_000  # that the dynamics are fitted to
 
 
-def fit_paper(rows: Rows) -> Model:
-    """Its thresholds are left at zero, since they come from running it.
-
-    The paper does not combine a road type with a profile. The road, which it found to matter more, decides.
-    """
-    rows = replace(rows, weights=np.ones(len(rows.high)))
-    model = kde(rows, "paper", [[feature] for feature in PAPER if usable(rows, [feature])], BINS)
-    names = [[BY_ROAD[road] if road else BY_PROFILE[profile] for profile in PROFILE_COLUMNS] for road in ROAD_ROWS]
-    return replace(model, settings={"steps": "arrival"}).with_arrays(
-        transitions=np.array([[[1 - stays for stays in MATRICES[name]] for name in row] for row in names]),
-        parked_evidence=np.zeros(1),
-        thresholds=np.zeros(2),
-    )
-
-
-def with_thresholds(study: Study, model: Model) -> Model:
-    """By running the car's engine, with the default gate, on the study's drives."""
-    drivers = [study.drivers[position] for position in evenly_spaced(len(study.drivers), MOST_DRIVERS)]
-    lenient = highest_threshold(model.arrays["transitions"][0, 0]).item()
-    strict = lenient - REACH
-    for _ in range(HALVINGS):
-        middle = (lenient + strict) / 2
-        setup = Setup(pack(*flatten([quantise(_at(model, middle))])), study.road_table)
-        tallies = list(chain(*study.map("waiting", _tallies, [(trips, setup) for trips in drivers])))
-        waits = summarise(tallies)["waits"][MESSAGE.priority]
-        lenient, strict = (middle, strict) if waits and waits["mean_s"] <= MEAN_WAIT_S else (lenient, middle)
-    return _at(model, lenient)
-
-
-def _at(model: Model, log_odds: float) -> Model:
-    return model.with_arrays(thresholds=expit(log_odds - np.array([0, np.log(HYSTERESIS)])))
-
-
-def _tallies(trips: Sequence[Path], setup: Setup) -> list[Tally]:
-    return [tally(drive.trip.name, drive.ticks, drive.reason) for drive in trip_states(trips, setup)]
-
-
 def train(study: Study, seed: int = 0, evidence: str = "auto") -> list[Model]:
     """The default filter's models, and then the paper's."""
     driving = Group("default", FOR_TABLES, PAIRS, FOR_TREES if evidence in ("auto", "trees") else FOR_TABLES)
@@ -151,6 +117,43 @@ def train_group(
 def default_filter(models: Sequence[Model]) -> list[Model]:
     """Its parts, among a run's models."""
     return [model for model in models if model.role == "workload" and model.name.partition("+")[0] == "default"]
+
+
+def fit_paper(rows: Rows) -> Model:
+    """The paper's filter, as published. Its thresholds are left at zero, since they come from running it.
+
+    The paper does not combine a road type with a profile. The road, which it found to matter more, decides.
+    """
+    rows = replace(rows, weights=np.ones(len(rows.high)))
+    model = kde(rows, "paper", [[feature] for feature in PAPER if usable(rows, [feature])], BINS)
+    names = [[BY_ROAD[road] if road else BY_PROFILE[profile] for profile in PROFILE_COLUMNS] for road in ROAD_ROWS]
+    return replace(model, settings={"steps": "arrival"}).with_arrays(
+        transitions=np.array([[[1 - stays for stays in MATRICES[name]] for name in row] for row in names]),
+        parked_evidence=np.zeros(1),
+        thresholds=np.zeros(2),
+    )
+
+
+def with_thresholds(study: Study, model: Model) -> Model:
+    """For a model of the path: as strict as they can be while messages, on the study's drives, wait only so long."""
+    drivers = [study.drivers[position] for position in evenly_spaced(len(study.drivers), MOST_DRIVERS)]
+    lenient = highest_threshold(model.arrays["transitions"][0, 0]).item()
+    strict = lenient - REACH
+    for _ in range(HALVINGS):
+        middle = (lenient + strict) / 2
+        setup = Setup(pack(*flatten([quantise(_at(model, middle))])), study.road_table)
+        tallies = list(chain(*study.map("waiting", _tallies, [(trips, setup) for trips in drivers])))
+        waits = summarise(tallies)["waits"][MESSAGE.priority]
+        lenient, strict = (middle, strict) if waits and waits["mean_s"] <= MEAN_WAIT_S else (lenient, middle)
+    return _at(model, lenient)
+
+
+def _at(model: Model, log_odds: float) -> Model:
+    return model.with_arrays(thresholds=expit(log_odds - np.array([0, np.log(HYSTERESIS)])))
+
+
+def _tallies(trips: Sequence[Path], setup: Setup) -> list[Tally]:
+    return [tally(drive.trip.name, drive.ticks, drive.reason) for drive in trip_states(trips, setup)]
 
 
 def _gather(
