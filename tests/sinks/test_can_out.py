@@ -11,6 +11,7 @@ import cantools
 import pytest
 
 from driveload.bundle.loading import load_bundle
+from driveload.core import adapters
 from driveload.core.advice import ADVICE
 from driveload.core.errors import UserError
 from driveload.core.gate import MEANINGS, REASONS
@@ -18,9 +19,8 @@ from driveload.core.records import SECOND, TICK, Inputs
 from driveload.core.settings import Section
 from driveload.core.state import Level
 from driveload.engine.engine import Engine
-from driveload.sinks import can_guard, can_sender
-from driveload.sinks.can_out import CanOutSettings, open_can_out
-from driveload.sinks.can_sender import checksum, encode
+from driveload.sinks import can_guard, can_out
+from driveload.sinks.can_out import CanOutSettings, checksum, encode
 from driveload.vehicles.profile import load_vehicle, parse_vehicle
 from support.buses import hurry_slcan
 from support.manual import text_of
@@ -74,7 +74,7 @@ class Rig:
         return self._stack.enter_context(closing(Adapter(self.link)))
 
     def open(self, vehicle_interface="can0", output=None, vehicle=CAR, **settings):
-        sink = open_can_out(CanOutSettings(output or f"slcan:{self.link}", **settings), [vehicle_interface], vehicle)
+        sink = CanOutSettings(output or f"slcan:{self.link}", **settings).open(vehicle, [vehicle_interface], 1)
         self.sink = self._stack.enter_context(closing(sink))
         self._began = time.monotonic()
 
@@ -96,8 +96,8 @@ class Rig:
 @pytest.fixture
 def rig(tmp_path, monkeypatch):
     hurry_slcan(monkeypatch)
-    monkeypatch.setattr(can_sender, "LISTENING_TICKS", 2)
-    monkeypatch.setattr(can_sender, "RETRY_AFTER_S", 0.02)
+    monkeypatch.setattr(can_out, "LISTENING_TICKS", 2)
+    monkeypatch.setattr(can_out, "RETRY_AFTER_S", 0.02)
     with ExitStack() as stack:
         yield Rig(tmp_path / "ttyACM1", stack)
 
@@ -170,15 +170,15 @@ def test_it_listens_at_the_cars_bitrate_and_then_sends_at_its_own(rig, settings,
 
 
 def test_an_adapter_that_is_deaf_until_opened_to_send_still_finds_the_car(rig, monkeypatch):
-    opened = can_sender.open_adapter
+    opened = adapters.open_adapter
 
     def listen_at_length(*words, **options):
         """However long the test takes to play the car."""
         if not options.get("listen_only"):
-            monkeypatch.setattr(can_sender, "LISTENING_TICKS", 10**6)
+            monkeypatch.setattr(can_out, "LISTENING_TICKS", 10**6)
         return opened(*words, **options)
 
-    monkeypatch.setattr(can_sender, "open_adapter", listen_at_length)
+    monkeypatch.setattr("driveload.core.adapters.open_adapter", listen_at_length)
     adapter = rig.plug_in()
     rig.open()
     rig.until(lambda: "O" in adapter.lines())
@@ -203,7 +203,7 @@ def test_it_never_speaks_or_acknowledges_where_it_hears_the_car(rig):
 
 def test_a_classic_adapter_is_refused_beside_a_can_fd_car():
     with pytest.raises(UserError, match="the vehicle has CAN FD, and 'gs_usb:0' does not"):
-        open_can_out(CanOutSettings("gs_usb:0"), ["can0"], FD_CAR)
+        CanOutSettings("gs_usb:0").open(FD_CAR, ["can0"], 1)
 
 
 def test_beside_a_can_fd_car_socketcan_is_opened_only_once_it_has_can_fd(rig, tmp_path, monkeypatch):
@@ -211,7 +211,7 @@ def test_beside_a_can_fd_car_socketcan_is_opened_only_once_it_has_can_fd(rig, tm
     mtu.parent.mkdir()
     mtu.write_text("16\n")
     monkeypatch.setattr(can_guard, "INTERFACES", tmp_path)
-    monkeypatch.setattr(can_sender, "open_adapter", lambda *_, **__: can.Bus("out", "virtual"))
+    monkeypatch.setattr("driveload.core.adapters.open_adapter", lambda *_, **__: can.Bus("out", "virtual"))
     rig.open(output="can1", vehicle=FD_CAR)
     rig.until_it_is("down")
     assert "`fd on`" in rig.sink.health()["problem"]
@@ -284,7 +284,7 @@ def test_the_cars_own_interface_is_refused_however_it_is_spelt(tmp_path, own, ou
     (tmp_path / "by-id").symlink_to("port")
     settings = CanOutSettings(output.format(folder=tmp_path))
     with pytest.raises(UserError, match="is the vehicle's own bus"):
-        open_can_out(settings, ["virtual:other", own.format(folder=tmp_path)], CAR)
+        settings.open(CAR, ["virtual:other", own.format(folder=tmp_path)], 1)
 
 
 def test_a_link_that_comes_to_lead_to_the_cars_adapter_is_never_opened(rig, tmp_path):
@@ -313,4 +313,4 @@ def test_a_link_that_comes_to_lead_to_the_cars_adapter_is_never_opened(rig, tmp_
 def test_mistakes_in_the_settings(text, complaint):
     section = Section.parse(f"[can_out]\n{text}", "car.toml").section("can_out")
     with pytest.raises(UserError, match=complaint):
-        open_can_out(CanOutSettings.from_section(section), ["can0"], CAR)
+        section.read(CanOutSettings).open(CAR, ["can0"], 1)

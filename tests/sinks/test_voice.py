@@ -187,9 +187,9 @@ def test_it_falls_silent_when_advice_is_withdrawn_or_a_client_speaks(tmp_path, m
 )
 def test_mistaken_settings(text, words):
     with pytest.raises(UserError, match=words):
-        VoiceSettings.from_section(Section.parse(text, "car.toml"))
+        Section.parse(text, "car.toml").read(VoiceSettings)
 
 
 def test_a_locale_names_a_voice():
-    settings = VoiceSettings.from_section(Section.parse('language = " en_US "', "car.toml"))
+    settings = Section.parse('language = " en_US "', "car.toml").read(VoiceSettings)
     assert (settings.language, settings.sentence("slow_down")) == ("en-us", "Please slow down.")

@@ -11,6 +11,7 @@ from driveload.cli.findings import Check, Evidence, Finding, Findings, fail, ok,
 from driveload.cli.status import counted, deletions, is_simulated, joined, restorations, space, training
 from driveload.core.channels import DRIVING
 from driveload.core.interfaces import Interface
+from driveload.sinks import HEADINGS
 
 _SUBJECT = "listen-only"
 
@@ -264,6 +265,17 @@ def of_voice(problem: str | None) -> Finding:
     return warn("voice", problem, "Advice is still published.") if problem else ok("voice", "espeak-ng can play")
 
 
+def other_outputs(seen: Evidence) -> Findings:
+    """Those of the configuration that have no check of their own."""
+    for name, health in seen.status.get("outputs", {}).items():
+        if name in HEADINGS and name not in ("can_out", "voice"):
+            found = f"{health.get('target', 'it')} is {health['state']}"
+            if health["problem"]:
+                yield fail(name, found, health["problem"])
+            else:
+                yield ok(name, found) if health["state"] == "up" else warn(name, found, "Give it a moment.")
+
+
 def task(seen: Evidence) -> Findings:
     if not (pdt := seen.status["pdt"]):
         return
@@ -300,6 +312,7 @@ CHECKS: tuple[Check, ...] = (
     model,
     road_map,
     voice,
+    other_outputs,
     task,
 )
 

@@ -19,7 +19,7 @@ from driveload.service.config import Config
 from driveload.service.replay import Steps, looped, open_runtime, play, start_of, steps_of
 from driveload.service.serving import serving
 from driveload.service.session import Session
-from driveload.sinks.terminal import TerminalView
+from driveload.sinks import output_class
 from driveload.sources.recording import open_recording
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
         wait = stack.enter_context(serving(Session(runtime, "demo", "a simulated drive"), listeners))
         title = f"driveload: a simulated drive at {args.speed:g} times real time"
         notices = [listener.notice for listener in listeners]
-        runtime.sinks.append(TerminalView(sys.stdout, title, runtime.engine.signal_health, notices))
+        runtime.add_outputs({"terminal": output_class("terminal")(sys.stdout, title, notices)})
         if not sys.stdout.isatty():
             for notice in notices:
                 log.info("%s", notice)

@@ -18,7 +18,6 @@ from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.roads.table import RoadTable
 from driveload.service.config import SYSTEM_FILE, load_config
-from driveload.sinks.voice import speak
 
 log = logging.getLogger(__name__)
 
@@ -101,8 +100,12 @@ def _of_file(path: Path) -> Findings:
     yield ok(_SETTINGS, f"{path} can be read, as can its vehicle and its model")
     if config.map:
         yield _map(config.map)
-    if config.voice:
-        yield of_voice(speak(config.voice, None))
+    for name, settings in config.outputs.items():
+        problem = settings.trial()
+        if name == "voice":
+            yield of_voice(problem)
+        elif problem:
+            yield fail(name, problem)
     yield from map(listen_only, interfaces)
 
 

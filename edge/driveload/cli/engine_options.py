@@ -12,6 +12,7 @@ from driveload.core.state import ROADS
 from driveload.engine.engine import FILTERS
 from driveload.estimators.table import ROLES
 from driveload.service.config import RATES, SYSTEM_FILE, Config, load_config
+from driveload.sinks import output_class
 
 SLOWEST_SERVED = 0.25
 
@@ -52,10 +53,8 @@ def overridden(config: Config, args: Namespace) -> Config:
     given |= {key: one_line(key, given[key]) for key in ("driver", "condition") if key in given}
     if "interface" in given:
         given["interface"] = tuple(given["interface"])
-    if "voice" in given:
-        from driveload.sinks.voice import VoiceSettings
-
-        given["voice"] = config.voice or VoiceSettings()
+    if getattr(args, "voice", False):
+        given["outputs"] = {"voice": output_class("[voice]")()} | config.outputs
     given["use"] = config.use | dict(given.get("use", ()))
     given["gate"] = config.gate | gate_settings(*given.get("gate", ()))
     return replace(config, **given)

@@ -1,4 +1,4 @@
-"""Shows how the runtime is: its gate, driver, model, task, buses, sensors, disk, supply and channels."""
+"""Shows how the runtime is: its gate, driver, model, task, buses, sensors, outputs, disk, supply and channels."""
 
 import json
 import logging
@@ -68,7 +68,7 @@ def study_in_words(study: Json) -> str:
 
 
 def summary(status: Json) -> Iterator[str]:
-    for part in _drive, _road, _task, _devices, _board:
+    for part in _drive, _road, _task, _devices, _outputs, _board:
         for label, text in part(status):
             yield for_terminal(f"{label:10}{text}")
     yield ""
@@ -142,6 +142,16 @@ def _devices(status: Json) -> Iterator[tuple[str, str]]:
         yield "skipped", skipped
 
 
+def _outputs(status: Json) -> Iterator[tuple[str, str]]:
+    for name, health in status.get("outputs", {}).items():  # a board may run an earlier release
+        if name != "can_out":  # which is among the buses
+            place = f"{name} to {health['target']}" if "target" in health else name
+            counts = counted({key: value for key, value in health.items() if type(value) is int})
+            yield "output", f"{place}: {joined(_state(health['state'], 'up', 'ok'), counts)}"
+            if health["problem"]:
+                yield "", health["problem"]
+
+
 def _board(status: Json) -> Iterator[tuple[str, str]]:
     if recording := status["recording"]:
         lost = counted({"lost_ticks": recording["lost_ticks"]})
@@ -176,8 +186,8 @@ def _reading(signal: Json) -> str:
     return next((word for word, code in states.items() if code == signal["value"]), _number(signal["value"], ".10g"))
 
 
-def _state(state: str, good: str) -> str:
-    return state if state == good else state.upper()
+def _state(state: str, *good: str) -> str:
+    return state if state in good else state.upper()
 
 
 def _number(value: float | None, form: str) -> str:

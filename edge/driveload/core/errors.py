@@ -7,6 +7,10 @@ class UserError(Exception):
     """A mistake that the user can mend. Its text names the file, the place and the mend, in a line or two."""
 
 
+def missing_extra(extra: str, user: str) -> UserError:
+    return UserError(f"{user} needs the [{extra}] extra; in the checkout, run: pip install '.[{extra}]'")
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest choice, or else all of them."""
     from difflib import get_close_matches

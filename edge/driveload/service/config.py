@@ -17,14 +17,13 @@ from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.base import Options
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.estimators.table import ROLES
+from driveload.sinks import HEADINGS, OutputSettings, output_class
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import channel_of, load_vehicle
 
 if TYPE_CHECKING:
     from driveload.api.protocol import Page
     from driveload.pdt.settings import PdtSettings
-    from driveload.sinks.can_out import CanOutSettings
-    from driveload.sinks.voice import VoiceSettings
     from driveload.sources.sensors.table import Sensors
 
 SYSTEM_FILE = Path("/etc/driveload/driveload.toml")
@@ -73,8 +72,7 @@ class Config:
     long_stop_s: Annotated[float, within(1, _MOST)] = 300.0
     pdt: "PdtSettings | None" = None
     sensors: "Sensors | None" = None  # from several tables
-    can_out: "CanOutSettings | None" = None
-    voice: "VoiceSettings | None" = None
+    outputs: dict[str, OutputSettings] = field(default_factory=dict)  # by their tables' headings
 
     @property
     def assignment(self) -> Assignment:
@@ -110,12 +108,14 @@ class Config:
         return vehicle.channels.extended(each.renamed() if each.name in taken else each for each in self.channels)
 
     def in_force(self) -> dict[str, Any]:
-        """For a trip, as plain JSON: without the token, and without the study, which may not be that trip's."""
+        """For a trip, as plain JSON: without secrets, and without the study, which may not be that trip's."""
         settings = asdict(self)
         if self.page:
             del settings["page"]["token"]
         if self.sensors:
             settings["sensors"] = {**settings["sensors"]["tables"], "origin": self.sensors.origin}
+        del settings["outputs"]
+        settings |= dict.fromkeys(HEADINGS) | {name: each.without_secrets() for name, each in self.outputs.items()}
         stored = {key: value for key, value in settings.items() if key not in Assignment._fields}
         plain: dict[str, Any] = json.loads(json.dumps(stored, default=str))
         return plain
@@ -152,8 +152,6 @@ def names_a_car(vehicle: str | None) -> TypeGuard[str]:
 def load_config(path: Path) -> Config:
     """Paths in the file are relative to its folder."""
     from driveload.pdt.settings import PdtSettings
-    from driveload.sinks.can_out import CanOutSettings
-    from driveload.sinks.voice import VoiceSettings
     from driveload.sources.sensors.table import read_sensors, sensor_headings
 
     values = Section.parse(read_text(path), str(path)).values
@@ -165,13 +163,13 @@ def load_config(path: Path) -> Config:
         "page": lambda section: section.read(_page),
         "channels": _own_channels,
         "pdt": lambda section: section.read(PdtSettings),
-        "can_out": lambda section: section.read(CanOutSettings),
-        "voice": lambda section: section.read(VoiceSettings),
     }
-    given = top.arguments(Config, other_keys=[*readers, *sensor_headings()], without=[*readers, "sensors"])
+    other_keys = [*readers, *sensor_headings(), *HEADINGS]
+    given = top.arguments(Config, other_keys, without=[*readers, "sensors", "outputs"])
     given |= {key: read(top.section(key)) for key, read in readers.items() if key in values}
     if values.keys() & sensor_headings():
         given["sensors"] = read_sensors(top)
+    given["outputs"] = {name: top.section(name).read(output_class(f"[{name}]")) for name in HEADINGS if name in values}
     given["vehicle"] = _vehicle(top)
     return Config(**given)
 

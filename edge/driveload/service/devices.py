@@ -5,8 +5,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from driveload.core.errors import UserError
-from driveload.core.records import NO_FRAMES, NO_SAMPLES, SECOND, Inputs
+from driveload.core.records import NO_FRAMES, NO_SAMPLES, Inputs
 from driveload.core.span import join
 from driveload.core.state import State
 from driveload.service.config import Config, DriveSetup
@@ -47,8 +46,6 @@ class Devices:
 def open_devices(config: Config, setup: DriveSetup, clock: Clock, stack: ExitStack) -> Devices:
     """Each device's code is imported only if it is in use."""
     devices = Devices()
-    bus_healths: list[Callable[[], list[dict[str, Any]]]] = []
-    devices.status["buses"] = lambda: [bus for health in bus_healths for bus in health()]
 
     if config.pdt:  # first, since lgpio changes the working folder for a moment, under any other thread
         from driveload.pdt.task import open_pdt
@@ -60,7 +57,7 @@ def open_devices(config: Config, setup: DriveSetup, clock: Clock, stack: ExitSta
     if setup.vehicle:
         buses = stack.enter_context(open_buses(setup.vehicle, config.interface, clock, config.whole_bus))
         devices.sources.append(buses.poll)
-        bus_healths.append(buses.health)
+        devices.status["buses"] = buses.health
 
     if config.sensors:
         from driveload.sources.sensors.hub import open_sensors
@@ -70,22 +67,6 @@ def open_devices(config: Config, setup: DriveSetup, clock: Clock, stack: ExitSta
         devices.observers.append(lambda now, state, speed: sensors.observe(speed))
         devices.status["sensors"] = sensors.health
         devices.gps_time = sensors.utc
-
-    if config.can_out:
-        from driveload.sinks.can_out import open_can_out
-
-        if setup.vehicle is None:
-            raise UserError("[can_out] needs a 'vehicle', by whose ids it knows the bus that it must never send on")
-        sender = stack.enter_context(closing(open_can_out(config.can_out, config.interface, setup.vehicle)))
-        devices.observers.append(lambda now, state, speed: sender(now, state, b""))
-        bus_healths.append(lambda: [sender.health()])
-
-    if config.voice:
-        from driveload.sinks.voice import Voice
-
-        voice = stack.enter_context(closing(Voice(config.voice)))
-        devices.observers.append(lambda now, state, speed: voice(now, state, b"", clock.now() - now > SECOND))
-        devices.status["voice"] = voice.health
 
     if power := Power.of_this_board():
         stack.enter_context(closing(power))

@@ -62,7 +62,7 @@ def try_on_files(
     # A wrong profile or bundle is no fault of a recording's, so it is refused first.
     config.load_vehicle()
     bundle = bundle or (load_bundle(config.model) if config.model else None)
-    paths = {path.resolve(): path for given in inputs for path in _files_of(given)}
+    paths = {path.resolve(): path for given in inputs for path in recordings_in(given)}
     tallies, left_out = {}, []
     for path in paths.values():
         try:
@@ -124,7 +124,7 @@ def try_gates(
     ]
 
 
-def _files_of(given: Path) -> Iterator[Path]:
+def recordings_in(given: Path) -> Iterator[Path]:
     """Of a folder's trips, those that count in a study."""
     if not given.is_dir():
         yield given

@@ -24,7 +24,8 @@ from driveload.service.runtime import new_runtime
 from driveload.service.serving import open_listeners, serving
 from driveload.service.session import Session
 from driveload.service.studies import KnownDrivers
-from driveload.sinks.lines import LiveLines, Outlet
+from driveload.sinks import Feed, open_outputs, output_class
+from driveload.sinks.lines import Outlet
 from driveload.sources.clock import Clock, Wait
 from driveload.storage.folder import DataFolder, default_data_folder
 from driveload.vehicles.check.declarations import Declarations
@@ -46,7 +47,8 @@ def run_in_car(config: Config, vehicle: Vehicle | None, usual: Assignment) -> No
         listeners = stack.enter_context(open_listeners(config.socket, config.page))
         session, drives, clock = open_car(config, setup, usual, stack)
         if config.print_states:
-            session.runtime.sinks.append(stack.enter_context(closing(LiveLines(sys.stdout.fileno(), config.rate))))
+            lines = output_class("stdout")(sys.stdout.fileno(), config.rate)
+            session.runtime.add_outputs({"stdout": stack.enter_context(closing(lines))})
         wait = stack.enter_context(serving(session, listeners))
         session.runtime.sinks.append(stack.enter_context(systemd_watchdog()))
         for listener in listeners:
@@ -93,7 +95,9 @@ def open_car(config: Config, setup: DriveSetup, usual: Assignment, stack: ExitSt
     clock = Clock()
     devices = open_devices(config, setup, clock, stack)
     watch = Watch(setup.vehicle, Declarations(setup.vehicle, "sensors"), LIVE_SECONDS)
+    outputs = open_outputs(config.outputs, setup.vehicle, config.interface, speed=1, stack=stack)
     runtime = stack.enter_context(new_runtime(config, setup, served=True, folder=folder, watch=watch))
+    runtime.add_outputs(outputs, Feed(lambda: runtime.engine, lateness=lambda: clock.now() - runtime.now))
     drivers = KnownDrivers(runtime, [usual_driver, offered_driver])
     stops = StopDetector(round(config.long_stop_s * SECOND))
     drives = Drives(runtime, drivers, devices, models, resumer, stops, usual._replace(driver=usual_driver.name))

@@ -133,7 +133,9 @@ def _is_to_go_whole(file: Path, person: _Person) -> bool:
         return person.is_in_report(file)
     if not ((source := made_from(file)) and source.is_unchanged):
         return False
-    return person.gave(source) or (source.path in person.folders and file.suffix.lower() in _PACKED)
+    return person.gave(source) or (
+        source.path in person.folders and file.suffix.lower() in (*_PACKED, ".mcap", ".jsonl")
+    )
 
 
 def _rows_of(file: Path, person: _Person) -> tuple[list[range] | None, bool]:

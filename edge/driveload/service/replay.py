@@ -31,6 +31,7 @@ from driveload.storage.schema import TripHeader
 from driveload.vehicles.check.physics import Watch
 
 if TYPE_CHECKING:
+    from driveload.sources.logs.all_frames import AllFrames
     from driveload.sources.tables.timed_rows import TimedRows
 
 log = logging.getLogger(__name__)
@@ -40,13 +41,16 @@ Steps = Iterator[tuple[int, Inputs]]
 _HEAD = 1 << 20
 
 
-def open_source(source: "Path | TimedRows", config: Config, bundle: Bundle | None = None) -> Recording:
+def open_source(
+    source: "Path | TimedRows", config: Config, bundle: Bundle | None = None, copy: "AllFrames | None" = None
+) -> Recording:
     """A table may have columns for the bundle's own channels, and for those that its estimators take.
 
     Here and below, `bundle` is `config.model`, where the caller has loaded it already.
     """
     models = (bundle or load_bundle(config.model)).models if config.model else ()
-    return open_recording(source, config.load_vehicle(), config.interface, own_channels(models), usual_channels(models))
+    own, usual = own_channels(models), usual_channels(models)
+    return open_recording(source, config.load_vehicle(), config.interface, own, usual, copy=copy)
 
 
 def start_of(recording: Recording, config: Config, bundle: Bundle | None = None) -> DriveSetup:

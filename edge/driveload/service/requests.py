@@ -213,7 +213,13 @@ def reload_model(session: Session, client: Connection) -> Json:
 
 
 def status(session: Session, client: Connection) -> Json:
-    return {name: part() for name, part in session.status.items()}
+    reply = {name: part() for name, part in session.status.items()}
+    # These two outputs are also where the page and other clients look for them.
+    if voice := reply["outputs"].get("voice"):
+        reply["voice"] = voice
+    if can_out := reply["outputs"].get("can_out"):
+        reply["buses"] = [*reply["buses"], {"name": "can_out", "interface": can_out["target"], **can_out}]
+    return reply
 
 
 def history(session: Session, client: Connection) -> Json:

@@ -23,6 +23,7 @@ from driveload.engine.engine import Command, Engine
 from driveload.engine.scheduler import Jobs
 from driveload.estimators.base import Job
 from driveload.service.config import Config, DriveSetup
+from driveload.sinks import Feed, Output
 from driveload.sinks.lines import StateLines
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# A sink gets each state with its JSON line, and must not wait for anything.
+# An output, or anything else that follows the states. It gets each with its JSON line, and must not wait.
 Sink = Callable[[int, State, bytes], None]
 
 SWAP = "bundle"  # the kind of event that changes the model, to the one with its `checksum`
@@ -101,6 +102,7 @@ class Runtime:
         self.map = map_feed
         self.now = 0  # at the latest tick
         self.sinks: list[Sink] = []
+        self.outputs: dict[str, Output] = {}  # the sinks that `status` reports, by name
         # Each is given the driver now and then, and before another takes over.
         self.driver_listeners: list[Callable[[Driver], None]] = [store.save_driver] if store else []
         self._watch = watch
@@ -120,6 +122,12 @@ class Runtime:
     @property
     def has_samples(self) -> bool:
         return bool(self._samples)
+
+    def add_outputs(self, outputs: Mapping[str, Output], feed: Feed | None = None) -> None:
+        for output in outputs.values():
+            output.begin(feed or Feed(lambda: self.engine))
+        self.outputs |= outputs
+        self.sinks += outputs.values()
 
     def markers(self) -> list[dict[str, Any]]:
         latest = [*self._markers, *self.waiting("marker")][-MARKERS_SHOWN:]

@@ -59,6 +59,7 @@ class Session:
             "buses": list,
             "decoder": lambda: runtime.engine.kernel.decoder and runtime.engine.kernel.decoder.counts(),
             "sensors": list,
+            "outputs": lambda: {name: output.health() for name, output in runtime.outputs.items()},
             "map": lambda: runtime.map and runtime.map.status(),
             "pdt": lambda: None,
             "power": lambda: {"undervoltage": None, "since_boot": None},

@@ -1,4 +1,4 @@
-"""States as JSON lines on a stream."""
+"""States as JSON lines: their text, and the outputs that write it."""
 
 import json
 import logging
@@ -7,14 +7,17 @@ import sys
 import threading
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import BinaryIO
 
 from driveload.core.records import SECOND
 from driveload.core.state import State
+from driveload.sinks import Feed, FileOutput, Health, Output
+from driveload.storage.outputs import Kind, begins
 
 log = logging.getLogger(__name__)
 
 WAITING_LINES = 600
+is_state_lines = begins(rb'\{"t": [\d.]+, "workload": \{"p_high": ')
+STATE_LINES = Kind("a file of states", is_state_lines)
 
 _encode = json.JSONEncoder(check_circular=False).encode
 _EACH_TICK = 2  # the fields that a state begins with: the time and the workload
@@ -61,21 +64,24 @@ class Outlet:
             self._written += 1
 
 
-class Lines:
-    """For a replay, which can wait for its reader."""
+class LinesFile(FileOutput):
+    """A file or a pipe. The lines are made already, so they need no batches."""
 
-    def __init__(self, stream: BinaryIO, rate: int, flush: bool) -> None:
-        self._stream, self._every, self._flush = stream, SECOND // rate, flush
+    kind = STATE_LINES
+    _ending = b""
+
+    def begin(self, feed: Feed) -> None:
+        self._ending = f", {_encode(feed.trip)[1:]}\n".encode() if feed.trip else b""
 
     def __call__(self, t: int, state: State, line: bytes) -> None:
-        if t % self._every == 0:
-            self._stream.write(line)
-            if self._flush or t == 0:
-                self._stream.flush()
+        if t % self.every == 0:
+            self.file.write(line[:-2] + self._ending if self._ending else line)
+            if self.paced or t == 0:
+                self.file.flush()
 
 
-class LiveLines:
-    """For the car, which cannot: a reader that falls a minute behind loses lines."""
+class PrintedLines(Output):
+    """For the car, which cannot wait: a reader that falls a minute behind loses lines."""
 
     def __init__(self, descriptor: int, rate: int) -> None:
         self._outlet, self._every = Outlet(descriptor, WAITING_LINES), SECOND // rate
@@ -83,6 +89,9 @@ class LiveLines:
     def __call__(self, t: int, state: State, line: bytes) -> None:
         if t % self._every == 0:
             self._outlet.write(line)
+
+    def health(self) -> Health:
+        return {**super().health(), "dropped": self._outlet.dropped}
 
     def close(self) -> None:
         self._outlet.close()

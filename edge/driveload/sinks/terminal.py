@@ -2,12 +2,13 @@
 
 import shutil
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TextIO
 
 from driveload.core.gate import MEANINGS
 from driveload.core.records import SECOND
 from driveload.core.state import SignalHealth, State
+from driveload.sinks import Feed, Output
 
 _BARS = "▁▂▃▄▅▆▇█"
 _COLOURS = {"low": "32", "open": "32", "high": "31", "hold": "31", "unknown": "33"}
@@ -15,14 +16,15 @@ _WIDEST = 100
 _MARGIN = 12
 
 
-class TerminalView:
-    def __init__(
-        self, stream: TextIO, title: str, signals: Callable[[State], list[SignalHealth]], notes: Sequence[str] = ()
-    ) -> None:
-        self._stream, self._title, self._signals, self._notes = stream, title, signals, notes
+class TerminalView(Output):
+    def __init__(self, stream: TextIO, title: str, notes: Sequence[str] = ()) -> None:
+        self._stream, self._title, self._notes = stream, title, notes
         self._live = stream.isatty()
         self._past: deque[State] = deque(maxlen=_WIDEST)
         self._drawn = 0
+
+    def begin(self, feed: Feed) -> None:
+        self._engine = feed.engine
 
     def __call__(self, t: int, state: State, line: bytes) -> None:
         each_second = t % SECOND == 0
@@ -42,6 +44,7 @@ class TerminalView:
         width = max(min(size.columns, _WIDEST) - _MARGIN, 10)
         past = list(self._past)[-width:]
         level, gate = state["workload"]["level"], state["gate"]
+        signals = self._engine().signal_health(state)
         filled = round((state["workload"]["p_high"] or 0) * 20)
         rows = [
             f"\x1b[1m{self._title}\x1b[0m   {int(state['t'] // 60)}:{int(state['t'] % 60):02}",
@@ -55,7 +58,7 @@ class TerminalView:
             " gate      "
             + "".join(_paint("━" if second["gate"] == "open" else "·", second["gate"]) for second in past),
             "",
-            *(f" {signal['channel']:16}{_reading(signal)}" for signal in self._signals(state) if signal["unit"]),
+            *(f" {signal['channel']:16}{_reading(signal)}" for signal in signals if signal["unit"]),
         ][: size.lines - 1]
         back = f"\x1b[{self._drawn}F" if self._drawn else ""
         # Wrapping is off while it draws, or a narrow window would lose count of the rows.

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -13,7 +14,7 @@ import numpy as np
 
 from driveload.core.channels import MAX_CHANNELS, Channel, Channels
 from driveload.core.errors import UserError
-from driveload.core.records import CONTRADICTION, SECOND, Event
+from driveload.core.records import CONTRADICTION, NO_FRAMES, SECOND, Event
 from driveload.core.span import Span
 from driveload.core.text import for_terminal
 from driveload.sources.formats import TRIP_MAGIC, can_log_in, why_unreadable
@@ -25,6 +26,7 @@ from driveload.vehicles.check.physics import LIVE_SECONDS, Contradiction, Watch,
 from driveload.vehicles.model import Vehicle
 
 if TYPE_CHECKING:
+    from driveload.sources.logs.all_frames import AllFrames
     from driveload.sources.tables.table import Table
     from driveload.sources.tables.timed_rows import TimedRows
     from driveload.storage.trip import Trip
@@ -45,6 +47,7 @@ class Recording:
     trip: "Trip | None"
     declared: Declarations
     _resources: ExitStack
+    started: int = 0  # its first tick's time on a log's own clock, or the Unix time of a trip from a car
 
     def __enter__(self) -> Self:
         return self
@@ -60,26 +63,31 @@ def open_recording(
     own: Iterable[Channel] = (),
     usual: Iterable[Channel] = (),
     check: bool = True,
+    copy: "AllFrames | None" = None,
 ) -> Recording:
     """A file, or a table's rows. It reads just enough to refuse a wrong one now, before the caller has begun to write.
 
     `interfaces` names the log's interface for each of the profile's buses. A table may have columns for `own`, and
     for those of `usual` that nothing else declares. With `check`, its events tell which channels physics contradicts.
+    `copy` is given every CAN frame.
     """
     with ExitStack() as resources:
-        can_log, is_pipe = None, False
+        can_log, is_pipe, started = None, False, 0
         if isinstance(source, Path):
             stream = resources.enter_context(open_stream(source))
             if stream.head.startswith(TRIP_MAGIC):
-                return _open_trip(source, vehicle, own, check, resources)
+                recording = _open_trip(source, vehicle, own, check, resources)
+                return replace(recording, spans=copy.copying_spans(recording.spans)) if copy else recording
             origin, can_log, is_pipe = stream.name, can_log_in(stream), stream.is_pipe
         else:
             origin = source.sheet.origin
         channels = (vehicle.channels if vehicle else Channels()).extended(own)
         if can_log:
             resources.callback(can_log.skipped.report)
-            batches = wanted_frames(can_log, vehicle or _ask_for_vehicle(origin), interfaces)
-            spans, declared = spans_of(batches, origin), Declarations(vehicle)
+            batches = wanted_frames(can_log, vehicle or _ask_for_vehicle(origin), interfaces, copy)
+            opening = next(filter(len, batches), NO_FRAMES)
+            started = can_log.epoch + int(opening["t"][0]) if len(opening) else 0
+            spans, declared = spans_of(chain([opening], batches), origin), Declarations(vehicle)
         else:
             channels = with_usual(channels, usual)
             table = _table_in(stream if isinstance(source, Path) else source, channels)
@@ -93,7 +101,7 @@ def open_recording(
             spans = checked_as_it_comes(spans, Watch(vehicle, declared, LIVE_SECONDS), origin)
         elif check:
             spans = checked(spans, Watch(vehicle, declared), origin)
-        return Recording(vehicle, channels, spans, None, declared, resources.pop_all())
+        return Recording(vehicle, channels, spans, None, declared, resources.pop_all(), started)
 
 
 def with_usual(channels: Channels, usual: Iterable[Channel]) -> Channels:
@@ -145,7 +153,16 @@ def _open_trip(
     declared = Declarations(vehicle)
     if check:
         spans = _checked_trip(trip, spans, vehicle, declared)
-    return Recording(vehicle, channels, spans, trip, declared, resources.pop_all())
+    return Recording(vehicle, channels, spans, trip, declared, resources.pop_all(), _wall_time(trip))
+
+
+def _wall_time(trip: "Trip") -> int:
+    """Any other trip has the time at which it was made, not driven."""
+    try:
+        started = datetime.fromisoformat(trip.header.started or "")
+    except ValueError:
+        return 0
+    return int(started.timestamp()) * SECOND if trip.header.origin == "car" else 0
 
 
 def _checked_trip(

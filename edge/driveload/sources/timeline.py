@@ -20,7 +20,7 @@ MAX_TICKS_PER_SPAN = 1024
 
 def spans_of(batches: Iterable[Frames], origin: str) -> Iterator[Span]:
     """`batches` are all frames or all samples, stamped by any clock."""
-    clock = _Clock(origin)
+    clock = DriveClock(origin)
     waiting = NO_FRAMES  # the inputs of the latest tick, to which the next batch may add
     first_tick = 0
     for batch in filter(len, batches):
@@ -65,12 +65,12 @@ def _span(ticks: Int64s, records: Frames, ends: Int64s) -> Span:
     return Span(ticks, NO_FRAMES, none, records, ends)
 
 
-class _Clock:
-    def __init__(self, origin: str) -> None:
+class DriveClock:
+    def __init__(self, origin: str, quiet: bool = False) -> None:
         self._origin = origin
         self._offset: int | None = None
         self._previous = self._latest = 0
-        self._warned = False
+        self._warned = quiet
 
     def restamp(self, stamps: Int64s) -> Int64s:
         """Moves `stamps` to the drive's clock in place, and returns the latest time reached at each."""

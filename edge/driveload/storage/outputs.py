@@ -46,6 +46,7 @@ class Kind(NamedTuple):
     may_be_ours: Test | None = None  # true also of users' recordings in the same format
     private: bool = True
     editable: bool = True
+    copies_input: bool = False  # made from a pipe, it may be the only copy of a recording
 
 
 def check_place(path: Path) -> None:
@@ -85,7 +86,7 @@ def _check_replaceable(path: Path, kind: Kind) -> UserError | None:
         return refusal("has been changed since driveload wrote it")
     if is_ours:
         return None
-    if not stamp:
+    if not stamp or (kind.copies_input and not stamp[2]):
         return refusal("exists, and may be a recording of your own")
     if stamp[2] and not Path(str(stamp[2])).exists():
         return refusal(f"was made from {stamp[2]}, which is no longer there")

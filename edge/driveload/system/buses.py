@@ -5,6 +5,7 @@ from pathlib import Path
 from driveload.core.errors import UserError
 from driveload.core.interfaces import Interface, link_words
 from driveload.service.config import load_config
+from driveload.sinks.can_out import CanOutSettings
 from driveload.system.service import call
 
 
@@ -16,8 +17,9 @@ def link_options(settings: Path, name: str) -> str | None:
         for bus, interface in zip(vehicle.buses, config.interfaces, strict=False):
             if Interface.parse(interface) == wanted:
                 return link_words(*bus.timing)
-    if config.can_out and Interface.parse(config.can_out.interface) == wanted:
-        return link_words(*config.can_out.timing(vehicle), listen_only=False)
+    can_out = config.outputs.get("can_out")
+    if isinstance(can_out, CanOutSettings) and Interface.parse(can_out.interface) == wanted:
+        return link_words(*can_out.timing(vehicle), listen_only=False)
     return None
 
 

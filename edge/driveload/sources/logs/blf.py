@@ -6,14 +6,16 @@ Of a damaged file, what comes before the damage is read.
 import struct
 import zlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
-from driveload.core.records import Frames
-from driveload.sources.logs.can_log import CanLog
+from driveload.core.records import SECOND, Frames
+from driveload.sources.logs.can_log import MAX_STAMP, CanLog
 from driveload_native.can_logs import BlfParser
 
 MAX_OBJECT = 1 << 24
 PADDING = 8  # fewer bytes than this may be left over, or missing, at the end
 FILE_HEADER = struct.Struct("<4xI8xQ")  # its own size, and the file's
+START_TIME = struct.Struct("<16xHH2x5H")  # after the file's size
 OBJECT_HEADER = struct.Struct("<4s4xII")  # mark, size and kind
 CONTAINER_HEADER = struct.Struct("<H14x")  # the method of packing
 CONTAINER = 10
@@ -43,7 +45,7 @@ class Blf(CanLog):
         file = self.stream.binary()
         header_size, file_size = FILE_HEADER.unpack(file.read(FILE_HEADER.size))
         _require(FILE_HEADER.size <= header_size <= MAX_OBJECT)
-        file.read(header_size - FILE_HEADER.size)
+        self.epoch = _start_time(file.read(header_size - FILE_HEADER.size))
         while header := file.read(OBJECT_HEADER.size):
             mark, size, kind = OBJECT_HEADER.unpack(header)
             _require(mark == b"LOBJ" and len(header) <= size <= MAX_OBJECT)
@@ -54,6 +56,16 @@ class Blf(CanLog):
             _require(whole)
             file.read(size % 4)  # padding
         _require(file.tell() + PADDING > file_size)
+
+
+def _start_time(rest_of_header: bytes) -> int:
+    """In UTC, as python-can has it, or 0 if there is none."""
+    try:
+        year, month, day, hour, minute, second, millisecond = START_TIME.unpack_from(rest_of_header)
+        seconds = int(datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp())
+    except (struct.error, ValueError):
+        return 0
+    return seconds * SECOND + int(millisecond) * 1_000_000 if 0 < seconds * SECOND < MAX_STAMP else 0
 
 
 def _unpacked(container: bytes, whole: bool) -> bytes:

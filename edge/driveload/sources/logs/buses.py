@@ -4,13 +4,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from driveload.core.errors import UserError
-from driveload.core.records import ERROR_FRAME, REMOTE_FRAME, SECOND, Frames
+from driveload.core.records import ERROR_FRAME, REMOTE_FRAME, SECOND, Frames, Int64s
 from driveload.sources.logs.can_log import CanLog
 from driveload.vehicles.model import Bus, Vehicle, format_id
+
+if TYPE_CHECKING:
+    from driveload.sources.logs.all_frames import AllFrames
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +28,24 @@ FILTERED_IDS = 8  # a car's bus has dozens
 IDS_SHOWN = 12
 
 
-def wanted_frames(can_log: CanLog, vehicle: Vehicle, interfaces: Sequence[str]) -> Iterator[Frames]:
-    """The frames that the profile reads, with `bus` as a position in its buses."""
+def wanted_frames(
+    can_log: CanLog, vehicle: Vehicle, interfaces: Sequence[str], copy: "AllFrames | None" = None
+) -> Iterator[Frames]:
+    """The frames that the profile reads, with `bus` as a position in its buses. `copy` is given the others too."""
     origin = can_log.stream.name
     if interfaces and len(interfaces) != len(vehicle.buses):
         names = ", ".join(bus.name for bus in vehicle.buses)
         raise UserError(f"give --interface once for each bus of the profile '{vehicle.name}', in order: {names}")
-    batches = can_log.batches()
+    batches = copy.copying_log(can_log) if copy else can_log.batches()
     survey = _Survey(can_log, vehicle, interfaces)
     held = survey.listen(batches)
     chosen = survey.conclude()
-    can_log.wanted = survey.ids
+    sources = [can_log.interfaces.index(name) if name else None for name in chosen]
+    if copy:
+        copy.is_read = lambda frames: _targets(frames, vehicle.buses, sources) >= 0
+        batches = (frames.compress(_among(frames, survey.ids)) for frames in batches)
+    else:
+        can_log.wanted = survey.ids
     known = len(can_log.interfaces)
     for frames in chain(held, batches):
         if len(can_log.interfaces) > known and (frames["bus"] >= known).any():
@@ -44,13 +55,19 @@ def wanted_frames(can_log: CanLog, vehicle: Vehicle, interfaces: Sequence[str]) 
         if len(vehicle.buses) == len(can_log.interfaces) == 1:
             yield frames
         else:
-            yield _route(frames, vehicle.buses, [can_log.interfaces.index(name) if name else None for name in chosen])
+            yield _route(frames, vehicle.buses, sources)
+
+
+def _targets(frames: Frames, buses: Sequence[Bus], sources: Sequence[int | None]) -> Int64s:
+    """For each frame, the position of the bus that reads it, or -1."""
+    targets = np.full(len(frames), -1, np.int64)
+    for position, (bus, source) in enumerate(zip(buses, sources, strict=True)):
+        targets[(frames["bus"] == source) & _among(frames, bus.wanted)] = position
+    return targets
 
 
 def _route(frames: Frames, buses: Sequence[Bus], sources: Sequence[int | None]) -> Frames:
-    targets = np.full(len(frames), -1)
-    for position, (bus, source) in enumerate(zip(buses, sources, strict=True)):
-        targets[(frames["bus"] == source) & _among(frames, bus.wanted)] = position
+    targets = _targets(frames, buses, sources)
     routed = frames.compress(targets >= 0)
     routed["bus"] = targets[targets >= 0]
     return routed

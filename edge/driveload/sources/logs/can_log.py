@@ -28,6 +28,7 @@ class CanLog(ABC):
         self.stream = stream
         self.interfaces: list[str] = []
         self.skipped = Skipped(stream.name)
+        self.epoch = 0  # the Unix time of the stamp 0, where the header has it
         self.wanted: Collection[int] | None = None
 
     @abstractmethod
