@@ -345,11 +345,11 @@ def test_amendments_on_the_board_and_in_the_study_are_merged_unless_they_clash(b
     in_process("trip", "set", ours := study / theirs.name, "--condition", "radio")
     in_process("trip", "set", theirs, "--driver", "P09")
     assert [pull(board, study, sender) for _ in range(2)] == ["1 updated", "1 kept as amended here"]
-    assert Copy.of(ours).study == ("p09", "radio", "main")
+    assert Copy.of(ours).assignment == ("p09", "radio", "main")
     in_process("trip", "set", theirs, "--condition", "phone")
     with pytest.raises(UserError, match="here to the condition 'radio', and on the board to 'phone'"):
         pull(board, study, sender)
-    assert (Copy.of(ours).study[1], list(study.iterdir())) == ("radio", [ours])
+    assert (Copy.of(ours).assignment[1], list(study.iterdir())) == ("radio", [ours])
     in_process("trip", "set", ours, "--condition", "phone")
     assert [pull(board, study, sender) for _ in range(2)] == ["1 updated", "1 had already"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from driveload.api.exchange import LostError, Remote, Watch, exchange
+from driveload.api.exchange import LostError, Remote, Subscription, exchange
 from driveload.api.protocol import HELD_PER_CLIENT, LOST_S, MAX_TEXT, PATIENCE_S, Json, RefusedError, checked_message
 from driveload.api.ticket import Callback, Callbacks, Ticket
 from driveload.core.messages import Message
@@ -30,7 +30,7 @@ class Client:
     """
 
     def __init__(self, address: Path | str | None = None, token: str | None = None) -> None:
-        self._watch = Watch(Remote.at(address, token))
+        self._watch = Subscription(Remote.at(address, token))
         self._tickets: list[Ticket] = []
 
     @property
@@ -93,8 +93,8 @@ class Client:
         message = checked_message(0, priority, duration)
         fields = {} if message == _USUAL else {"priority": priority, "duration": duration}
         try:
-            with exchange(self._watch.remote, {"request": "ask", **fields}, LOST_S) as talk:
-                return talk.reply
+            with exchange(self._watch.remote, {"request": "ask", **fields}, LOST_S) as ongoing:
+                return ongoing.reply
         except LostError:
             return {"gate": "open" if message.priority == "critical" else "hold", "why": _LOST, "state": None}
 
@@ -190,8 +190,8 @@ class Client:
 
     def request(self, request: str, /, **fields: Any) -> Json:
         """Any request that has just one reply."""
-        with exchange(self._watch.remote, {"request": request, **fields}, PATIENCE_S + LOST_S) as talk:
-            return talk.reply
+        with exchange(self._watch.remote, {"request": request, **fields}, PATIENCE_S + LOST_S) as ongoing:
+            return ongoing.reply
 
     def close(self) -> None:
         """Cancels the messages that are still held, and a pausable one that is being given."""

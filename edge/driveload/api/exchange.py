@@ -21,11 +21,10 @@ from driveload.core.errors import UserError
 if TYPE_CHECKING:
     from driveload.core.state import State
 
-_LONGEST_LINE = 8 << 20
-
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.2
+_LONGEST_LINE = 8 << 20
 
 
 class LostError(UserError):
@@ -126,7 +125,9 @@ def _post(sock: socket.socket, place: tuple[str, int], token: str | None, body: 
         raise ValueError("what answered is not a driveload") from None
 
 
-class Watch:
+class Subscription:
+    """Follows the states on a thread of its own, and reconnects."""
+
     def __init__(self, remote: Remote) -> None:
         self.remote = remote
         self.changed = threading.Condition()  # guards this and the tickets
@@ -147,16 +148,16 @@ class Watch:
     @contextmanager
     def lasting(self, request: Json) -> Iterator[Exchange]:
         """An exchange that ends when the runtime is lost or the client is closed."""
-        with exchange(self.remote, request, LOST_S) as talk:
+        with exchange(self.remote, request, LOST_S) as ongoing:
             with self.changed:
-                self._open.add(talk)
+                self._open.add(ongoing)
                 if self.closed:
-                    talk.abort()
+                    ongoing.abort()
             try:
-                yield talk
+                yield ongoing
             finally:
                 with self.changed:
-                    self._open.remove(talk)
+                    self._open.remove(ongoing)
 
     def close(self) -> None:
         self.closed = True
@@ -173,9 +174,9 @@ class Watch:
                 time.sleep(RETRY_S)
 
     def _follow(self) -> None:
-        with self.lasting({"request": "subscribe"}) as talk:
+        with self.lasting({"request": "subscribe"}) as ongoing:
             while True:
-                state, true_at = talk.read()
+                state, true_at = ongoing.read()
                 if time.monotonic() - true_at > LATE_S:
                     raise TimeoutError("its states arrive late")
                 with self.changed:
@@ -185,6 +186,6 @@ class Watch:
     def _lose(self, problem: str) -> None:
         with self.changed:
             self._latest, self.problem = None, problem
-            for talk in self._open:
-                talk.abort()
+            for ongoing in self._open:
+                ongoing.abort()
             self.changed.notify_all()

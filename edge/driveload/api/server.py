@@ -29,9 +29,8 @@ from driveload.api.protocol import (
 )
 from driveload.core.errors import UserError
 
-_BACKLOG = 512
-
 ANSWERS_PER_TICK = 300  # bounds what the engine and the trip must take at once; the rest wait a tick
+_BACKLOG = 512
 _WHEN_LATE_S = 0.002
 _ACCEPTS_AT_ONCE = 8
 _REFUSALS_BEFORE_REST = 3

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from driveload.api.exchange import RETRY_S, Exchange, LostError, Watch, exchange
+from driveload.api.exchange import RETRY_S, Exchange, LostError, Subscription, exchange
 from driveload.api.protocol import LATE_S, LOST_S, Json, RefusedError
 from driveload.core.messages import LAST_WORD_S, LONGEST_PAUSE_S, RESUMES_AS, Message, SpeechStatus
 
@@ -28,7 +28,7 @@ class Callbacks(NamedTuple):
 class Ticket:
     """`outcome` is None until the message is to be given, or never will be. `speech` then follows a pausable one."""
 
-    def __init__(self, watch: Watch, line: list["Ticket"], text: str, message: Message, on: Callbacks) -> None:
+    def __init__(self, watch: Subscription, line: list["Ticket"], text: str, message: Message, on: Callbacks) -> None:
         """`line` has the client's unsettled tickets, which go to the runtime in that order."""
         self.text = text
         self.outcome: Outcome | None = None
@@ -135,24 +135,24 @@ class Ticket:
     def _offer(self) -> None:
         watch = self._watch
         try:
-            with watch.lasting(self._request()) as talk:
+            with watch.lasting(self._request()) as ongoing:
                 with watch.changed:
                     if not (self._needs_runtime() and watch.state):
                         raise ConnectionAbortedError
-                    self._talk = talk
+                    self._talk = ongoing
                     watch.changed.notify_all()
-                talk.socket.settimeout(None)
+                ongoing.socket.settimeout(None)
                 if self.outcome is None:
-                    self._hear_outcome(*talk.read())
+                    self._hear_outcome(*ongoing.read())
                 while self._is_under_way():
-                    self._hear_of_speech(*talk.read())
+                    self._hear_of_speech(*ongoing.read())
         finally:
             self._talk = None
 
-    def _hear_outcome(self, news: Json, true_at: float) -> None:
+    def _hear_outcome(self, update: Json, true_at: float) -> None:
         changed = self._watch.changed
-        if news["outcome"] != "deliver":
-            self._end(news["outcome"])
+        if update["outcome"] != "deliver":
+            self._end(update["outcome"])
             return
         with changed:
             self._released_at = true_at
@@ -167,12 +167,12 @@ class Ticket:
         if self.speech:
             _tell(self._on.deliver)
 
-    def _hear_of_speech(self, news: Json, true_at: float) -> None:
+    def _hear_of_speech(self, update: Json, true_at: float) -> None:
         """A `deliver` is of the rest of the message, which was submitted anew after the runtime was lost."""
-        if news["outcome"] == "pause":
-            self._pause(news["remaining"])
-        elif news["outcome"] not in ("resume", "deliver"):
-            self._end("cancelled", "finished" if news["outcome"] == "finished" else "dropped")
+        if update["outcome"] == "pause":
+            self._pause(update["remaining"])
+        elif update["outcome"] not in ("resume", "deliver"):
+            self._end("cancelled", "finished" if update["outcome"] == "finished" else "dropped")
         elif time.monotonic() - true_at > LATE_S:
             raise TimeoutError("the moment to resume has passed")
         elif self._change("paused", "speaking"):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.model import Model
-from driveload.bundle.networks import NETWORKS, Network, Wiring, network
+from driveload.bundle.networks import NETWORKS, Network, NetworkSpec, network
 from driveload.core.records import MISSING
 from driveload_native.chain import EVIDENCE_PER_BIT
 from driveload_native.evaluator import Evaluator
@@ -71,7 +71,7 @@ def _trees(model: Model) -> Evaluator:
 
 FAMILIES: dict[str, Callable[[Model], Evaluator]] = {"table": _table, "pair_table": _pairs, "trees": _trees}
 # Families with no native evaluator, and what checks each. A network's self-test waits for the interpreter.
-_OTHERS: dict[str, Callable[[Model], object]] = {**dict.fromkeys(NETWORKS, Wiring), "linear": self_test}
+_OTHERS: dict[str, Callable[[Model], object]] = {**dict.fromkeys(NETWORKS, NetworkSpec), "linear": self_test}
 
 
 def evaluator(model: Model) -> Evaluator:
@@ -103,10 +103,10 @@ class Regressor:
         self._network: Network | None = None
         self.is_net = self._trees is None
         if self.is_net:
-            wiring, means = Wiring(model), model.settings.get("if_missing")
+            spec, means = NetworkSpec(model), model.settings.get("if_missing")
             numbers = isinstance(means, list) and all(type(mean) is float and abs(mean) <= 2**31 for mean in means)
             self._if_missing = np.array(means if numbers else [])
-            if not (wiring.outputs == 1 and wiring.shape == self._if_missing.shape == (model.width,)):
+            if not (spec.outputs == 1 and spec.shape == self._if_missing.shape == (model.width,)):
                 raise ValueError(f"the net of its {model.role} model does not fit its inputs")
 
     def __call__(self, rows: NDArray[np.int32]) -> NDArray[np.float64]:

@@ -96,8 +96,8 @@ def changes(old: Sequence[Model], new: Sequence[Model]) -> str:
     roles = {"TURNS OFF": before - after, "replaces": before & after - same, "adds": after - before, "keeps": same}
     names = {(model.role, model.name) for model in new}
     gone = [f"{each.role} '{each.name}'" for each in old if each.role in after and (each.role, each.name) not in names]
-    said = [f"{verb} {' and '.join(sorted(own))}" for verb, own in roles.items() if own]
-    return CHANGES + ", ".join([*said, f"removes {' and '.join(gone)}"] if gone else said)
+    phrases = [f"{verb} {' and '.join(sorted(own))}" for verb, own in roles.items() if own]
+    return CHANGES + ", ".join([*phrases, f"removes {' and '.join(gone)}"] if gone else phrases)
 
 
 def is_same(role: str, old: Sequence[Model], new: Sequence[Model]) -> bool:

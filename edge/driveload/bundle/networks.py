@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.flatbuffer import Outline, outline
-from driveload.bundle.interpreter import Interpreter, NoInterpreter
+from driveload.bundle.interpreter import Interpreter, NoInterpreter, require_survival, vouch_for
 from driveload.bundle.model import Model
-from driveload.bundle.trial import require_survival, vouch_for
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload_native.rocket import Rocket
@@ -20,7 +19,7 @@ MAX_SELF_TEST_ROWS = 16
 SELF_TEST_TOLERANCE = 0.02
 
 
-class Wiring:
+class NetworkSpec:
     """What stands before and after the interpreter. Making one checks every array, or raises ValueError."""
 
     def __init__(self, model: Model) -> None:
@@ -49,34 +48,34 @@ class Wiring:
 class Network:
     """From one input, in its own units and without a batch axis, to its outputs. For one thread at a time."""
 
-    def __init__(self, wiring: Wiring) -> None:
-        self.shape, self.outputs = wiring.shape, wiring.outputs
-        self._wiring = wiring
-        self._interpreter = Interpreter(wiring.content.tobytes(), wiring.outline)
+    def __init__(self, spec: NetworkSpec) -> None:
+        self.shape, self.outputs = spec.shape, spec.outputs
+        self._spec = spec
+        self._interpreter = Interpreter(spec.content.tobytes(), spec.outline)
 
     def __call__(self, values: NDArray[np.floating]) -> NDArray[np.float32]:
-        wiring, fed = self._wiring, np.asarray(values, np.float32)
+        spec, fed = self._spec, np.asarray(values, np.float32)
         if fed.shape != self.shape or not np.isfinite(fed).all():
             raise ValueError(f"the network takes {in_words(self.shape)} finite numbers")
-        if wiring.rocket:
-            fed = wiring.rocket(fed[None])[0]
+        if spec.rocket:
+            fed = spec.rocket(fed[None])[0]
         with np.errstate(over="ignore", invalid="ignore"):
-            fed = (fed - wiring.centres) * wiring.gains
-            found = self._interpreter(fed.T if wiring.transposed else fed)
-            if wiring.gives_logits:
+            fed = (fed - spec.centres) * spec.gains
+            found = self._interpreter(fed.T if spec.transposed else fed)
+            if spec.gives_logits:
                 found = np.exp(found - found.max())
                 found /= found.sum()
-        return np.asarray(wiring.origins + found * wiring.spans, np.float32)
+        return np.asarray(spec.origins + found * spec.spans, np.float32)
 
 
 def network(model: Model) -> Network:
     """After its trial and its self-test. Raises NoInterpreter, or UserError where the model is at fault."""
     try:
-        wiring = Wiring(model)
-        require_survival(wiring.content.tobytes())
-        made = Network(wiring)
-        found = np.array([made(values) for values in wiring.test_inputs])
-        if not np.mean(np.abs(found - wiring.test_outputs) / wiring.spans) <= SELF_TEST_TOLERANCE:
+        spec = NetworkSpec(model)
+        require_survival(spec.content.tobytes())
+        made = Network(spec)
+        found = np.array([made(values) for values in spec.test_inputs])
+        if not np.mean(np.abs(found - spec.test_outputs) / spec.spans) <= SELF_TEST_TOLERANCE:
             raise ValueError("it fails its self-test; export it again")
     except ValueError as error:
         raise UserError(f"the {model.role} model '{model.name}' cannot run: {for_terminal(str(error))}") from None

@@ -19,9 +19,7 @@ def add_setup_arguments(parser: ArgumentParser) -> None:
 
 
 def setup(args: Namespace) -> None:
-    """Makes driveload a service of this system, as it is on the card image. Settings and data that are there are
-    kept.
-    """
+    """Makes driveload a service of this system, as it is on the card image. It keeps any settings and data."""
     require_root()
     if not Path("/run/systemd/system").is_dir():
         raise UserError("this system is not run by systemd, so start `driveload run` in its own way")
@@ -73,9 +71,7 @@ def add_apply_arguments(parser: ArgumentParser) -> None:
 
 
 def apply(args: Namespace) -> None:
-    """Takes the settings and keys from a card's boot partition, and prints any mistakes. The card runs it at each
-    start.
-    """
+    """Takes the settings and keys from a card's boot partition, and prints any mistakes, at each start of a card."""
     require_root()
     if not (ROOT / "usr/local/sbin/driveload-report").exists():
         raise UserError("this would replace the host name and the hotspot, so it runs only on driveload's own card")

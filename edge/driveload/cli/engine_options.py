@@ -4,11 +4,11 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields, replace
 from pathlib import Path
 
-from driveload.core.driver import one_line
 from driveload.core.errors import UserError, suggest
 from driveload.core.gate import CAUTIONS, gate_settings
 from driveload.core.labels import PROFILES
 from driveload.core.state import ROADS
+from driveload.core.text import one_line
 from driveload.engine.engine import FILTERS
 from driveload.estimators.table import ROLES
 from driveload.service.config import RATES, SYSTEM_FILE, Config, load_config

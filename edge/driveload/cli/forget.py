@@ -13,7 +13,7 @@ from driveload.core.text import for_terminal
 from driveload.service.mentions import add_mentions
 from driveload.storage.counting import Forgotten
 from driveload.storage.folder import FolderInUseError, default_data_folder
-from driveload.storage.forgetting import Belongings, belongings_of, hold_back_later_drives, holding
+from driveload.storage.forgetting import DriverData, find_driver_data, hold_back_later_drives, holding
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
         return
     try:
         with holding(folder):
-            found = belongings_of(args.driver, folder, add_mentions)
+            found = find_driver_data(args.driver, folder, add_mentions)
             hold_back_later_drives(found, args.driver, folder)
             _confirm(found, args.yes)
             found.remove()
@@ -51,7 +51,7 @@ def run(args: Namespace) -> None:
     )
 
 
-def _through_its_runtime(folder: Path, args: Namespace) -> Belongings | None:
+def _through_its_runtime(folder: Path, args: Namespace) -> DriverData | None:
     """None if the runtime that answers, if any, is not this folder's."""
     with Client(args.socket or configured_socket(args)) as car:
         try:
@@ -61,13 +61,13 @@ def _through_its_runtime(folder: Path, args: Namespace) -> Belongings | None:
         if not storage or folder.resolve() not in (held := Path(storage["folder"]).resolve(), held / "trips"):
             return None
         listed = car.forget(args.driver, remove=False)
-        found = Belongings([*map(Path, listed["files"])], listed["doubts"])
+        found = DriverData([*map(Path, listed["files"])], listed["doubts"])
         _confirm(found, args.yes)
         car.forget(args.driver)
     return found
 
 
-def _confirm(found: Belongings, yes: bool) -> None:
+def _confirm(found: DriverData, yes: bool) -> None:
     for file in found.files:
         print(for_terminal(str(file)), flush=True)
     for change in found.changes:

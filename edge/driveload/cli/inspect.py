@@ -11,7 +11,7 @@ from typing import Any
 from driveload.bundle.container import VERSION
 from driveload.bundle.loading import Bundle, load_bundle
 from driveload.bundle.model import Model
-from driveload.bundle.networks import NETWORKS, Wiring, in_words, run_self_tests
+from driveload.bundle.networks import NETWORKS, NetworkSpec, in_words, run_self_tests
 from driveload.core.features import Feature
 from driveload.core.text import for_terminal
 
@@ -90,7 +90,7 @@ def _self_test(model: Model, interpreted: bool) -> dict[str, Any]:
 def _network(model: Model) -> dict[str, Any] | None:
     if model.family not in NETWORKS:
         return None
-    wiring = Wiring(model)
+    wiring = NetworkSpec(model)
     return {
         "input": wiring.shape,
         "minirocket_features": wiring.rocket and wiring.rocket.features,

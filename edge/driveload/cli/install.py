@@ -1,4 +1,4 @@
-"""The commands that change a board's model."""
+"""The board's end of `push` and `pull`: `install`, `rollback` and `trip send`."""
 
 import logging
 import os
@@ -16,8 +16,9 @@ from driveload.cli.engine_options import add_config_option, config_of
 from driveload.core.errors import UserError
 from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.base import Options
-from driveload.storage.folder import FolderInUseError, default_data_folder, lock_folder
+from driveload.storage.folder import DataFolder, FolderInUseError, default_data_folder, lock_folder
 from driveload.storage.installed import Installed, overridden_by
+from driveload.storage.sending import Sender
 
 PATIENCE_S = 30.0
 _POLL_S = 0.05
@@ -41,7 +42,7 @@ class Board:
         self.installed = Installed(self.data, self._check)
 
     def install(self, bundle: Bundle) -> bool:
-        """Only a newcomer must have the models that [use] names. An older bundle is kept, since [use] may change."""
+        """Only a new bundle must have the models that [use] names. An older bundle is kept, since [use] may change."""
         self._check(bundle, Options(self._config.use))
         return self.installed.install(bundle)
 
@@ -63,9 +64,9 @@ class Board:
         except LostError as error:
             return self._for_next_start(str(error))
         if model.get("folder") != str(self.installed.folder.resolve()):
-            stranger = "the driveload that is running does not take its models from here; give its --config or --data"
+            problem = "the driveload that is running does not take its models from here; give its --config or --data"
             if not self._data_was_given:
-                raise UserError(stranger)
+                raise UserError(problem)
             return self._for_next_start("it is not the one that answers; give its --socket")
         self._ask("reload_model")
         deadline = time.monotonic() + PATIENCE_S
@@ -77,19 +78,19 @@ class Board:
             raise UserError(f"the runtime has {model['checksum']}: {model['problem'] or 'it was installed since'}")
         return "the runtime has switched to it"
 
-    def _for_next_start(self, silence: str) -> str:
+    def _for_next_start(self, cause: str) -> str:
         try:
             if (descriptor := lock_folder(self.data)) is not None:
                 os.close(descriptor)
         except FolderInUseError:
-            raise UserError(f"a runtime holds {self.data}, and takes it only when restarted: {silence}") from None
+            raise UserError(f"a runtime holds {self.data}, and takes it only when restarted: {cause}") from None
         if self._config.model:
             raise UserError(overridden_by(self._config.model))
         return f"no runtime is using {self.data}, so it takes effect at the next start"
 
     def _ask(self, request: str) -> Json:
-        with exchange(Remote.at(self._config.socket, None), {"request": request}, PATIENCE_S) as talk:
-            return talk.reply
+        with exchange(Remote.at(self._config.socket, None), {"request": request}, PATIENCE_S) as ongoing:
+            return ongoing.reply
 
 
 def add_install_arguments(parser: ArgumentParser) -> None:
@@ -115,11 +116,22 @@ def add_rollback_arguments(parser: ArgumentParser) -> None:
 
 
 def rollback(args: Namespace) -> None:
-    """Returns to the model that this board had before, at once if the runtime is running. A second rollback undoes
-    it.
-    """
+    """Returns to the model that this board had before, at once if it is running. A second rollback undoes it."""
     board = Board(args)
     before = board.installed.choose().bundle
     bundle = board.installed.roll_back()
-    done = f"rolled back to {'the starter, ' * (bundle.origin == str(STARTER))}{bundle.checksum}"
-    board.announce(bundle, done, changes(before.models, bundle.models))
+    name = f"the starter, {bundle.checksum}" if bundle.origin == str(STARTER) else bundle.checksum
+    board.announce(bundle, f"rolled back to {name}", changes(before.models, bundle.models))
+
+
+def add_send_arguments(parser: ArgumentParser) -> None:
+    add_board_options(parser, socket=False)
+
+
+def send(args: Namespace) -> None:
+    """The board's end of `pull`, which runs it over ssh. It talks on standard input and output."""
+    folder = DataFolder(Board(args).data, visitor=True)
+    if not folder.trips.is_dir():
+        raise UserError(f"{folder.path}: no runtime has recorded here; log in as its user, or give --config or --data")
+    next(folder.trips.iterdir(), None)  # another user's folder must be an error, and not seem empty
+    Sender(folder, sys.stdin.buffer, sys.stdout.buffer).serve()

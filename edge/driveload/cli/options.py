@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from driveload.core.driver import Assignment, one_line
+from driveload.core.driver import Assignment
 from driveload.core.errors import UserError
+from driveload.core.text import one_line
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.sources.recording import Recording, open_recording
 from driveload.vehicles.profile import load_vehicle
@@ -27,13 +28,13 @@ def recording_from(args: Namespace) -> Recording:
     return open_recording(Path(args.input), vehicle, args.interface)
 
 
-def add_study_options(parser: ArgumentParser) -> None:
+def add_assignment_options(parser: ArgumentParser) -> None:
     parser.add_argument("--driver", type=str.strip, metavar="NAME", help="'' for nobody")
     parser.add_argument("--condition", type=str.strip, metavar="TEXT", help="'' for none")
     parser.add_argument("--phase", type=str.lower, choices=PHASES, help="practice gives no labels")
 
 
-def wanted_study(args: Namespace, otherwise: dict[str, str | None]) -> dict[str, str | None]:
+def wanted_assignment(args: Namespace, otherwise: dict[str, str | None]) -> dict[str, str | None]:
     given = {key: text for key in Assignment._fields if (text := getattr(args, key)) is not None}
     if not (given or otherwise):
         raise UserError("say what to set, with --driver, --condition or --phase")

@@ -1,9 +1,4 @@
-"""The service in the car: listens to the bus and the sensors, publishes ten states a second, and records each drive.
-
-Keeps out of the car's memory what libraries import if they can, and do without if they cannot.
-
-None of them has a setting for that. Python's own way is None in `sys.modules`, which makes the import fail.
-"""
+"""The service in the car: listens to the bus and the sensors, publishes ten states a second, and records each drive."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -22,6 +17,10 @@ from driveload.vehicles.profile import built_in_names
 
 @contextmanager
 def without_optional_modules() -> Iterator[None]:
+    """Keeps out of the car's memory what libraries import if they can, and do without if they cannot.
+
+    None of them has a setting for that. Python's own way is None in `sys.modules`, which makes the import fail.
+    """
     unused = {
         "asammdf",  # python-can's MF4 reader, where it is installed: 80 MB
         "ssl",  # `http`, for https. This and the next bring OpenSSL: 4 MB

@@ -1,26 +1,27 @@
-"""The experimenter's commands, which go to a running `driveload run`."""
+"""The experimenter's commands: `study` goes to a running `driveload run`, and `trip set` mends a trip afterwards."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 from driveload.api import Client
-from driveload.cli.options import add_study_options, wanted_study
+from driveload.cli.options import add_assignment_options, wanted_assignment
 from driveload.cli.status import add_runtime_options, client_of, study_in_words
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.estimators.pdt.protocols import PROTOCOLS
 
 
-def add_arguments(parser: ArgumentParser) -> None:
+def add_control_arguments(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
 
     def action(name: str, summary: str) -> ArgumentParser:
-        its = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        add_runtime_options(its)
-        return its
+        command = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        add_runtime_options(command)
+        return command
 
     study = action("set", "say who drives, in which condition and phase; a change begins a new trip")
-    add_study_options(study)
+    add_assignment_options(study)
     study.add_argument("--previous", action="store_true", help="take up the study from before the stop")
     start = action("start", "start the prompts, or go on after a pause")
     start.add_argument("--protocol", type=str.lower, choices=PROTOCOLS)
@@ -31,12 +32,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     action("mark", "put a marker in the trip").add_argument("text", nargs="+", metavar="TEXT")
 
 
-def run(args: Namespace) -> None:
+def control(args: Namespace) -> None:
+    """The experimenter's commands, which go to a running `driveload run`."""
     with client_of(args) as car:
-        print(for_terminal(_done(car, args)))
+        print(for_terminal(_carry_out(car, args)))
 
 
-def _done(car: Client, args: Namespace) -> str:
+def _carry_out(car: Client, args: Namespace) -> str:
     if args.action == "set":
         return study_in_words(car.set_study(**_wanted(car, args)))
     if args.action == "mark":
@@ -45,14 +47,34 @@ def _done(car: Client, args: Namespace) -> str:
         car.flash()
         return "the light flashes as soon as no prompt is open"
     task = car.pdt("start", args.protocol, args.brightness) if args.action == "start" else car.pdt(args.action)
-    said = f"prompts: {task['status']}; protocol: {task['protocol']}; phase: {task['phase']}; so far: {task['prompts']}"
+    text = f"prompts: {task['status']}; protocol: {task['protocol']}; phase: {task['phase']}; so far: {task['prompts']}"
     if task["status"] == "running" and task["parked"]:
-        said += "; none comes while the car is parked"
-    return said if task["button"] == "ok" else f"{said}; the button is {task['button']}"
+        text += "; none comes while the car is parked"
+    return text if task["button"] == "ok" else f"{text}; the button is {task['button']}"
 
 
 def _wanted(car: Client, args: Namespace) -> dict[str, Any]:
     previous = car.status()["study"]["previous"] if args.previous else {}
     if previous is None:
         raise UserError("no earlier study is waiting; name one with --driver, --condition and --phase")
-    return wanted_study(args, previous)
+    return wanted_assignment(args, previous)
+
+
+def add_correct_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("trip", type=Path, metavar="FILE", help="a trip that has ended")
+    add_assignment_options(parser)
+
+
+def correct(args: Namespace) -> None:
+    """Puts right a trip's driver, condition or phase. The old values are kept in the notes of its header."""
+    from driveload.storage.writer import amend  # which `study` has no use for
+
+    wanted = wanted_assignment(args, {})
+    was = amend(args.trip, wanted)
+    for key, value in wanted.items():
+        change = f"was {_shown(was[key])}" if key in was else "unchanged"
+        print(f"{key}: {_shown(value)} ({change})")
+
+
+def _shown(value: str | None) -> str:
+    return "none" if value is None else repr(value)

@@ -1,8 +1,7 @@
 """The terms of assisted driving: its events, its questions and the four driving styles.
 
-The four driving styles, and the ways of moving among them.
-
-Both are those of "Identification of Adaptive Driving Style Preference through Implicit Inputs in SAE L2 Vehicles".
+The styles, and the ways of moving among them, are those of "Identification of Adaptive Driving Style Preference through
+Implicit Inputs in SAE L2 Vehicles".
 """
 
 from collections.abc import Iterable

@@ -1,12 +1,8 @@
-"""Who drives: what the engine knows of them, which only `storage` saves, and their condition and phase in a study."""
+"""Who drives: what the engine knows of them, which only `storage` saves, and what their drive is for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-from driveload.core.errors import UserError
-
-LONGEST_NAME = 100
 
 
 class Norm(NamedTuple):
@@ -55,13 +51,8 @@ class Driver:
 
 
 class Assignment(NamedTuple):
+    """Who drives, and in which condition and phase of a study."""
+
     driver: str | None = None
     condition: str | None = None
     phase: str = "main"
-
-
-def one_line(key: str, text: str, longest: int = LONGEST_NAME) -> str:
-    text = text.strip()
-    if not (0 < len(text) <= longest and text.isprintable()):
-        raise UserError(f"'{key}' must be one line of 1 to {longest} characters")
-    return text

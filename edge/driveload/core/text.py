@@ -1,5 +1,8 @@
 """Keeping a user's text as text in the places that might act on it."""
 
+from driveload.core.errors import UserError
+
+LONGEST_NAME = 100
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*range(0x20), *range(0x7F, 0xA0))}
 
 
@@ -11,3 +14,10 @@ def for_spreadsheet(text: str) -> str:
 def for_terminal(text: str) -> str:
     """Control characters are shown as escapes, not obeyed."""
     return text.translate(_ESCAPES)
+
+
+def one_line(key: str, text: str, longest: int = LONGEST_NAME) -> str:
+    text = text.strip()
+    if not (0 < len(text) <= longest and text.isprintable()):
+        raise UserError(f"'{key}' must be one line of 1 to {longest} characters")
+    return text

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from driveload.bundle.families import Linear
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import Model
-from driveload.bundle.networks import Wiring, network
+from driveload.bundle.networks import NetworkSpec, network
 from driveload.core.channels import Channels
 from driveload.core.records import MISSING, SECOND, Event, Floats
 from driveload.core.route import Route
@@ -111,7 +111,7 @@ class Forecaster:
             raise ValueError(f"its forecast model '{model.name}' has unusable settings") from None
         self._constant, self._by_spread = np.insert(interval, 0, 0, axis=1)
         self._spread_at = self.lag_s // STEP_S + SO_FAR - 1
-        sized = Linear(model) if self.kind == "linear" else Wiring(model)
+        sized = Linear(model) if self.kind == "linear" else NetworkSpec(model)
         if not (
             self.series
             and [feature.channel for feature in model.features] == [name for name in self.series if name != WORKLOAD]

@@ -12,7 +12,6 @@ import numpy as np
 
 from driveload.bundle.loading import Bundle, load_bundle
 from driveload.core.columns import runs_of
-from driveload.core.driver import one_line
 from driveload.core.errors import UserError, suggest
 from driveload.core.gate import CAUTIONS, HOLD_REASONS, GateChoice, GateSettings, gate_of
 from driveload.core.gate_summary import MESSAGE, GateSummary, Overlap, Tally, Waits, summarise
@@ -21,6 +20,7 @@ from driveload.core.messages import PRIORITIES
 from driveload.core.records import Floats
 from driveload.core.settings import Section
 from driveload.core.state import ROADS, State
+from driveload.core.text import one_line
 from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.table import ROLES
 from driveload.service.config import Config

@@ -1,9 +1,11 @@
-"""Loads lgpio, and finds a GPIO chip by its label."""
+"""All that needs lgpio itself: loading it, finding a chip by its label, and putting the light out after a kill."""
 
 import os
+import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +15,11 @@ from driveload.core.errors import UserError
 
 DEVICES = Path("/dev")
 INSTALL = "pip install 'gpiozero>=2.0.1,<2.1' 'lgpio>=0.2.2'"
+
+# A shell waits, as it needs far less memory than Python. The pipe ends without a line only if we die.
+# systemd signals every process of a service, and its watchdog does so with ABRT.
+_WAIT = 'trap "" HUP INT TERM ABRT; echo; read -r _ || exec "$@" >/dev/null'
+_TRIES = 20
 
 
 def load_lgpio() -> Any:
@@ -59,3 +66,31 @@ def find_chip(labels: Sequence[str]) -> tuple[int, int]:
         f"no GPIO chip is labelled {' or '.join(labels)} (this machine has {', '.join(others) or 'none'}); "
         "correct 'board' in [pdt], or remove [pdt] to run without the light and the button"
     )
+
+
+@contextmanager
+def guarding(chip: int, line: int) -> Iterator[None]:
+    """If this process is killed, runs this module to put the light out: a Pi's kernel would go on driving the line."""
+    command = ["/bin/sh", "-c", _WAIT, "driveload-light", sys.executable, "-P", "-m", __name__, str(chip), str(line)]
+    guard = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    try:
+        assert guard.stdout
+        guard.stdout.readline()  # until then a signal would kill it too
+        yield
+    finally:
+        guard.communicate(b"\n")
+
+
+def put_out(chip: int, line: int) -> None:
+    lgpio = load_lgpio()
+    handle = lgpio.gpiochip_open(chip)
+    for _ in range(_TRIES):
+        with suppress(lgpio.error):  # the line is busy until the kernel has cleared up after the dead process
+            lgpio.gpio_claim_output(handle, line, 0)
+            lgpio.gpio_free(handle, line)
+            return
+        time.sleep(0.05)
+
+
+if __name__ == "__main__":
+    put_out(*map(int, sys.argv[1:]))

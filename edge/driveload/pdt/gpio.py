@@ -8,8 +8,7 @@ from typing import Any
 
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
-from driveload.pdt.chips import INSTALL, find_chip, load_lgpio
-from driveload.pdt.guard import guarding
+from driveload.pdt.chips import INSTALL, find_chip, guarding, load_lgpio
 from driveload.pdt.rig import Clock, Contacts, monotonic_origin
 from driveload.pdt.settings import PdtSettings, board_named
 

@@ -1,4 +1,4 @@
-"""When the light goes on and off. It never waits, and its owner holds a lock around each call."""
+"""When the light goes on and off, and the record of that. Nothing waits; the owner holds a lock around each call."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ ENGINE_SILENCE = SECOND  # after which nothing would record a prompt
 
 
 class Journal:
-    """Its owner holds a lock around each call."""
+    """What the light and the button have done, until a tick takes it as events."""
 
     def __init__(self) -> None:
         self._waiting: list[tuple[str, dict[str, Any]]] = []

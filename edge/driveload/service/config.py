@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
 from driveload.bundle.loading import Bundle
 from driveload.core.channels import LATER, Channel, Channels, notice_renamed
-from driveload.core.driver import LONGEST_NAME, Assignment, Driver
+from driveload.core.driver import Assignment, Driver
 from driveload.core.gate import GateSettings, read_gate
 from driveload.core.labels import PROFILES, Label
 from driveload.core.settings import Section, one_of, read_text, rule, within
 from driveload.core.state import ROADS
+from driveload.core.text import LONGEST_NAME
 from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.base import Options
 from driveload.estimators.pdt.protocols import PHASES

@@ -118,10 +118,10 @@ class HeldMessages:
             self.recent.append(held.listed)
         elif outcome == "dropped":
             held.listed["outcome"] = outcome
-        news = {"message": held.message.number, "outcome": outcome, "waited": held.listed["waited"]}
+        fields = {"message": held.message.number, "outcome": outcome, "waited": held.listed["waited"]}
         if held.speech:
-            news["remaining"] = held.speech["remaining"]
-        held.client.send(encode({"type": "message", **news, "clock": round(self._clock, 4)}))
+            fields["remaining"] = held.speech["remaining"]
+        held.client.send(encode({"type": "message", **fields, "clock": round(self._clock, 4)}))
 
     def _summary(self, held: _Held) -> Json:
         message = held.message

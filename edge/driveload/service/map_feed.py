@@ -12,8 +12,7 @@ from typing import Any
 from driveload.core.errors import UserError
 from driveload.core.route import Route
 from driveload.engine.engine import Engine
-from driveload.roads.fixes import CHANNELS, Fix, Fixes
-from driveload.roads.news import news
+from driveload.roads.fixes import CHANNELS, Fix, Fixes, context_changes
 from driveload.roads.table import RoadTable
 
 log = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ class MapFeed:
         while not self._found.empty():
             found = self._found.get()
             self.unmatched = None if found.road or not self.unmatched else "is on none of the map's roads"
-        return None if found is None else news(found, engine.mapped_route)
+        return None if found is None else context_changes(found, engine.mapped_route)
 
     def status(self) -> dict[str, Any]:
         state = "failed" if self._problem else "ok" if self._table else "checking"

@@ -14,7 +14,7 @@ from driveload.core.errors import UserError
 from driveload.sources.tables.spreadsheet import Sheet, plain
 from driveload.storage.drivers import identity
 from driveload.storage.files import partial_file
-from driveload.storage.forgetting import Belongings, Change, mention_of
+from driveload.storage.forgetting import Change, DriverData, mention_of
 from driveload.storage.names import absolute, files_in, trip_name
 from driveload.storage.outputs import Source, begins, made_from, pass_stamp_on
 from driveload.storage.schema import SUFFIX
@@ -33,7 +33,7 @@ _is_tags = begins(rb".*\bdrive_id\b")
 _is_recording = begins(rb'(?i)(\xef\xbb\xbf)?\{?"?(t|time|timestamp)\b[^\n]*[,;\t|]|\(\d+\.\d+\) ')
 
 
-def add_mentions(found: Belongings, name: str, folder: Path) -> None:
+def add_mentions(found: DriverData, name: str, folder: Path) -> None:
     """Also in the outputs that lie beside the folder."""
     handled = {*found.files, *(change.file for change in found.changes)}
     person = _Person(found, name, folder)
@@ -46,7 +46,7 @@ def add_mentions(found: Belongings, name: str, folder: Path) -> None:
             found.doubts.append(f"{error}; the file is left, though it may name them")
 
 
-def _beside(folder: Path, person: "_Person", found: Belongings) -> Iterator[Path]:
+def _beside(folder: Path, person: "_Person", found: DriverData) -> Iterator[Path]:
     """Other files there may be of another study, in which the name is someone else's."""
     top = absolute(folder)
     for file in sorted(top.parent.glob("*")):
@@ -67,7 +67,7 @@ def _beside(folder: Path, person: "_Person", found: Belongings) -> Iterator[Path
 
 
 class _Person:
-    def __init__(self, found: Belongings, name: str, folder: Path) -> None:
+    def __init__(self, found: DriverData, name: str, folder: Path) -> None:
         self.key, self.mention = identity(name), mention_of([name])
         self.ids = {each for copy in found.trips for each in copy.ids}
         self._other_ids = {each for copy in found.others for each in copy.ids} - self.ids
@@ -103,7 +103,7 @@ class _Person:
         return not drive_id and key in self._alias_keys and trip.removesuffix(SUFFIX) in self._trips
 
 
-def _look_into(file: Path, person: _Person, found: Belongings) -> None:
+def _look_into(file: Path, person: _Person, found: DriverData) -> None:
     if _is_to_go_whole(file, person):
         found.files += dict.fromkeys([file.resolve() if file.is_symlink() else file, file])
         return

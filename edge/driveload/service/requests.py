@@ -16,7 +16,6 @@ from driveload.api.connection import Connection
 from driveload.api.protocol import MAX_QUOTED, MAX_TEXT, Json, RefusedError, checked_message, unknown
 from driveload.core.advice import RoadCondition
 from driveload.core.assisted import EventType, Style
-from driveload.core.driver import one_line
 from driveload.core.errors import UserError
 from driveload.core.labels import Profile
 from driveload.core.messages import Message
@@ -24,6 +23,7 @@ from driveload.core.records import SECOND
 from driveload.core.route import checked
 from driveload.core.settings import Option, Section, rule
 from driveload.core.state import Road
+from driveload.core.text import one_line
 from driveload.service.samples import supply
 from driveload.service.session import Session
 

@@ -8,9 +8,10 @@ import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from driveload.core.driver import Assignment, one_line
+from driveload.core.driver import Assignment
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
+from driveload.core.text import one_line
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.storage.recorder import Recorder
 from driveload.storage.resume import RESUME_FILE, SAVE_EVERY_S, Moment, Resume, moment_now, should_resume

@@ -209,8 +209,10 @@ class Runtime:
             self.jobs.start(self.engine.new_jobs.pop(0))
         if self.map and (found := self.map.update(t, self.engine)):
             self.command("context", found)
-        if self._watch and (news := self._watch.follow(shifted(inputs, self._began) if self._began else inputs)):
-            self.command(CONTRADICTION, news.data)
+        if self._watch and (
+            contradiction := self._watch.follow(shifted(inputs, self._began) if self._began else inputs)
+        ):
+            self.command(CONTRADICTION, contradiction.data)
         line = self._line_of(state) if self.sinks or self.store else b""
         for sink in self.sinks:
             sink(t, state, line)

@@ -8,13 +8,14 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from driveload.api.protocol import PATIENCE_S, Json, NotYetError, RefusedError
-from driveload.core.driver import Assignment, Driver, one_line
+from driveload.core.driver import Assignment, Driver
+from driveload.core.text import one_line
 from driveload.service.runtime import Runtime
 from driveload.storage.drivers import identity
 
 if TYPE_CHECKING:
     from driveload.pdt.task import Pdt
-    from driveload.storage.forgetting import Belongings
+    from driveload.storage.forgetting import DriverData
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ class KnownDrivers:
 class Forgetter:
     def __init__(self, runtime: Runtime, drivers: KnownDrivers) -> None:
         self._runtime, self._drivers = runtime, drivers
-        self._job: tuple[tuple[str, bool], Future[Belongings]] | None = None
+        self._job: tuple[tuple[str, bool], Future[DriverData]] | None = None
         self._answer_by = self._asked_at = 0.0
 
     def forget(self, name: str, remove: bool, control: StudyControl) -> Json:
@@ -159,7 +160,7 @@ class Forgetter:
         return {"done": False}
 
 
-def _reply(job: "Future[Belongings]") -> Json:
+def _reply(job: "Future[DriverData]") -> Json:
     try:
         found = job.result()
     except OSError as error:

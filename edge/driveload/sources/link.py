@@ -1,4 +1,4 @@
-"""What every way of reaching a bus or a sensor has in common."""
+"""What every way of reaching a bus or a sensor has in common: its condition, its health events and its thread."""
 
 import threading
 from abc import ABC, abstractmethod

@@ -199,7 +199,7 @@ def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
 
     def release() -> Iterator[Span]:
         if held:
-            held[0] = _with_contradiction(held[0], watch.news(), origin)
+            held[0] = _with_contradiction(held[0], watch.new_contradiction(), origin)
         while held:
             yield held.popleft()
 
@@ -211,7 +211,7 @@ def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:
             yield from release()
             size, is_first = 0, False
     watch.physics.finish()
-    if not held and (found := watch.news()):
+    if not held and (found := watch.new_contradiction()):
         report(origin, found)
     yield from release()
 
@@ -221,9 +221,13 @@ def checked_as_it_comes(spans: Iterable[Span], watch: Watch, origin: str) -> Ite
     t = 0
     for span in spans:
         t = int(span.ticks[-1])
-        yield _with_contradiction(span, watch.news(), origin) if watch.add(span.frames, span.samples) else span
+        yield (
+            _with_contradiction(span, watch.new_contradiction(), origin)
+            if watch.add(span.frames, span.samples)
+            else span
+        )
     watch.physics.finish()
-    if found := watch.news():
+    if found := watch.new_contradiction():
         report(origin, found, t / SECOND)
 
 

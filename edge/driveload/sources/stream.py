@@ -125,6 +125,8 @@ class _Blocks(io.RawIOBase):
 
 
 class Skipped:
+    """The lines of a stream that could not be read."""
+
     def __init__(self, origin: str) -> None:
         self._origin = origin
         self.count = 0

@@ -21,13 +21,12 @@ from driveload.storage.resume import Resume
 from driveload.storage.schema import GAP, TripHeader
 from driveload.storage.writer import TripWriter
 
-_BATCHES_AT_ONCE = 32  # a long backlog goes in parts, since a transaction needs room for itself twice
-
 log = logging.getLogger(__name__)
 
 # A tick's time, frames, samples, events and state line.
 Step = tuple[int, bytes, bytes, tuple[Event, ...], bytes]
 
+_BATCHES_AT_ONCE = 32  # a long backlog goes in parts, since a transaction needs room for itself twice
 _OBJECT_BYTES = 300  # roughly what Python needs for a step, an event or a chunk, besides its content
 
 
@@ -38,6 +37,8 @@ class Batch(NamedTuple):
 
 
 class Draft:
+    """What one trip has yet to be given."""
+
     def __init__(self, header: TripHeader, bundle: tuple[str, bytes]) -> None:
         self.header = header
         self.path: Path | None = None
@@ -144,10 +145,12 @@ class Backlog:
             self.refused_ticks += ticks
             self.add_gap(gap_event(steps[0][0], steps[-1][0], ticks), str(error))
             return
-        kept = sum(len(chunk.inputs) + len(chunk.states) + _OBJECT_BYTES * (2 + len(chunk.events)) for chunk in chunks)
-        self.freed_bytes += size - kept
+        stored_size = sum(
+            len(chunk.inputs) + len(chunk.states) + _OBJECT_BYTES * (2 + len(chunk.events)) for chunk in chunks
+        )
+        self.freed_bytes += size - stored_size
         self._draft.last_tick = steps[-1][0]
-        self._draft.batches.append(Batch(chunks, kept, ticks))
+        self._draft.batches.append(Batch(chunks, stored_size, ticks))
 
     def add_gap(self, gap: Event, cause: str) -> None:
         log.warning("%d ticks from %.1f s were not recorded: %s", gap.data["ticks"], gap.t / SECOND, cause)

@@ -1,4 +1,4 @@
-"""The files that hold one drive, and which of them speaks for it."""
+"""The files that hold one drive: which of them counts, and whether one has all that another has."""
 
 import hashlib
 import sqlite3
@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from driveload.core.driver import Assignment
 from driveload.core.errors import UserError
 from driveload.storage.drive_ids import as_recorded, digest, ids_of
 from driveload.storage.drivers import identity
@@ -43,9 +44,9 @@ class Copy(NamedTuple):
         return [name for note in self.header.notes.get(AMENDED, []) if (name := note["was"].get("driver"))]
 
     @property
-    def study(self) -> tuple[str, str | None, str]:
+    def assignment(self) -> Assignment:
         """Whose it is, and what it was for."""
-        return identity(next(iter(self.drivers), "")), self.header.condition, self.header.phase
+        return Assignment(identity(next(iter(self.drivers), "")), self.header.condition, self.header.phase)
 
     def id_as(self, driver: str) -> tuple[str, ...]:
         """Of its inputs under this driver's name, or under none. So a study knows a forgotten table again."""
@@ -87,7 +88,8 @@ def _may_be_one(ours: Sequence[Copy], theirs: Sequence[Copy]) -> bool:
 
     return (
         all(
-            agree([ours[0].study[field], theirs[0].study[field]]) or agree(as_recorded(c.header)[field] for c in both)
+            agree([ours[0].assignment[field], theirs[0].assignment[field]])
+            or agree(as_recorded(c.header)[field] for c in both)
             for field in (0, 1)  # the driver and the condition
         )
         and agree(copy.header.notes.get("drive") for copy in both)
@@ -111,8 +113,8 @@ def _ranked(copies: list[Copy]) -> list[Copy]:
     decoded the drive with another profile.
     """
     copies.sort(key=lambda copy: (copy.header.origin == "replay", copy.header.started or "", -copy.events))
-    study = max(copies, key=lambda copy: (*_amended(copy), bool(copy.drivers))).study
-    agreeing = [copy for copy in copies if copy.study == study]
+    assignment = max(copies, key=lambda copy: (*_amended(copy), bool(copy.drivers))).assignment
+    agreeing = [copy for copy in copies if copy.assignment == assignment]
     longest = [copy for copy in agreeing if copy.duration == max(each.duration for each in agreeing)]
     same_profile = [copy for copy in longest if copy.header.vehicle == longest[-1].header.vehicle]
     best = max(same_profile, key=_amended)
@@ -158,7 +160,7 @@ class Edition(NamedTuple):
         return self.amendments[: len(other.amendments)] == other.amendments
 
 
-def made(copy: Copy) -> str:
+def provenance(copy: Copy) -> str:
     """What tells a drive's trip from the trips that replays have made of it."""
     header = copy.header
     how = [header.origin, header.started, header.vehicle, header.settings, header.driver.norms]

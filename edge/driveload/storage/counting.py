@@ -1,4 +1,4 @@
-"""Which of a study's trips count: one for each drive that is neither excluded nor forgotten."""
+"""Which of a study's trips count: one for each drive that is neither excluded nor on its list of forgotten drives."""
 
 import hashlib
 import logging
@@ -37,7 +37,7 @@ class Forgotten:
         self.ids = {each for listed in self._lists.values() for each in listed}
 
     def has_drive(self, copy: Copy) -> bool:
-        return not self.ids.isdisjoint([*copy.ids, *copy.id_as(copy.study[0])])
+        return not self.ids.isdisjoint([*copy.ids, *copy.id_as(copy.assignment.driver or "")])
 
     def withdrawn(self, names: Iterable[str]) -> str | None:
         """If one of these drivers was forgotten, a sentence that says so."""
@@ -141,7 +141,7 @@ def counted_in(folder: Path, strict: bool = True) -> Counted:
 
 
 def _notice_copy(other: Copy, best: Copy) -> None:
-    if other.study == best.study:
+    if other.assignment == best.assignment:
         log.info("%s: the same drive as %s, which counts for both", other.path, best.path)
     else:
         log.warning(

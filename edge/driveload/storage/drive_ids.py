@@ -116,8 +116,8 @@ def content_of(header: TripHeader, spans: Iterable[Span]) -> Content:
         return Content(digest(frames.digest(), samples.digest()), bool(rest))
     for span in chain(rest, spans):
         take(span)
-    said = [as_recorded(header), [header.started, last] if end is None else None]
-    whole = digest(frames.digest(), samples.digest(), to_json(said).encode())
+    details = [as_recorded(header), [header.started, last] if end is None else None]
+    whole = digest(frames.digest(), samples.digest(), to_json(details).encode())
     return Content(whole, False, signals.id_with(frames.digest()))
 
 
@@ -127,8 +127,8 @@ def digest(*parts: bytes) -> str:
 
 def as_recorded(header: TripHeader) -> list[object]:
     """Before any `trip set`."""
-    said = header.amendable
+    details = header.amendable
     for note in reversed(header.notes.get(AMENDED, [])):
-        said |= note["was"]
+        details |= note["was"]
     notes = {key: value for key, value in header.notes.items() if key != AMENDED}
-    return [identity(said["driver"] or ""), said["condition"], said["phase"], notes]
+    return [identity(details["driver"] or ""), details["condition"], details["phase"], notes]

@@ -79,12 +79,12 @@ def is_excluded(trip: Path) -> bool:
 
 def without_excluded(labels: Sequence[Label], trip: Path) -> list[Label]:
     """A prompt asks about one moment, so it goes if a span touches it. Other labels are cut short."""
-    kept = list(labels)
+    remaining = list(labels)
     for each in exclusions_of(trip):
         start = round((each.start or -_FOREVER) * SECOND)
         end = round((each.end or _FOREVER) * SECOND)
-        kept = [piece for label in kept for piece in _outside(label, start, end)]
-    return kept
+        remaining = [piece for label in remaining for piece in _outside(label, start, end)]
+    return remaining
 
 
 def check_exclusions(study: Path, trips: Sequence[Path], strict: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""Writing a file so that a signal or a power cut leaves either the old one or the new one."""
+"""Writing files so that a signal or a power cut leaves the old or the new, and the small JSON files written so."""
 
 import json
 import logging
@@ -11,15 +11,16 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
+# Of the JSON documents, such as a driver's.
+VERSION = 1
+MAX_BYTES = 4 << 20
+
 _PARTIAL = ".driveload-{}.partial"
 _SCRATCH = ".adding-{}"
 _UNFINISHED = re.compile(r"\.driveload-[0-9a-f]+\.partial|\.adding-\w{8,16}")
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-VERSION = 1
-MAX_BYTES = 4 << 20
 
 
 def write_atomically(path: Path, content: bytes, private: bool = False) -> None:
@@ -129,7 +130,7 @@ def _remove(path: Path) -> None:
 
 
 def read_document(path: Path, parse: Callable[[dict[str, Any]], T]) -> T | None:
-    """None if the file is absent, or was unusable and has been set aside."""
+    """None if the file is absent, or was unusable and has been renamed."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -143,10 +144,10 @@ def read_document(path: Path, parse: Callable[[dict[str, Any]], T]) -> T | None:
             raise ValueError(f"format {document['format']}, where this driveload reads {VERSION}")
         return parse(document)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
-        aside = next(name for n in count(1) if not (name := path.with_name(f"{path.name}.unreadable-{n}")).exists())
-        path.rename(aside)
+        renamed = next(name for n in count(1) if not (name := path.with_name(f"{path.name}.unreadable-{n}")).exists())
+        path.rename(renamed)
         cause = f"no {error}" if isinstance(error, KeyError) else error
-        log.warning("%s: cannot be used (%s); kept as %s, and starting afresh", path, cause, aside.name)
+        log.warning("%s: cannot be used (%s); kept as %s, and starting afresh", path, cause, renamed.name)
         return None
 
 

@@ -35,7 +35,7 @@ class Change(NamedTuple):
 
 
 @dataclass(slots=True)
-class Belongings:
+class DriverData:
     files: list[Path] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # files that are left, and why someone should look at them
     changes: list[Change] = field(default_factory=list)
@@ -52,11 +52,11 @@ class Belongings:
             sync_folder(folder)
 
 
-def belongings_of(
-    name: str, folder: Path, add_more: Callable[[Belongings, str, Path], None] | None = None
-) -> Belongings:
+def find_driver_data(
+    name: str, folder: Path, add_more: Callable[[DriverData, str, Path], None] | None = None
+) -> DriverData:
     """The caller must hold the folder: with `holding`, or by being its runtime. An unknown name is a UserError."""
-    found, homes, files = Belongings(), _data_folders(folder), files_in(folder, hidden=True)
+    found, homes, files = DriverData(), _data_folders(folder), files_in(folder, hidden=True)
     gone = _add_trips(found, name, [file for file in files if file.name.endswith(SUFFIX)])
     # Nothing is pulled into a board's own folder.
     if gone and not all(_is_boards_own(copy.path, folder) for copy in found.trips):
@@ -87,7 +87,7 @@ def belongings_of(
     return found
 
 
-def hold_back_later_drives(found: Belongings, name: str, folder: Path) -> None:
+def hold_back_later_drives(found: DriverData, name: str, folder: Path) -> None:
     """Those of theirs that the study has never had can be known only by the name."""
     is_data_folder = any((home / BOARD_FILE).exists() for home in (folder, folder.resolve().parent))
     if not (is_data_folder and all(_is_boards_own(copy.path, folder) for copy in (*found.trips, *found.others))):
@@ -124,7 +124,7 @@ def _is_boards_own(trip: Path, folder: Path) -> bool:
     return folder.resolve() in (home, home / "trips") and (home / BOARD_FILE).exists()
 
 
-def _add_trips(found: Belongings, name: str, paths: Sequence[Path]) -> set[str]:
+def _add_trips(found: DriverData, name: str, paths: Sequence[Path]) -> set[str]:
     """Returns the ids of the drives of which nothing will be left."""
     key, copies, gone = drivers.identity(name), [], set()
     for path in paths:
@@ -152,11 +152,11 @@ def _is_theirs(copy: Copy, key: str, counting: Copy) -> bool:
         return True
     # One log may have been replayed under two names, and then nothing says which was right.
     earlier = {"", *map(drivers.identity, counting.former_drivers)}
-    is_in_doubt = counting.header.origin == "replay" and copy.study[0] not in earlier
+    is_in_doubt = counting.header.origin == "replay" and copy.assignment.driver not in earlier
     return key in map(drivers.identity, counting.drivers) and not is_in_doubt
 
 
-def _add_files(found: Belongings) -> None:
+def _add_files(found: DriverData) -> None:
     """Removing only a link would leave the drive where it is."""
     paths = [copy.path for copy in found.trips]
     real = {path.resolve() for path in paths if not path.is_symlink()}
@@ -168,7 +168,7 @@ def _add_files(found: Belongings) -> None:
             found.doubts.append(f"{path}: the same file has another name elsewhere (a hard link), and stays under that")
 
 
-def _add_exclusions(found: Belongings, name: str, file: Path) -> None:
+def _add_exclusions(found: DriverData, name: str, file: Path) -> None:
     folder, mention = file.parent, mention_of([name])
     ids = {each for copy in found.trips for each in copy.ids} - {each for copy in found.others for each in copy.ids}
     names = {trip_name(copy.path, folder) for copy in found.trips if copy.path.is_relative_to(folder)}
@@ -194,8 +194,8 @@ def _add_exclusions(found: Belongings, name: str, file: Path) -> None:
     if deleted := {each.drive for each in listed if each.drive and not without_theirs(each)} - present:
         what = "add the ids of their deleted drives, so that those stay gone"
         found.changes.append(Change(folder / forgotten.FILE, what, partial(forgotten.remember, folder, deleted)))
-    if (kept := tuple(filter(None, map(without_theirs, listed)))) != listed:
-        content, dropped = exclusions.edited(folder, without_theirs), len(listed) - len(kept)
+    if (remaining := tuple(filter(None, map(without_theirs, listed)))) != listed:
+        content, dropped = exclusions.edited(folder, without_theirs), len(listed) - len(remaining)
         what = f"remove {dropped} {'entry' if dropped == 1 else 'entries'}"
         found.changes.append(Change(file, what, partial(write_atomically, file, content, private=True)))
         if mention.search(drivers.identity(content.decode())):

@@ -26,7 +26,7 @@ from driveload.storage.schema import TripHeader, checked_label, to_json
 from driveload.storage.writer import append_events
 
 if TYPE_CHECKING:
-    from driveload.storage.forgetting import Belongings
+    from driveload.storage.forgetting import DriverData
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -135,15 +135,15 @@ class Recorder:
 
         return lambda event: self.run(partial(job, event))
 
-    def forget(self, name: str, remove: bool = True) -> "Future[Belongings]":
+    def forget(self, name: str, remove: bool = True) -> "Future[DriverData]":
         """Removes a driver's files, or only lists them. Their trip must have ended, and the resume moved on."""
 
-        def job() -> "Belongings":
-            from driveload.storage.forgetting import belongings_of
+        def job() -> "DriverData":
+            from driveload.storage.forgetting import find_driver_data
 
             if remove:
                 self._backlog.release(name)
-            found = belongings_of(name, self._folder.path)
+            found = find_driver_data(name, self._folder.path)
             if remove:
                 if self._backlog.path in found.files:
                     raise UserError("the trip that is being recorded names that driver; begin another first")

@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from driveload.core.errors import UserError
 from driveload.storage.catalog import summarise, trips_in
-from driveload.storage.copies import Copy, Edition, made
+from driveload.storage.copies import Copy, Edition, provenance
 from driveload.storage.folder import DataFolder
 from driveload.storage.opening import open_read_only
 from driveload.storage.schema import side_files
@@ -72,7 +72,7 @@ class Sender:
             self._replies.flush()
             try:
                 copy = Copy.of(self._path(trip.name))
-                drive = {"drive_ids": copy.ids, "made": made(copy), "drivers": copy.drivers}
+                drive = {"drive_ids": copy.ids, "made": provenance(copy), "drivers": copy.drivers}
                 trips.append({"name": trip.name, "pulled": trip.pulled, "edition": Edition.of(copy.path), **drive})
             except UserError as error:
                 if self._path(trip.name).exists():  # or else the quota has just taken it

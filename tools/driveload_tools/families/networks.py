@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.flatbuffer import MAX_BYTES, Outline, outline
+from driveload.bundle.interpreter import require_survival, vouch_for
 from driveload.bundle.model import Model
-from driveload.bundle.networks import Network, Wiring, in_words, is_transposed
-from driveload.bundle.trial import require_survival, vouch_for
+from driveload.bundle.networks import Network, NetworkSpec, in_words, is_transposed
 from driveload.core.errors import UserError
 from driveload_native.rocket import ARRAYS, Rocket
 from driveload_tools.families import dense, inception
@@ -25,7 +25,7 @@ SCALINGS = ("input_scaling", "output_scaling")
 
 def quantise(model: Model) -> Model:
     if "tflite" in model.arrays:  # a user's own file goes in as it is
-        Wiring(model)
+        NetworkSpec(model)
         return model
     graph, _ = in_floats(model)
     names = (*SCALINGS, *(ARRAYS if model.family == "minirocket" else ()))
@@ -40,7 +40,7 @@ def parity_error(trained: Model, quantised: Model) -> float:
     """The mean difference over the calibration inputs, as a share of each output's range."""
     if "tflite" in trained.arrays:
         return 0.0
-    wiring = Wiring(quantised)
+    wiring = NetworkSpec(quantised)
     found = np.array(list(map(Network(wiring), trained.arrays["calibration"])))
     return float(np.mean(np.abs(found - in_floats(trained)[1]) / wiring.spans))
 
@@ -65,7 +65,7 @@ def in_floats(model: Model) -> tuple[Graph, Singles]:
 
 def self_tested(model: Model, inputs: Singles) -> Model:
     blank = np.zeros((len(inputs), model.arrays["output_scaling"].shape[-1]), np.float32)
-    network = Network(Wiring(model.with_arrays(test_inputs=inputs, test_outputs=blank)))
+    network = Network(NetworkSpec(model.with_arrays(test_inputs=inputs, test_outputs=blank)))
     return model.with_arrays(test_inputs=inputs, test_outputs=np.array(list(map(network, inputs))))
 
 

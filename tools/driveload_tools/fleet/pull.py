@@ -15,7 +15,7 @@ from pathlib import Path
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.storage import exclusions
-from driveload.storage.copies import Copy, Edition, by_drive, has_rows_of, made, readable, supersedes
+from driveload.storage.copies import Copy, Edition, by_drive, has_rows_of, provenance, readable, supersedes
 from driveload.storage.counting import Forgotten
 from driveload.storage.files import sync_folder
 from driveload.storage.names import absolute, files_in
@@ -65,11 +65,11 @@ class Holdings:
     def file_of(self, trip: Listed) -> Path | None:
         """A replay's copy is another trip of the same drive, and does not stand for this one."""
         paths = dict.fromkeys(path for each in trip.drive_ids for path in self._paths.get(each, ()))
-        if copies := [copy for copy in readable(paths) if made(copy) == trip.made]:
+        if copies := [copy for copy in readable(paths) if provenance(copy) == trip.made]:
             return by_drive(copies)[0][0].path
         # An earlier release's trip has no lasting id until its first input.
         empty = (copy for copy in readable([self._study / trip.name]) if not copy.header.drive_ids)
-        return next((copy.path for copy in empty if made(copy) == trip.made and _has_no_inputs(copy)), None)
+        return next((copy.path for copy in empty if provenance(copy) == trip.made and _has_no_inputs(copy)), None)
 
     def recorded_as(self, edition: Edition) -> Copy | None:
         return self._by_recording.get(edition.recorded)
@@ -156,7 +156,7 @@ class Puller:
         return outcome, size + more
 
     def _seen_as(self, trip: Listed, copy: Copy) -> Listed:
-        trip = trip._replace(drive_ids=copy.ids, made=made(copy), drivers=copy.drivers)
+        trip = trip._replace(drive_ids=copy.ids, made=provenance(copy), drivers=copy.drivers)
         self._holdings.learn_names([trip])
         return trip
 

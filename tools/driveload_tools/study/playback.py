@@ -27,8 +27,7 @@ from driveload.core.state import Road, State
 from driveload.engine.engine import Engine, Stretch
 from driveload.engine.scheduler import Jobs
 from driveload.estimators.base import Estimator, Options, Snapshot
-from driveload.roads.fixes import CHANNELS, Fixes
-from driveload.roads.news import news
+from driveload.roads.fixes import CHANNELS, Fixes, context_changes
 from driveload.roads.table import RoadTable
 from driveload.storage.exclusions import is_excluded
 from driveload.storage.trip import Trip
@@ -244,7 +243,7 @@ def _map_commands(path: Path, road_table: Path) -> Iterator[Event]:
             playback.step(t, inputs._replace(events=(command,)) if command else inputs)
             command = None
             fix = fixes.take(t, *map(playback.engine.reading, CHANNELS))
-            if fix and (changes := news(table.route(fix), playback.engine.mapped_route)):
+            if fix and (changes := context_changes(table.route(fix), playback.engine.mapped_route)):
                 command = Event(t + TICK, "context", changes)
                 yield command
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Container, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import can
 import numpy as np
@@ -26,20 +25,16 @@ from driveload.sources.clock import Clock
 from driveload.sources.link import RETRY_AFTER, Link, Worker
 from driveload.vehicles.model import Bus
 
-if TYPE_CHECKING:
-    import can
-
-_PAYLOAD = FRAME["data"].itemsize
-
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 QUEUE_LENGTH = 16384
 # Some back ends report neither bus-off nor unplugging; they only fall silent.
 REOPEN_AFTER_SILENCE = 10 * SECOND
 _RECEIVE_TIMEOUT_S = 0.1
+_PAYLOAD = FRAME["data"].itemsize
 
 
-def to_frames(messages: Sequence["can.Message"], stamps: Sequence[int], buses: Sequence[int] | int) -> Frames:
+def to_frames(messages: Sequence[can.Message], stamps: Sequence[int], buses: Sequence[int] | int) -> Frames:
     """One frame for each message. `length` counts the bytes that are really there, whatever the DLC says."""
     frames = np.zeros(len(messages), FRAME)
     frames["t"] = stamps
@@ -58,7 +53,7 @@ def to_frames(messages: Sequence["can.Message"], stamps: Sequence[int], buses: S
     return frames
 
 
-def _fd_flags(message: "can.Message") -> int:
+def _fd_flags(message: can.Message) -> int:
     return (
         FD_FRAME
         | (FD_BITRATE_SWITCH if message.bitrate_switch else 0)
@@ -98,7 +93,7 @@ class AdapterLink(Worker[can.Message], Link):
         check_backend(backend, channel, "unix")
         self._options = listening_options(backend, *bus.timing)
         if backend not in LISTEN_ONLY:
-            logger.warning(
+            log.warning(
                 "%s:%s: python-can cannot make this adapter listen only, so it will acknowledge frames; "
                 "where it has a SocketCAN driver, use that with 'listen-only on'",
                 backend,

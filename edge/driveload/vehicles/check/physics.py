@@ -14,10 +14,9 @@ from driveload.vehicles.check.verdict import Outcome, Verdict
 from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.model import Vehicle
 
-STRETCH_SECONDS = 300  # for a recording: long enough that the work on each costs next to nothing
-
 log = logging.getLogger(__name__)
 
+STRETCH_SECONDS = 300  # for a recording: long enough that the work on each costs next to nothing
 LIVE_SECONDS = 10  # between judgements, where the drive cannot be read ahead
 
 
@@ -105,6 +104,8 @@ class Physics:
 
 
 class Watch:
+    """Follows a drive's frames and samples, and tells when the set of contradicted channels changes."""
+
     def __init__(self, vehicle: Vehicle | None, declared: Declarations, seconds: int = STRETCH_SECONDS) -> None:
         self.physics = Physics(declared, seconds)
         self._decoder = decoder_for(vehicle) if vehicle else None
@@ -114,14 +115,15 @@ class Watch:
         """Whether there is more to judge by now."""
         return self.physics.add(self._decoder.decode(frames) if self._decoder and len(frames) else NO_SAMPLES, samples)
 
-    def news(self) -> Contradiction | None:
+    def new_contradiction(self) -> Contradiction | None:
         found = self.physics.contradiction()
         before, self._channels = self._channels, found.channels
         return None if found.channels == before else found
 
     def follow(self, inputs: Inputs) -> Contradiction | None:
         """For each tick of a live drive."""
-        if found := self.news() if self.add(inputs.frames, inputs.samples) else None:
+        found = self.new_contradiction() if self.add(inputs.frames, inputs.samples) else None
+        if found:
             report("this drive", found)
         return found
 
@@ -137,6 +139,7 @@ def report(origin: str, found: Contradiction, since: float = 0) -> None:
     if not found.channels:
         log.warning("%s: %sits channels agree with physics again, and all count", origin, when)
         return
-    listed, (verb, pronoun) = ", ".join(found.channels), ("count", "them") if found.channels[1:] else ("counts", "it")
+    listed = ", ".join(found.channels)
+    verb, pronoun = ("count", "them") if len(found.channels) > 1 else ("counts", "it")
     causes = "".join(f"\n  {cause}" for cause in found.causes)
     log.warning("%s: %s%s %s as missing, since physics contradicts %s:%s", origin, when, listed, verb, pronoun, causes)

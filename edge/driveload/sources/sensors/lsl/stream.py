@@ -104,8 +104,10 @@ class LslStream(Device):
                 "no such stream; start its program, and see `driveload streams`. Another machine's need [lsl_discovery]"
             )
         if len(found) > 1:  # the other may be the next rig's participant
-            told = ({key: sorted({getattr(info, key)() for info in found}) for key in IDENTITY}).items()
-            ways = [f"'{key}' ({', '.join(f'{each!r:.40}' for each in texts[:4])})" for key, texts in told if texts[1:]]
+            differing = ({key: sorted({getattr(info, key)() for info in found}) for key in IDENTITY}).items()
+            ways = [
+                f"'{key}' ({', '.join(f'{each!r:.40}' for each in texts[:4])})" for key, texts in differing if texts[1:]
+            ]
             raise DeviceError(
                 f"{len(found)} streams match; " + (f"choose by {ways[0]}" if ways else "stop all but one")
             )
