@@ -84,7 +84,7 @@ def test_the_style_follows_the_answers_as_the_condition_says(tmp_path):
             for question, value in episode.answers.items():
                 adapter.answer(question, value)
         if len(trip.of_kind(STYLE)) > 1:
-            changing.add(trip.header.condition)
+            changing.add(drive.condition)
     assert changing == {"trust", "preference"}
 
 
