@@ -7,8 +7,8 @@ from copy import deepcopy
 import pytest
 
 from driveload.cli.checks import CHECKS, listen_only
-from driveload.cli.findings import Evidence
-from driveload.cli.status import summary
+from driveload.cli.findings import Observation
+from driveload.cli.status_text import summary
 from support.api import TOKEN, until
 from support.care import car
 
@@ -153,7 +153,7 @@ def test_faults_that_a_bench_cannot_make(healthy, path, change, verdict, words):
     for key in path:
         part = part[key]
     part.update(change)
-    findings = [found for check in CHECKS for found in check(Evidence(healthy, status, True))]
+    findings = [found for check in CHECKS for found in check(Observation(healthy, status, True))]
     (finding,) = (found for found in findings if words in found.found)
     assert (finding.verdict, bool(finding.mends)) == (verdict, True)
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import pytest
 
-from driveload.cli.status import summary
+from driveload.cli.status_text import summary
 from driveload.core.errors import UserError
 from driveload.core.gate import GateSettings, gate_in_words, gate_settings
 from driveload.service.config import load_config

@@ -7,8 +7,8 @@ import pytest
 
 from driveload.api import RefusedError
 from driveload.cli import checks
-from driveload.cli.findings import Evidence
-from driveload.cli.status import summary
+from driveload.cli.findings import Observation
+from driveload.cli.status_text import summary
 from driveload.core.driver import Assignment
 from driveload.core.errors import UserError
 from driveload.core.records import SAMPLE, SECOND, Event, Inputs
@@ -247,7 +247,7 @@ def test_a_deletion_shows_in_status_and_doctor_after_a_restart(tmp_path):
         until(lambda: car("status")["storage"]["used_mb"])
         status = car("status") | {"state": None}
     said = f"deleted to make room: 1 without a driver and NEVER PULLED; the latest was {unnamed.name}"
-    [finding] = checks.trips(Evidence(status, status, True))
+    [finding] = checks.trips(Observation(status, status, True))
     assert (finding.verdict, said in finding.found, said in "".join(summary(status))) == ("warn", True, True)
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from driveload.cli.board import link_options
 from driveload.service.config import load_config
 from driveload.system.boot_partition import HOSTNAME, HOTSPOT, apply_settings
-from driveload.system.buses import link_options
 from driveload.system.service import KEYS, SETTINGS, first_settings
 from driveload.vehicles.profile import load_vehicle
 

@@ -6,9 +6,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from driveload.core.errors import UserError
-from driveload.service.config import SYSTEM_FILE
+from driveload.core.interfaces import Interface, link_words
+from driveload.service.config import SYSTEM_FILE, load_config
+from driveload.sinks.can_out import CanOutSettings
 from driveload.system.boot_partition import HOSTNAME, apply_settings
-from driveload.system.buses import bring_up, link_options
 from driveload.system.keys import read_keys
 from driveload.system.service import KEYS, ROOT, call, first_settings, put, require_root, service_files
 
@@ -64,6 +65,34 @@ def can(args: Namespace) -> None:
         print(f"{args.interface} is up: {options}")
     else:
         print(f"{args.interface} is left as it is, since {SYSTEM_FILE} does not name it")
+
+
+def link_options(settings: Path, name: str) -> str | None:
+    """For `ip link set NAME type can`. None if the settings do not use this interface."""
+    config, wanted = load_config(settings), Interface("socketcan", name)
+    vehicle = config.load_vehicle()
+    if vehicle:
+        for bus, interface in zip(vehicle.buses, config.interfaces, strict=False):
+            if Interface.parse(interface) == wanted:
+                return link_words(*bus.timing)
+    can_out = config.outputs.get("can_out")
+    if isinstance(can_out, CanOutSettings) and Interface.parse(can_out.interface) == wanted:
+        return link_words(*can_out.timing(vehicle), listen_only=False)
+    return None
+
+
+def bring_up(name: str, options: str) -> None:
+    link = ("ip", "link", "set", "dev", name)
+    call(*link, "down")
+    try:
+        call(*link, "type", "can", *options.split())
+    except UserError as error:
+        raise UserError(f"{name} stays down, as its adapter refuses '{options}' ({error}); use another") from None
+    # Not every adapter has these, and none needs them to listen.
+    call(*link, "type", "can", "restart-ms", "100", check=False)
+    if options.endswith("listen-only off"):
+        call(*link, "type", "can", "one-shot", "on", check=False)
+    call(*link, "up")
 
 
 def add_apply_arguments(parser: ArgumentParser) -> None:

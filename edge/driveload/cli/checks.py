@@ -7,15 +7,14 @@ import subprocess
 from math import inf
 
 from driveload.api.protocol import Json
-from driveload.cli.findings import Check, Evidence, Finding, Findings, fail, ok, skip, warn
-from driveload.cli.status import counted, deletions, is_simulated, joined, restorations, space, training
+from driveload.cli.findings import Check, Finding, Findings, Observation, fail, ok, skip, warn
+from driveload.cli.status_text import counted, deletions, is_simulated, joined, restorations, space, training
 from driveload.core.channels import DRIVING
 from driveload.core.interfaces import Interface
 from driveload.sinks import HEADINGS
 
-_SUBJECT = "listen-only"
-
 LITTLE_SPACE_MB = 500
+_LISTEN_ONLY = "listen-only"
 _JUST_HEARD_S = 0.5  # no channel goes stale this soon, so it is the reading that is invalid
 _CHECK_PROFILE = "Check the profile against the car: driveload vehicle check"
 _SILENCE = (
@@ -34,75 +33,18 @@ _SIGNAL_MENDS = {
 }
 
 
-def listen_only(interface: str, local: bool = True) -> Finding:
-    kind, channel = Interface.parse(interface)
-    if kind == "unix":
-        return skip(_SUBJECT, f"{interface} is not a real bus")
-    if kind != "socketcan":
-        return _of_adapter(interface, kind)
-    if not local:
-        return skip(_SUBJECT, f"{channel} is on another machine; run doctor there to check it")
-    try:
-        return _of_link(channel, _link(channel))
-    except (OSError, ValueError, LookupError, subprocess.TimeoutExpired) as error:
-        return warn(_SUBJECT, f"{channel} could not be checked: {error}", "List the interfaces: ip link show type can")
-
-
-def _of_adapter(interface: str, kind: str) -> Finding:
-    from driveload.core.adapters import LISTEN_ONLY
-
-    if kind in LISTEN_ONLY:
-        return ok(_SUBJECT, f"driveload opens {interface} so")
-    return warn(
-        _SUBJECT,
-        f"{interface} acknowledges frames, and python-can cannot stop it",
-        "Use its SocketCAN driver with 'listen-only on', or its own silent-mode switch.",
-    )
-
-
-def _link(name: str) -> Json:
-    ip = shutil.which("ip", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
-    if ip is None:
-        raise OSError("there is no `ip` command (iproute2)")
-    result = subprocess.run([ip, "-details", "-json", "link", "show", "dev", name], capture_output=True, timeout=5)
-    if result.returncode:
-        raise OSError(result.stderr.decode(errors="replace").strip())
-    link: Json = json.loads(result.stdout)[0]
-    return link
-
-
-def _of_link(name: str, link: Json) -> Finding:
-    if link.get("link_type") != "can":
-        return fail(_SUBJECT, f"{name} is not a CAN interface", "List the interfaces: ip link show type can")
-    info = link.get("linkinfo", {})
-    if info.get("info_kind") in ("vcan", "vxcan"):
-        return skip(_SUBJECT, f"{name} is a virtual bus")
-    settings = info.get("info_data", {})
-    bitrate = settings.get("bittiming", {}).get("bitrate") or settings.get("bittiming_bitrate")
-    if "LISTEN-ONLY" in settings.get("ctrlmode", ()):
-        return ok(_SUBJECT, f"{name} only listens" + (f", at {bitrate} bit/s" if bitrate else ""))
-    if not settings:
-        return warn(_SUBJECT, f"{name} does not say whether it only listens", "If slcand made it, give slcand -l.")
-    command = f"ip link set {name} up type can bitrate {bitrate or 'BITRATE'} listen-only on"
-    return fail(
-        _SUBJECT,
-        f"{name} is not listen-only, so it acknowledges the car's frames, and at a wrong bitrate it disturbs them",
-        f"sudo ip link set {name} down && sudo {command}",
-    )
-
-
-def runtime(seen: Evidence) -> Findings:
-    source = seen.status["source"]
+def runtime(observed: Observation) -> Findings:
+    source = observed.status["source"]
     if source["kind"] != "car":
         yield fail("runtime", f"it is playing {source['name']}, not hearing a car", "Stop it, and start: driveload run")
-    elif seen.status["state"] is None:
+    elif observed.status["state"] is None:
         yield fail("runtime", "it has stalled and is catching up", "Stop whatever else is loading the board.")
     else:
         yield ok("runtime", f"it answers, with the vehicle '{source['name']}'")
 
 
-def buses(seen: Evidence) -> Findings:
-    for bus in _vehicle_buses(seen.status):
+def buses(observed: Observation) -> Findings:
+    for bus in _vehicle_buses(observed.status):
         interface, state = bus["interface"], bus["state"]
         if state == "silent":
             yield fail("bus", f"{interface} is open, but none of the profile's frames arrive", *_SILENCE)
@@ -111,19 +53,19 @@ def buses(seen: Evidence) -> Findings:
         else:
             yield ok("bus", f"{interface} is up")
         if state != "down":
-            yield listen_only(interface, seen.local)
+            yield listen_only(interface, observed.local)
 
 
-def can_output(seen: Evidence) -> Findings:
-    for bus in seen.status["buses"]:
+def can_output(observed: Observation) -> Findings:
+    for bus in observed.status["buses"]:
         if bus["name"] == "can_out":
             found, mend = f"{bus['interface']} is {bus['state']}", bus["problem"] or "It waits to hear the vehicle."
             judge = fail if bus["state"] in ("down", "refused") else warn
             yield ok("CAN output", found) if bus["state"] == "up" else judge("CAN output", found, mend)
 
 
-def drops(seen: Evidence) -> Findings:
-    before, now = _losses(seen.before), _losses(seen.status)
+def drops(observed: Observation) -> Findings:
+    before, now = _losses(observed.before), _losses(observed.status)
     mend = "Stop whatever else is loading the board, and check the cable and the card."
     if any(count > before.get(name, 0) for name, count in now.items()):
         yield fail("drops", f"data is being lost now: {counted(now)}", mend)
@@ -133,17 +75,17 @@ def drops(seen: Evidence) -> Findings:
         yield ok("drops", "none")
 
 
-def decoding(seen: Evidence) -> Findings:
-    before, now = seen.before["decoder"] or {}, seen.status["decoder"] or {}
+def decoding(observed: Observation) -> Findings:
+    before, now = observed.before["decoder"] or {}, observed.status["decoder"] or {}
     mends = {"short_frames": _CHECK_PROFILE, "error_frames": "Check the bitrate, the wiring and the termination."}
     for name, mend in mends.items():
         if now.get(name, 0) > before.get(name, 0):
             yield warn("frames", f"{name.replace('_', ' ')} are arriving ({now[name]:,} so far)", mend)
 
 
-def channels(seen: Evidence) -> Findings:
+def channels(observed: Observation) -> Findings:
     by_state: dict[str, list[str]] = {}
-    for signal in seen.status["signals"]:
+    for signal in observed.status["signals"]:
         invalid = signal["state"] == "stale" and signal["age_s"] < _JUST_HEARD_S
         by_state.setdefault("invalid" if invalid else signal["state"], []).append(signal["channel"])
     if not by_state:
@@ -156,14 +98,14 @@ def channels(seen: Evidence) -> Findings:
         yield judge("channels", f"{state} ({meaning}): {joined(*names)}", mend)
 
 
-def estimate(seen: Evidence) -> Findings:
-    state = seen.status["state"]
+def estimate(observed: Observation) -> Findings:
+    state = observed.status["state"]
     if state and state["workload"]["level"] == "unknown":
         yield fail("workload", "there is no estimate", "It needs a second of two driving signals: see the channels.")
 
 
-def sensors(seen: Evidence) -> Findings:
-    for sensor in seen.status["sensors"]:
+def sensors(observed: Observation) -> Findings:
+    for sensor in observed.status["sensors"]:
         state, problem = sensor["state"], sensor["problem"]
         found = f"{sensor['name']} on {sensor['interface']} is {state}"
         if state == "up" and not problem:
@@ -173,8 +115,8 @@ def sensors(seen: Evidence) -> Findings:
             yield judge("sensor", found, problem or "It has said nothing yet; check its cable.")
 
 
-def disk(seen: Evidence) -> Findings:
-    recording, storage = seen.status["recording"], seen.status["storage"]
+def disk(observed: Observation) -> Findings:
+    recording, storage = observed.status["recording"], observed.status["storage"]
     mend = "Pull the trips, which lets the board delete them. Remove other files, or fit another card."
     if recording and recording["state"] != "recording":
         yield fail("disk", f"recording is {recording['state']}: {recording['problem']}", mend)
@@ -190,8 +132,8 @@ def disk(seen: Evidence) -> Findings:
         yield ok("disk", space(storage))
 
 
-def trips(seen: Evidence) -> Findings:
-    recording, storage = seen.status["recording"], seen.status["storage"]
+def trips(observed: Observation) -> Findings:
+    recording, storage = observed.status["recording"], observed.status["storage"]
     if storage and (deleted := deletions(storage)):
         mends = "Name the driver of each trip that must be kept.", "Removing deleted.json there resets the count."
         yield (
@@ -205,8 +147,8 @@ def trips(seen: Evidence) -> Findings:
         )
 
 
-def power(seen: Evidence) -> Findings:
-    supply = seen.status["power"]
+def power(observed: Observation) -> Findings:
+    supply = observed.status["power"]
     mend = "Use a stronger supply (5.1 V and 3 A; 5 A for a Pi 5) and a short, thick cable."
     if supply["undervoltage"]:
         yield fail("power", "undervoltage now", mend)
@@ -218,31 +160,31 @@ def power(seen: Evidence) -> Findings:
         yield ok("power", "no undervoltage")
 
 
-def driver(seen: Evidence) -> Findings:
+def driver(observed: Observation) -> Findings:
     mend = "Name them on the page, or: driveload study set --driver NAME"
-    if (previous := seen.status["study"]["previous"]) and previous["driver"]:
+    if (previous := observed.status["study"]["previous"]) and previous["driver"]:
         yield warn("driver", f"before the stop it was {previous['driver']}", "To go on: driveload study set --previous")
-    if name := seen.status["driver"]:
+    if name := observed.status["driver"]:
         yield ok("driver", name)
-    elif seen.status["pdt"]:
+    elif observed.status["pdt"]:
         yield fail("driver", "nobody is named, so the labels would be nobody's", mend)
     else:
         yield warn("driver", "nobody is named, so no norm is kept", mend)
 
 
-def model(seen: Evidence) -> Findings:
-    found = training(seen.status["model"])
-    if problem := seen.status["model"].get("problem"):
+def model(observed: Observation) -> Findings:
+    found = training(observed.status["model"])
+    if problem := observed.status["model"].get("problem"):
         yield warn("model", f"not the one that was installed: {problem}", "Push or install the bundle again.")
-    if is_simulated(seen.status["model"]):
+    if is_simulated(observed.status["model"]):
         mend = "Its accuracy on real drivers is unknown. Record a study, then `train`, `export` and `push`."
         yield warn("model", found, mend)
     else:
         yield ok("model", found)
 
 
-def road_map(seen: Evidence) -> Findings:
-    if not (table := seen.status.get("map")):
+def road_map(observed: Observation) -> Findings:
+    if not (table := observed.status.get("map")):
         return
     if table["problem"]:
         yield warn(
@@ -250,14 +192,14 @@ def road_map(seen: Evidence) -> Findings:
             table["problem"],
             "The drive goes on without it. Put a good table there, or mend `map` in the settings and restart.",
         )
-    elif not any(signal["channel"] == "latitude" and signal["state"] == "ok" for signal in seen.status["signals"]):
+    elif not any(signal["channel"] == "latitude" and signal["state"] == "ok" for signal in observed.status["signals"]):
         yield warn("map", f"{table['path']} is of no use without a position", "Connect a GPS, and wait for its fix.")
     else:
         yield ok("map", f"{table['path']}{' is being checked' if table['state'] == 'checking' else ''}")
 
 
-def voice(seen: Evidence) -> Findings:
-    if health := seen.status.get("voice"):
+def voice(observed: Observation) -> Findings:
+    if health := observed.status.get("voice"):
         yield skip("voice", "it is being tried") if health["state"] == "checking" else of_voice(health["problem"])
 
 
@@ -265,9 +207,9 @@ def of_voice(problem: str | None) -> Finding:
     return warn("voice", problem, "Advice is still published.") if problem else ok("voice", "espeak-ng can play")
 
 
-def other_outputs(seen: Evidence) -> Findings:
+def other_outputs(observed: Observation) -> Findings:
     """Those of the configuration that have no check of their own."""
-    for name, health in seen.status.get("outputs", {}).items():
+    for name, health in observed.status.get("outputs", {}).items():
         if name in HEADINGS and name not in ("can_out", "voice"):
             found = f"{health.get('target', 'it')} is {health['state']}"
             if health["problem"]:
@@ -276,8 +218,8 @@ def other_outputs(seen: Evidence) -> Findings:
                 yield ok(name, found) if health["state"] == "up" else warn(name, found, "Give it a moment.")
 
 
-def task(seen: Evidence) -> Findings:
-    if not (pdt := seen.status["pdt"]):
+def task(observed: Observation) -> Findings:
+    if not (pdt := observed.status["pdt"]):
         return
     if pdt["status"] == "running":
         yield ok("task", f"running, with the {pdt['protocol']} protocol")
@@ -327,3 +269,62 @@ def _losses(status: Json) -> dict[str, int]:
         **{f"{sensor['name']} readings": sensor["dropped"] for sensor in status["sensors"]},
         "ticks of the trip": status["recording"]["lost_ticks"] if status["recording"] else 0,
     }
+
+
+def listen_only(interface: str, local: bool = True) -> Finding:
+    kind, channel = Interface.parse(interface)
+    if kind == "unix":
+        return skip(_LISTEN_ONLY, f"{interface} is not a real bus")
+    if kind != "socketcan":
+        return _of_adapter(interface, kind)
+    if not local:
+        return skip(_LISTEN_ONLY, f"{channel} is on another machine; run doctor there to check it")
+    try:
+        return _of_link(channel, _link(channel))
+    except (OSError, ValueError, LookupError, subprocess.TimeoutExpired) as error:
+        return warn(
+            _LISTEN_ONLY, f"{channel} could not be checked: {error}", "List the interfaces: ip link show type can"
+        )
+
+
+def _of_adapter(interface: str, kind: str) -> Finding:
+    from driveload.core.adapters import LISTEN_ONLY
+
+    if kind in LISTEN_ONLY:
+        return ok(_LISTEN_ONLY, f"driveload opens {interface} so")
+    return warn(
+        _LISTEN_ONLY,
+        f"{interface} acknowledges frames, and python-can cannot stop it",
+        "Use its SocketCAN driver with 'listen-only on', or its own silent-mode switch.",
+    )
+
+
+def _link(name: str) -> Json:
+    ip = shutil.which("ip", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
+    if ip is None:
+        raise OSError("there is no `ip` command (iproute2)")
+    result = subprocess.run([ip, "-details", "-json", "link", "show", "dev", name], capture_output=True, timeout=5)
+    if result.returncode:
+        raise OSError(result.stderr.decode(errors="replace").strip())
+    link: Json = json.loads(result.stdout)[0]
+    return link
+
+
+def _of_link(name: str, link: Json) -> Finding:
+    if link.get("link_type") != "can":
+        return fail(_LISTEN_ONLY, f"{name} is not a CAN interface", "List the interfaces: ip link show type can")
+    info = link.get("linkinfo", {})
+    if info.get("info_kind") in ("vcan", "vxcan"):
+        return skip(_LISTEN_ONLY, f"{name} is a virtual bus")
+    settings = info.get("info_data", {})
+    bitrate = settings.get("bittiming", {}).get("bitrate") or settings.get("bittiming_bitrate")
+    if "LISTEN-ONLY" in settings.get("ctrlmode", ()):
+        return ok(_LISTEN_ONLY, f"{name} only listens" + (f", at {bitrate} bit/s" if bitrate else ""))
+    if not settings:
+        return warn(_LISTEN_ONLY, f"{name} does not say whether it only listens", "If slcand made it, give slcand -l.")
+    command = f"ip link set {name} up type can bitrate {bitrate or 'BITRATE'} listen-only on"
+    return fail(
+        _LISTEN_ONLY,
+        f"{name} is not listen-only, so it acknowledges the car's frames, and at a wrong bitrate it disturbs them",
+        f"sudo ip link set {name} down && sudo {command}",
+    )

@@ -12,7 +12,7 @@ from driveload.api import Client, LostError
 from driveload.bundle.loading import load_bundle
 from driveload.cli.checks import CHECKS, listen_only, of_voice
 from driveload.cli.engine_options import config_file
-from driveload.cli.findings import Evidence, Finding, Findings, fail, ok, skip, warn
+from driveload.cli.findings import Finding, Findings, Observation, fail, ok, skip, warn
 from driveload.cli.status import add_runtime_options, client_of, status_of
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
@@ -21,7 +21,10 @@ from driveload.service.config import SYSTEM_FILE, load_config
 
 log = logging.getLogger(__name__)
 
-_BUTTON = "button"
+WATCH_S = 1.0
+LONGEST_WAIT_S = 600
+_MARGIN = 19
+_BUTTON, _SETTINGS = "button", "settings"  # as the subjects of findings
 _BLINK_EVERY_S = 2.5
 _LOOK_EVERY_S = 0.1
 _FAULTS = {
@@ -29,11 +32,54 @@ _FAULTS = {
     "unplugged": ("it is unplugged", "Check its plug and cable, and `changeover_pin`."),
 }
 
-_SETTINGS = "settings"
 
-WATCH_S = 1.0
-LONGEST_WAIT_S = 600
-_MARGIN = 19
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--wait", type=seconds, default=20, metavar="S", help="for the button's press (default: 20); 0 skips that"
+    )
+    add_runtime_options(parser)
+
+
+def seconds(text: str) -> float:
+    if not 0 <= float(text) <= LONGEST_WAIT_S:
+        raise ArgumentTypeError(f"give 0 to {LONGEST_WAIT_S} seconds")
+    return float(text)
+
+
+def run(args: Namespace) -> int:
+    verdicts: Counter[str] = Counter()
+    for finding in _examine(args):
+        _show(finding)
+        verdicts[finding.verdict] += 1
+    failures, warnings = verdicts["FAIL"], verdicts["warn"]
+    print(f"\nNOT READY: {failures} to mend" if failures else "\nReady", end="")
+    print(f", with {warnings} warning{'s' * (warnings > 1)}." if warnings else ".")
+    return int(failures > 0)
+
+
+def _examine(args: Namespace) -> Findings:
+    try:
+        with client_of(args) as car:
+            before = status_of(car)
+            time.sleep(WATCH_S)
+            observed = Observation(before, status_of(car), local=not args.url)
+            for check in CHECKS:
+                yield from check(observed)
+            yield light_and_button(car, args.wait)
+    except LostError as error:
+        if args.url:
+            yield fail("runtime", str(error), "Check the network, and `address` under [page] on that machine.")
+        else:
+            yield fail("runtime", str(error), "Start it with: driveload run", "If it is running, give its --socket.")
+            yield from configuration(config_file(args))
+
+
+def _show(finding: Finding) -> None:
+    width = max(shutil.get_terminal_size((120, 0)).columns, 60)
+    heads = [f"{finding.verdict:6}{finding.subject:{_MARGIN - 6}}"] + [" " * _MARGIN + "> "] * len(finding.mends)
+    for head, text in zip(heads, (finding.found, *finding.mends), strict=True):
+        lines = textwrap.wrap(for_terminal(text), width - len(head), break_long_words=False, break_on_hyphens=False)
+        print(head + f"\n{' ' * len(head)}".join(lines), flush=True)
 
 
 def light_and_button(car: Client, wait: float) -> Finding:
@@ -115,52 +161,3 @@ def _map(path: Path) -> Finding:
     except UserError as error:
         return warn("map", str(error), "A drive would go on without it.")
     return ok("map", f"{path} is whole")
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--wait", type=seconds, default=20, metavar="S", help="for the button's press (default: 20); 0 skips that"
-    )
-    add_runtime_options(parser)
-
-
-def seconds(text: str) -> float:
-    if not 0 <= float(text) <= LONGEST_WAIT_S:
-        raise ArgumentTypeError(f"give 0 to {LONGEST_WAIT_S} seconds")
-    return float(text)
-
-
-def run(args: Namespace) -> int:
-    verdicts: Counter[str] = Counter()
-    for finding in _examine(args):
-        _show(finding)
-        verdicts[finding.verdict] += 1
-    failures, warnings = verdicts["FAIL"], verdicts["warn"]
-    print(f"\nNOT READY: {failures} to mend" if failures else "\nReady", end="")
-    print(f", with {warnings} warning{'s' * (warnings > 1)}." if warnings else ".")
-    return int(failures > 0)
-
-
-def _examine(args: Namespace) -> Findings:
-    try:
-        with client_of(args) as car:
-            before = status_of(car)
-            time.sleep(WATCH_S)
-            seen = Evidence(before, status_of(car), local=not args.url)
-            for check in CHECKS:
-                yield from check(seen)
-            yield light_and_button(car, args.wait)
-    except LostError as error:
-        if args.url:
-            yield fail("runtime", str(error), "Check the network, and `address` under [page] on that machine.")
-        else:
-            yield fail("runtime", str(error), "Start it with: driveload run", "If it is running, give its --socket.")
-            yield from configuration(config_file(args))
-
-
-def _show(finding: Finding) -> None:
-    width = max(shutil.get_terminal_size((120, 0)).columns, 60)
-    heads = [f"{finding.verdict:6}{finding.subject:{_MARGIN - 6}}"] + [" " * _MARGIN + "> "] * len(finding.mends)
-    for head, text in zip(heads, (finding.found, *finding.mends), strict=True):
-        lines = textwrap.wrap(for_terminal(text), width - len(head), break_long_words=False, break_on_hyphens=False)
-        print(head + f"\n{' ' * len(head)}".join(lines), flush=True)

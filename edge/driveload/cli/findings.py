@@ -1,4 +1,4 @@
-"""What a check says."""
+"""What a check of `doctor` is given, and what it finds."""
 
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
@@ -15,7 +15,7 @@ class Finding(NamedTuple):
     mends: tuple[str, ...] = ()
 
 
-class Evidence(NamedTuple):
+class Observation(NamedTuple):
     """Two replies to `status`, a moment apart, tell what is still going wrong from what once did."""
 
     before: Json
@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
 
 
 Findings: TypeAlias = Iterator[Finding]
-Check: TypeAlias = Callable[[Evidence], Findings]
+Check: TypeAlias = Callable[[Observation], Findings]
 
 
 def ok(subject: str, found: str) -> Finding:

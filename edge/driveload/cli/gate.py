@@ -13,7 +13,7 @@ from driveload.cli.engine_options import (
     overridden,
 )
 from driveload.cli.options import add_recording_options
-from driveload.cli.status import joined
+from driveload.cli.status_text import joined
 from driveload.core.gate import CAUTIONS, HOLD_REASONS, OPEN_REASONS
 from driveload.core.gate_summary import FIRST_READY, LONGEST_WAIT, MESSAGE, GateSummary, Spells, summarise
 from driveload.core.messages import PRIORITIES

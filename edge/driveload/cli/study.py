@@ -6,7 +6,8 @@ from typing import Any
 
 from driveload.api import Client
 from driveload.cli.options import add_assignment_options, wanted_assignment
-from driveload.cli.status import add_runtime_options, client_of, study_in_words
+from driveload.cli.status import add_runtime_options, client_of
+from driveload.cli.status_text import assignment_in_words
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.estimators.pdt.protocols import PROTOCOLS
@@ -40,7 +41,7 @@ def control(args: Namespace) -> None:
 
 def _carry_out(car: Client, args: Namespace) -> str:
     if args.action == "set":
-        return study_in_words(car.set_study(**_wanted(car, args)))
+        return assignment_in_words(car.set_study(**_wanted(car, args)))
     if args.action == "mark":
         return f"marked at {car.marker(' '.join(args.text))} s"
     if args.action == "flash":

@@ -22,6 +22,20 @@ MOST_SECONDS = 24 * 3600
 log = logging.getLogger(__name__)
 
 
+def add_show_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="print this profile's TOML")
+
+
+def show(args: argparse.Namespace) -> None:
+    """Lists the built-in vehicle profiles, or prints one as a start for your own."""
+    if args.name:
+        print(load_vehicle(args.name).text, end="")
+        return
+    for name in built_in_names():
+        vehicle = load_vehicle(name)
+        print(f"{name:12}{vehicle.name:18}{' '.join(signal.channel.name for signal in vehicle.signals)}")
+
+
 def add_check_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "log", nargs="?", type=Path, metavar="LOG", help="a CAN log, a table or a trip (or --interface)"
@@ -117,17 +131,3 @@ def _conclusion(report: Report) -> str:
     if untold := report.having(Outcome.UNTOLD):
         return f"Nothing wrong was found, but {len(untold)} of {len(report.verdicts)} tests need more driving."
     return f"{subject} fits."
-
-
-def add_show_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="NAME", help="print this profile's TOML")
-
-
-def show(args: argparse.Namespace) -> None:
-    """Lists the built-in vehicle profiles, or prints one as a start for your own."""
-    if args.name:
-        print(load_vehicle(args.name).text, end="")
-        return
-    for name in built_in_names():
-        vehicle = load_vehicle(name)
-        print(f"{name:12}{vehicle.name:18}{' '.join(signal.channel.name for signal in vehicle.signals)}")

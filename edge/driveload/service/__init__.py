@@ -1,1 +1,1 @@
-"""Configuration, the loop and the wiring between the other layers."""
+"""The runtime as a service. Start at live.py for the car and replay.py for recordings; both drive runtime.py."""

@@ -1,4 +1,7 @@
-"""The runtime's settings, from a TOML file and the command line. docs/reference/running.md lists them."""
+"""The runtime's settings: as a file and the command line give them, and as loaded for one drive.
+
+docs/reference/running.md lists them.
+"""
 
 import json
 from collections.abc import Callable, Mapping
@@ -109,7 +112,7 @@ class Config:
         return vehicle.channels.extended(each.renamed() if each.name in taken else each for each in self.channels)
 
     def in_force(self) -> dict[str, Any]:
-        """For a trip, as plain JSON: without secrets, and without the study, which may not be that trip's."""
+        """For a trip, as plain JSON: without secrets, and without the assignment, which may not be that trip's."""
         settings = asdict(self)
         if self.page:
             del settings["page"]["token"]

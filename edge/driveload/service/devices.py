@@ -1,4 +1,4 @@
-"""All that is wired to the board. A new device is a key of `Config` and a few lines of `open_devices`."""
+"""Opens the inputs that are wired to the board, and polls them as one."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -25,7 +25,7 @@ class Devices:
     # After each tick: its time, its state and the speed.
     observers: list[Callable[[int, State, float | None], None]] = field(default_factory=list)
     status: dict[str, Callable[[], Any]] = field(default_factory=dict)
-    pdt: "Pdt | None" = None  # it is part of the study, so `Drives` tells it of states and trips
+    pdt: "Pdt | None" = None  # `Drives` tells it of states and trips
     gps_time: Callable[[], float | None] = lambda: None
 
     def poll(self, now: int) -> Inputs:

@@ -31,10 +31,14 @@ log = logging.getLogger(__name__)
 
 
 class StopDetector:
+    """Tells a long stop, after which somebody else may be driving, from a wait in traffic."""
+
     def __init__(self, long: int) -> None:
         self._long = long
         self.driven = self._driven_before = False
-        self._since = self._idle_since = self._heard_at = 0  # idle is parked or silent
+        self._since = 0  # when the car was last driven
+        self._idle_since = 0  # when it was last heard out of park
+        self._heard_at = 0
         self._knows_speed = self._parked = False
 
     def count_driving_from(self, driven: bool) -> None:

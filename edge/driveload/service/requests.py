@@ -42,7 +42,8 @@ def subscribe(session: Session, client: Connection, *, rate: Literal[10, 5, 2, 1
 def ask(
     session: Session, client: Connection, *, priority: str = _USUAL.priority, duration: float = _USUAL.duration
 ) -> Json:
-    message, state, has_room = checked_message(0, priority, duration), session.state, session.runtime.engine.has_room
+    message = checked_message(0, priority, duration)
+    state, has_room = session.state, session.runtime.engine.has_room
     critical = message.priority == "critical"
     if session.is_behind():
         return {"gate": "open" if critical else "hold", "why": {"reason": "runtime_late", "signals": []}, "state": None}

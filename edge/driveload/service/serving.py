@@ -43,7 +43,8 @@ def serving(session: Session, listeners: Sequence[Listener]) -> Iterator[Wait]:
 
         def publish(t: int, state: State, line: bytes) -> None:
             if server.connections and not session.is_behind():
-                gist, now = (state["gate"], state["workload"]["level"]), time.monotonic()
+                gist = state["gate"], state["workload"]["level"]
+                now = time.monotonic()
                 # A drive's first state is made between ticks, before the next is due.
                 line = b'{"type": "state", "clock": %.4f, %b' % (min(session.due, now), line[1:])
                 for connection in server.connections:
