@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -10,13 +10,13 @@ from importlib.util import find_spec
 from driveload.cli.engine_options import add_config_option, add_engine_options, config_of, overridden
 from driveload.core.errors import UserError
 from driveload.estimators.pdt.protocols import PHASES
-from driveload.service.config import NO_BUS
+from driveload.service.config import NO_BUS, Config
 from driveload.service.live import run_in_car
 from driveload.vehicles.profile import built_in_names
 
 
 @contextmanager
-def without_optional_modules() -> Iterator[None]:
+def without_optional_modules(needed: Collection[str] = ()) -> Iterator[None]:
     """Keeps out of the car's memory what libraries import if they can, and do without if they cannot.
 
     None of them has a setting for that. Python's own way is None in `sys.modules`, which makes the import fail.
@@ -27,7 +27,7 @@ def without_optional_modules() -> Iterator[None]:
     }
     if find_spec("_sha2") or find_spec("_sha256"):  # a Python can be built with only OpenSSL's hashes
         unused.add("_hashlib")
-    barred = unused - sys.modules.keys()
+    barred = unused - sys.modules.keys() - set(needed)
     sys.modules.update(dict.fromkeys(barred))  # type: ignore[arg-type]
     try:
         yield
@@ -48,9 +48,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_engine_options(parser)
 
 
-@without_optional_modules()
 def run(args: Namespace) -> None:
-    in_file = config_of(args)
+    with without_optional_modules():
+        in_file = config_of(args)
+    with without_optional_modules([name for output in in_file.outputs.values() for name in output.imports]):
+        _run(in_file, args)
+
+
+def _run(in_file: Config, args: Namespace) -> None:
     config = overridden(in_file, args)
     if config.lacks_vehicle:
         raise UserError(

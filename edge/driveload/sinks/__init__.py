@@ -26,6 +26,7 @@ OUTPUTS = {
     "terminal": "terminal.TerminalView",
     "[can_out]": "can_out.CanOutSettings",
     "[voice]": "voice.VoiceSettings",
+    "[mqtt]": "mqtt.MqttSettings",
     ".jsonl": "lines.LinesFile",
     ".csv": "tables.CsvFile",
     ".parquet": "tables.ParquetFile",
