@@ -32,6 +32,12 @@ const sensorRow = (sensor) =>
     health(sensor.state),
   );
 
+// Those that send to somewhere. The CAN output is among the buses.
+const outputRows = (outputs = {}) =>
+  Object.entries(outputs)
+    .filter(([name, output]) => output.target && name !== "can_out")
+    .map(([name, output]) => row(name.toUpperCase(), dotted(output.target, output.problem), health(output.state)));
+
 function storageRows(storage) {
   if (typeof storage?.free_mb !== "number") return [];
   const { free_mb, used_mb, quota_mb, deleted } = storage;
@@ -58,7 +64,7 @@ const tripRow = (recording) =>
 
 export default function system(link) {
   const list = html("ul", { class: "rows" });
-  link.on("status", ({ source, model, buses, sensors, recording, storage, power }) => {
+  link.on("status", ({ source, model, buses, sensors, outputs, recording, storage, power }) => {
     const origins = model.trained_on?.origins ?? [];
     const simulated = origins.join() === "simulated";
     const training = simulated ? "Has seen only simulated drives" : `Trained on: ${origins.join(", ") || "not stated"}`;
@@ -73,6 +79,7 @@ export default function system(link) {
       row("Filter", capital(model.filter)),
       ...buses.map(busRow),
       ...sensors.map(sensorRow),
+      ...outputRows(outputs),
       tripRow(recording),
       ...storageRows(storage),
       ...powerRows(power),
