@@ -141,8 +141,15 @@ def test_the_nodes_and_their_fields_are_the_overlays():
     }
     found = vss_values(OPEN | {"motion": "reversing", "distraction": {"p": 0.25}, "stale": [], "advice": "slow_down"})
     assert {node.rpartition(".")[2]: value for node, value in found.items() if value is not None} == {
-        "IsOpen": True, "Reason": "LOW_WORKLOAD", "Level": "LOW", "HighProbability": 7.12, "Advice": "SLOW_DOWN",
-        "IsMoving": True, "Motion": "REVERSING", "AttentiveProbability": 75, "StaleSignals": [],
+        "IsOpen": True,
+        "Reason": "LOW_WORKLOAD",
+        "Level": "LOW",
+        "HighProbability": 7.12,
+        "Advice": "SLOW_DOWN",
+        "IsMoving": True,
+        "Motion": "REVERSING",
+        "AttentiveProbability": 75,
+        "StaleSignals": [],
         "IsSpeedUnfamiliar": False,
     }
 

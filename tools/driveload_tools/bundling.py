@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 
 from driveload.bundle import container
@@ -15,7 +16,6 @@ from driveload.estimators.forecast import WORKLOAD
 from driveload.estimators.table import ROLES
 from driveload.storage.outputs import Kind, begins, check_output, write_output
 from driveload_tools.families.quantising import check_parity, quantise
-from driveload_tools.study.study import File, path_of
 from driveload_tools.training_run import TrainingRun, dropped_from, load_run
 
 log = logging.getLogger(__name__)
@@ -23,18 +23,20 @@ log = logging.getLogger(__name__)
 BUNDLE = Kind("a bundle", begins(re.escape(container.MAGIC)), private=False, editable=False)
 
 
-def export(run: TrainingRun | File, out: File, *, drop: str | Iterable[str] = ()) -> Bundle:
+def export(
+    run: TrainingRun | str | PathLike[str], out: str | PathLike[str], *, drop: str | Iterable[str] = ()
+) -> Bundle:
     """Writes the bundle `out` from what `train` returned or from a run's folder, as `driveload export` does.
 
     A role that the run lacks is kept from the bundle that `out` replaces, or else from the starter, unless it is
     one to `drop`.
     """
-    path, drop = path_of(out), [name.lower() for name in ([drop] if isinstance(drop, str) else drop)]
+    path, drop = Path(out).expanduser(), [name.lower() for name in ([drop] if isinstance(drop, str) else drop)]
     check_output(path, BUNDLE)
     if isinstance(run, TrainingRun):
         origin, models, dropped = str(run.folder or "the run"), run.models, set(run.dropped)
     else:
-        folder = path_of(run)
+        folder = Path(run).expanduser()
         origin, models, dropped = str(folder), load_run(folder), dropped_from(folder)
     earlier = [*_replaced(path), load_bundle()]
     roles = {"workload", *ROLES, *(model.role for model in models)}

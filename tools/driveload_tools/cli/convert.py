@@ -18,7 +18,7 @@ from driveload.storage.exclusions import is_excluded
 from driveload.storage.outputs import Kind, begins, open_output
 from driveload.storage.schema import SUFFIX
 from driveload.vehicles.profile import load_vehicle
-from driveload_tools.conversion.tables import Inputs, answers_table, events_table, prompts_table, samples_table
+from driveload_tools.conversion import Inputs, answers_table, events_table, prompts_table, samples_table
 from driveload_tools.study.notices import each_notice_once
 from driveload_tools.study.study import drives_in
 from driveload_tools.study.wording import count

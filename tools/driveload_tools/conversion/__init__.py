@@ -1,1 +1,0 @@
-"""Trips and logs in other tools' forms: CSV, Parquet and candump."""
