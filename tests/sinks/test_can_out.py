@@ -169,6 +169,19 @@ def test_it_listens_at_the_cars_bitrate_and_then_sends_at_its_own(rig, settings,
     assert rig.sink.health()["frames"] == len(frames)
 
 
+def test_the_counter_runs_on_and_frames_go_out_in_a_new_drive(rig):
+    adapter = rig.plug_in()
+    rig.open()
+    rig.until(lambda: rig.sink.health()["frames"] > 2)
+    sender, drive_began, sent = rig.sink, rig.t - TICK, rig.sink.health()["frames"]
+    sender(0, state(), b"")
+    rig.sink = lambda t, *rest: sender(t - drive_began, *rest)
+    rig.until(lambda: sender.health()["frames"] > sent + 3)
+    sender.close()
+    counters = [frame["Counter"] for frame in adapter.frames()]
+    assert counters == sorted(set(counters))
+
+
 def test_an_adapter_that_is_deaf_until_opened_to_send_still_finds_the_car(rig, monkeypatch):
     opened = adapters.open_adapter
 

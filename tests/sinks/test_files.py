@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import struct
 import subprocess
@@ -278,6 +279,15 @@ def test_a_study_as_lines_as_mcap_and_as_a_file_for_each_trip(in_process, study,
     assert "{trip}.asc" in in_process("replay", study, "--out", tmp_path / "s.asc", fails=True).stderr
     in_process("replay", study, "--out", tmp_path / "logs" / "{trip}.asc")
     assert [len(read_log(tmp_path / "logs" / name)[1]) for name in ("a.asc", "day 2/b.asc")] == [51, 61]
+
+
+def test_forgetting_a_driver_reaches_a_studys_outputs(in_process, study, tmp_path):
+    folder = shutil.copytree(study, tmp_path / "study")
+    for form in "jsonl", "csv", "parquet", "mcap":
+        in_process("replay", folder, "--out", tmp_path / f"s.{form}")
+    in_process("forget", "Bob", "--data", folder, "--yes")
+    assert [path.name for path in tmp_path.glob("s.*")] == ["s.csv"]
+    assert set(pd.read_csv(tmp_path / "s.csv")["driver"]) == {"Ann"}
 
 
 def test_a_folder_of_logs_leaves_out_what_was_made_from_it(in_process, log, caplog):

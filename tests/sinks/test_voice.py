@@ -13,7 +13,7 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.settings import Section
 from driveload.estimators.advisor.announcer import HEARD_S
-from driveload.sinks import voice
+from driveload.sinks import Feed, voice
 from driveload.sinks.voice import SENTENCES, SLOWEST, Voice, VoiceSettings, speak
 from support.advisor import MOTORWAY, Journey, hung_speaker
 from support.api import until
@@ -162,6 +162,18 @@ def test_ticks_go_on_while_the_speaker_hangs_and_it_is_ended(tmp_path, monkeypat
         until(lambda: sink.health()["problem"])
         assert "hung" in sink.health()["problem"]
         assert not any(is_running(line.split()[0]) for line in notes.read_text().splitlines())
+
+
+def test_advice_of_a_tick_that_is_made_up_after_a_stall_is_not_spoken(tmp_path, monkeypatch):
+    notes = hung_speaker(tmp_path, monkeypatch)
+    with closing(Voice(VoiceSettings())) as sink:
+        until(lambda: sink.health()["state"] == "ok")
+        sink.begin(Feed(None, lateness=lambda: 2 * SECOND))
+        sink(0, state("stop"), b"")
+        time.sleep(0.2)
+        sink.begin(Feed(None))
+        sink(SECOND, state("brake"), b"")
+        assert "brake" in until(notes.read_text).splitlines()[0]
 
 
 @pytest.mark.parametrize("then", [state(None), state("speed_up", deliver=[1])])

@@ -27,6 +27,7 @@ Columns: TypeAlias = Mapping[str, type]
 
 _TYPES = {float: pa.float64(), int: pa.int64(), bool: pa.bool_(), str: pa.string()}
 _ROWS_IN_GROUP = 100_000
+_MOST_PARTS = 1000  # that wait in memory; those of a paced replay are small, and many
 # Of a folder of recordings. `driver` is among the states' own columns, and only moves to the front.
 _STUDY_COLUMNS = dict.fromkeys(("trip", "driver", "condition", "phase"), str) | dict(COLUMNS)
 _MARK = {b"driveload": b"states"}
@@ -46,7 +47,7 @@ class TableWriter:
         arrays = [self._array(part.get(name), kind, count) for name, kind in self._columns.items()]
         self._waiting.append(pa.record_batch(arrays, schema=self._schema))
         self.rows += count
-        if self._form == "csv" or self.rows - self._written >= _ROWS_IN_GROUP:
+        if self._form == "csv" or self.rows - self._written >= _ROWS_IN_GROUP or len(self._waiting) >= _MOST_PARTS:
             self._write_waiting()
 
     def close(self) -> None:
@@ -81,7 +82,7 @@ class TableWriter:
 def _numbers(values: Any, kind: type) -> Any:
     """From buffers, since `pa.array` imports pandas, which takes longer than writing an hour of states."""
     present = ~np.isnan(values)
-    data = np.where(present, values, 0).astype(np.int64 if kind is int else kind)
+    data: Any = np.where(present, values, 0).astype(np.int64 if kind is int else kind)
     buffers = np.packbits(present, bitorder="little"), np.packbits(data, bitorder="little") if kind is bool else data
     return pa.Array.from_buffers(_TYPES[kind], len(values), list(map(pa.py_buffer, buffers)))
 
