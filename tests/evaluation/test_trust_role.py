@@ -140,7 +140,7 @@ def test_the_report_scores_the_simulators_drives_or_says_why_not(tmp_path):
     tiny_study(tmp_path, drivers=4, effects=2)
     study = Study.open(tmp_path)
     with house_style():
-        text, scores, picture, _ = section(ReportData("s", study, [], False, "", None)).blocks
+        text, scores, _, picture, *_ = section(ReportData("s", study, [], False, "", None)).blocks
     assert "in 4 drives of 4 drivers" in text.text
     assert [row[0] for row in scores.rows] == ["default", "net", "svr", "forest", "guess"]
     assert b"Correlation with trust" in picture.svg
