@@ -15,7 +15,7 @@ from driveload.api.protocol import Page
 from driveload.bundle.loading import SHIPPED
 from driveload.core.records import SECOND, TICK
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, play, start_of, steps_of
+from driveload.service.replay import open_runtime, play, setup_of, steps_of
 from driveload.service.serving import open_listeners, serving
 from driveload.service.session import Session
 from driveload.sources.recording import open_recording
@@ -50,7 +50,7 @@ def _play(clients):
         multiprocessing.Pool(1) if clients else nullcontext() as pool,
         open_listeners(Path(folder) / "api.sock", Page(port=0)) as listeners,
         open_recording(SHIPPED / "demo.trip", None) as recording,
-        open_runtime(Config(), start_of(recording, Config())) as runtime,
+        open_runtime(Config(), setup_of(recording, Config())) as runtime,
         serving(session := Session(runtime, "demo", ""), listeners) as wait,
     ):
         runtime.sinks.insert(0, lambda *_: late.append(time.monotonic() - session.due))

@@ -2,7 +2,7 @@ import json
 
 from driveload.bundle.loading import SHIPPED
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, play, start_of, steps_of
+from driveload.service.replay import open_runtime, play, setup_of, steps_of
 from driveload.sinks.lines import StateLines
 from driveload.sources.recording import open_recording
 from support.driving import Drive, cruising
@@ -12,7 +12,7 @@ def test_each_line_is_the_json_of_its_state():
     pairs = []
     with (
         open_recording(SHIPPED / "demo.trip", None) as trip,
-        open_runtime(Config(), start_of(trip, Config())) as runtime,
+        open_runtime(Config(), setup_of(trip, Config())) as runtime,
     ):
         runtime.sinks.append(lambda t, state, line: pairs.append((line.decode(), json.dumps(state) + "\n")))
         runtime.command("submit", {"number": 1})

@@ -16,7 +16,7 @@ from driveload.core.errors import UserError
 from driveload.core.gate import gate_settings
 from driveload.core.stopping import stop_signal
 from driveload.service.config import Config
-from driveload.service.replay import Steps, looped, open_runtime, play, start_of, steps_of
+from driveload.service.replay import Steps, looped, open_runtime, play, setup_of, steps_of
 from driveload.service.serving import serving
 from driveload.service.session import Session
 from driveload.sinks import output_class
@@ -38,7 +38,7 @@ def run(args: Namespace) -> None:
     with ExitStack() as stack:
         recording = stack.enter_context(open_recording(DEMO_TRIP, None))
         listeners = _free_listeners(Page.checked(args.http, None), stack)
-        start = replace(start_of(recording, config), options=replace(config.options, trust_simulated=True))
+        start = replace(setup_of(recording, config), options=replace(config.options, trust_simulated=True))
         runtime = stack.enter_context(open_runtime(config, start, served=True))
         wait = stack.enter_context(serving(Session(runtime, "demo", "a simulated drive"), listeners))
         title = f"driveload: a simulated drive at {args.speed:g} times real time"

@@ -11,9 +11,9 @@ from driveload.cli.status import configured_socket
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.service.mentions import add_mentions
-from driveload.storage.counting import Forgotten
 from driveload.storage.folder import FolderInUseError, default_data_folder
 from driveload.storage.forgetting import DriverData, find_driver_data, hold_back_later_drives, holding
+from driveload.storage.forgotten import Forgotten
 
 log = logging.getLogger(__name__)
 

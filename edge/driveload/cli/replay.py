@@ -26,7 +26,7 @@ from driveload.service.replay import (
     open_source,
     play,
     report_losses,
-    start_of,
+    setup_of,
     steps_of,
     without_replaced,
 )
@@ -137,7 +137,7 @@ def _replay(
 ) -> bool:
     """Whether it gave any estimate. It has a `name` if it is one of a folder's."""
     endless = args.serve or args.loop
-    start = start_of(recording, config)
+    start = setup_of(recording, config)
     if config.data:
         start = replace(start, drive_ids=ids_of_recording(source, config))
     trip = {"trip": name, "condition": start.condition, "phase": start.phase} if name else None

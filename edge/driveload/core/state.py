@@ -93,7 +93,7 @@ class SignalHealth(TypedDict):
 
 
 class Estimates(TypedDict):
-    """By role: what the estimators on timers last said."""
+    """By role: the latest estimates of the estimators that run on timers."""
 
     profile: dict[str, Any] | None
     distraction: dict[str, Any] | None

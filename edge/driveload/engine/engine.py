@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import own_channels
 from driveload.core.channels import OCCASIONAL, Channels
-from driveload.core.driver import Answers, Driver
+from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.gate import OPEN_REASONS
@@ -19,8 +18,9 @@ from driveload.core.labels import Label, Profile
 from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
 from driveload.core.span import Span
-from driveload.core.state import DriverSummary, Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
+from driveload.core.state import Estimates, Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
 from driveload.engine.context import Context
+from driveload.engine.driver import CurrentDriver
 from driveload.engine.kernel import Kernel, signal_health
 from driveload.engine.scheduler import Scheduler
 from driveload.estimators.advisor.announcer import Announcer
@@ -45,35 +45,6 @@ class Stretch(NamedTuple):
     readings: NDArray[np.void]  # a READING for each
     road: Road | None  # the filter's context in all of them
     snapshot: Snapshot  # after the last
-
-
-class CurrentDriver:
-    """Who is driving: what the kernel and the estimators have learnt of them, and their answers to prompts."""
-
-    def __init__(self, kernel: Kernel, scheduler: Scheduler, driver: Driver) -> None:
-        self._kernel, self._scheduler = kernel, scheduler
-        kernel.driver = driver
-        scheduler.begin_driver(driver.saved)
-        self.name, self.answers = driver.name, driver.answers
-        self._saved = driver.saved  # also of the roles that are off
-        self.summarise()
-
-    @property
-    def driver(self) -> Driver:
-        return replace(self._kernel.driver, answers=self.answers, saved={**self._saved, **self._scheduler.saved})
-
-    def count(self, labels: Sequence[Label]) -> None:
-        high = sum(label.value == 1 for label in labels)
-        self.answers = Answers(self.answers.low + len(labels) - high, self.answers.high + high)
-        self.summarise()
-
-    def summarise(self) -> None:
-        low_ratio = self.answers.low_ratio
-        self.summary: DriverSummary = {
-            "name": self.name,
-            "norm_maturity": round((self._kernel if self._kernel.has_norm else self._scheduler).norm_maturity(), 2),
-            "low_ratio": None if low_ratio is None else round(low_ratio, 3),
-        }
 
 
 class Engine:

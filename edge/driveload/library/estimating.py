@@ -31,7 +31,7 @@ from driveload.service.replay import (
     open_runtime,
     open_source,
     report_losses,
-    start_of,
+    setup_of,
     steps_of,
     without_replaced,
 )
@@ -74,7 +74,7 @@ def estimate(
     config = replace(config, gate=gate_of(gate), data=_path(data) if data else None)
     readable = _readable(source)
     with open_source(readable, config, bundle) as recording:
-        start = start_of(recording, config, bundle)
+        start = setup_of(recording, config, bundle)
         if config.data:
             start = replace(start, drive_ids=ids_of_recording(readable, config))
         with open_runtime(config, start) as runtime:

@@ -15,7 +15,7 @@ from driveload.core.gate import GateChoice, GateSettings, gate_of
 from driveload.core.gate_summary import MESSAGE, Flags, Tally, runs, tally
 from driveload.core.records import SECOND, TICK, Inputs, Int64s
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, open_source, start_of, without_replaced
+from driveload.service.replay import open_runtime, open_source, setup_of, without_replaced
 from driveload.service.runtime import Runtime
 from driveload.sources.formats import recording_suffixes
 from driveload.sources.recording import Recording
@@ -90,7 +90,7 @@ def try_gates(
 ) -> list[Tally]:
     """A tally for each of `gates`, where None is what a replay would use. `priorities` are besides the ordinary one."""
     priorities = [priority for priority in priorities if priority != MESSAGE.priority]
-    start = start_of(recording, config, bundle)
+    start = setup_of(recording, config, bundle)
     starts = [replace(start, options=replace(start.options, gate=gate)) if gate else start for gate in gates]
     ticks: list[int] = []
     heard: list[bool] = []

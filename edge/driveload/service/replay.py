@@ -53,7 +53,7 @@ def open_source(
     return open_recording(source, config.load_vehicle(), config.interface, own, usual, copy=copy)
 
 
-def start_of(recording: Recording, config: Config, bundle: Bundle | None = None) -> DriveSetup:
+def setup_of(recording: Recording, config: Config, bundle: Bundle | None = None) -> DriveSetup:
     """A trip starts as it did live, with its own bundle, filter, gate and study, except where the settings differ."""
     trip = recording.trip
     contents = trip.bundles().values() if trip and config.model is None else ()

@@ -14,7 +14,7 @@ from driveload.core.records import SECOND, TICK, Event, Int64s
 from driveload.core.state import State
 from driveload.estimators.pdt.protocols import MS
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, start_of, steps_of, without_replaced
+from driveload.service.replay import open_runtime, setup_of, steps_of, without_replaced
 from driveload.sources.recording import Recording, open_recording
 from driveload.sources.sample_rows import values_at
 from driveload.storage.exclusions import without_excluded
@@ -82,7 +82,7 @@ def states_of(trip: Trip) -> Iterator[State]:
         return
     config = Config()
     with open_recording(trip.path, vehicle=None) as recording:
-        start = start_of(recording, config)
+        start = setup_of(recording, config)
         with open_runtime(config, start) as runtime:
             for t, inputs in without_replaced(steps_of(recording.spans), start, config, own_messages=False):
                 yield runtime.tick(t, inputs)

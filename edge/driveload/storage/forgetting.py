@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
-from driveload.storage import counting as forgotten
-from driveload.storage import drivers, exclusions
+from driveload.storage import drivers, exclusions, forgotten
 from driveload.storage.catalog import files_of
 from driveload.storage.copies import Copy, by_drive
 from driveload.storage.files import partial_files, read_document, sync_folder, write_atomically

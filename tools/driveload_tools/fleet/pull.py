@@ -16,8 +16,8 @@ from driveload.core.errors import UserError
 from driveload.core.text import for_terminal
 from driveload.storage import exclusions
 from driveload.storage.copies import Copy, Edition, by_drive, has_rows_of, provenance, readable, supersedes
-from driveload.storage.counting import Forgotten
 from driveload.storage.files import sync_folder
+from driveload.storage.forgotten import Forgotten
 from driveload.storage.names import absolute, files_in
 from driveload.storage.schema import SUFFIX, side_files
 from driveload.storage.trip import Trip

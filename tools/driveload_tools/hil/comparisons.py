@@ -10,7 +10,7 @@ from driveload.core.assisted import ANSWER, Given, answers_in
 from driveload.core.records import NO_FRAMES
 from driveload.core.span import join
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, start_of, steps_of
+from driveload.service.replay import open_runtime, setup_of, steps_of
 from driveload.sources.recording import open_recording
 from driveload.storage.schema import SUFFIX
 from driveload.storage.trip import Trip
@@ -65,7 +65,7 @@ def same_samples(session: Session) -> None:
 def same_states(session: Session) -> None:
     """Each trip, replayed here, gives the states that the board published."""
     for path in _trips(session):
-        with open_recording(path, None) as recording, open_runtime(Config(), start_of(recording, Config())) as runtime:
+        with open_recording(path, None) as recording, open_runtime(Config(), setup_of(recording, Config())) as runtime:
             assert recording.trip
             ours = [_fields(runtime.tick(t, inputs)) for t, inputs in steps_of(recording.spans)]
             _compare("state", [_fields(json.loads(line)) for line in recording.trip.states()], ours)

@@ -177,8 +177,8 @@ class VirtualBoard:
                 process.stream.shutdown(socket.SHUT_WR)
             status, output = process.wait(PATIENCE_S), stream.read()
         if status:
-            said = (output[-1000:] + process.errors[-3000:]).decode(errors="replace").strip()
-            raise BoardError(f"status {status} from: {command}\n{said}")
+            printed = (output[-1000:] + process.errors[-3000:]).decode(errors="replace").strip()
+            raise BoardError(f"status {status} from: {command}\n{printed}")
         return output
 
     def _prepare(self) -> None:

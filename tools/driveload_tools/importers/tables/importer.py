@@ -21,7 +21,7 @@ from driveload.sources.stream import open_stream
 from driveload.sources.tables.table import Readings
 from driveload.sources.timeline import spans_of
 from driveload.storage.copies import Copy
-from driveload.storage.counting import Forgotten
+from driveload.storage.forgotten import Forgotten
 from driveload.storage.schema import SUFFIX, TripHeader
 from driveload.storage.writer import write_whole_trip
 from driveload.vehicles.check.declarations import Declarations
