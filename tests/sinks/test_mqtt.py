@@ -20,7 +20,8 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.settings import Section
 from driveload.sinks import Feed, mqtt
-from driveload.sinks.mqtt import GATE, NODES, MqttSettings, vss_values
+from driveload.sinks.mqtt import MqttSettings
+from driveload.sinks.vss import GATE, NODES, vss_values
 from driveload.storage.trip import Trip
 from support.api import until
 from support.care import car

@@ -11,7 +11,7 @@ from driveload.cli.findings import Check, Finding, Findings, Observation, fail, 
 from driveload.cli.status_text import counted, deletions, is_simulated, joined, restorations, space, training
 from driveload.core.channels import DRIVING
 from driveload.core.interfaces import Interface
-from driveload.sinks import HEADINGS
+from driveload.sinks import output_headings
 
 LITTLE_SPACE_MB = 500
 _LISTEN_ONLY = "listen-only"
@@ -210,7 +210,7 @@ def of_voice(problem: str | None) -> Finding:
 def other_outputs(observed: Observation) -> Findings:
     """Those of the configuration that have no check of their own."""
     for name, health in observed.status.get("outputs", {}).items():
-        if name in HEADINGS and name not in ("can_out", "voice"):
+        if name in output_headings() and name not in ("can_out", "voice"):
             found = f"{health.get('target', 'it')} is {health['state']}"
             if health["problem"]:
                 yield fail(name, found, health["problem"])

@@ -31,7 +31,7 @@ from driveload.service.replay import (
     without_replaced,
 )
 from driveload.service.runtime import Runtime
-from driveload.sinks import SUFFIXES, Feed, Output, file_format, open_outputs
+from driveload.sinks import Feed, Output, file_format, open_outputs, output_suffixes
 from driveload.sinks.lines import STATE_LINES, is_state_lines
 from driveload.sources.clock import Clock, Wait
 from driveload.sources.recording import Recording
@@ -60,7 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out",
         type=Path,
         metavar="FILE",
-        help=f"write the states here, as its ending says: {', '.join(SUFFIXES)}. "
+        help=f"write the states here, as its ending says: {', '.join(output_suffixes())}. "
         f"For a folder, {EACH} in the name gives each recording a file",
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="take the model, gate and outputs of a car's file")

@@ -21,7 +21,7 @@ from driveload.engine.engine import FILTERS, Engine
 from driveload.estimators.base import Options
 from driveload.estimators.pdt.protocols import PHASES
 from driveload.estimators.table import ROLES
-from driveload.sinks import HEADINGS, OutputSettings, output_class
+from driveload.sinks import OutputSettings, output_class, output_headings
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import channel_of, load_vehicle
 
@@ -119,7 +119,9 @@ class Config:
         if self.sensors:
             settings["sensors"] = {**settings["sensors"]["tables"], "origin": self.sensors.origin}
         del settings["outputs"]
-        settings |= dict.fromkeys(HEADINGS) | {name: each.without_secrets() for name, each in self.outputs.items()}
+        settings |= dict.fromkeys(output_headings()) | {
+            name: each.without_secrets() for name, each in self.outputs.items()
+        }
         stored = {key: value for key, value in settings.items() if key not in Assignment._fields}
         plain: dict[str, Any] = json.loads(json.dumps(stored, default=str))
         return plain
@@ -168,12 +170,14 @@ def load_config(path: Path) -> Config:
         "channels": _own_channels,
         "pdt": lambda section: section.read(PdtSettings),
     }
-    other_keys = [*readers, *sensor_headings(), *HEADINGS]
+    other_keys = [*readers, *sensor_headings(), *output_headings()]
     given = top.arguments(Config, other_keys, without=[*readers, "sensors", "outputs"])
     given |= {key: read(top.section(key)) for key, read in readers.items() if key in values}
     if values.keys() & sensor_headings():
         given["sensors"] = read_sensors(top)
-    given["outputs"] = {name: top.section(name).read(output_class(f"[{name}]")) for name in HEADINGS if name in values}
+    given["outputs"] = {
+        name: top.section(name).read(output_class(f"[{name}]")) for name in output_headings() if name in values
+    }
     given["vehicle"] = _vehicle(top)
     return Config(**given)
 

@@ -36,8 +36,6 @@ OUTPUTS = {
     ".asc": "can_logs.AscFile",
     ".blf": "can_logs.BlfFile",
 }
-HEADINGS = tuple(key.strip("[]") for key in OUTPUTS if key.startswith("["))
-SUFFIXES = tuple(key for key in OUTPUTS if key.startswith("."))
 
 Health = dict[str, Any]
 
@@ -143,6 +141,14 @@ class FileOutput(Output):
                 self.file.flush()
 
 
+def output_headings() -> list[str]:
+    return [key.strip("[]") for key in OUTPUTS if key.startswith("[")]
+
+
+def output_suffixes() -> list[str]:
+    return [key for key in OUTPUTS if key.startswith(".")]
+
+
 def output_class(key: str) -> Any:
     module, name = OUTPUTS[key].split(".")
     return getattr(import_module(f"{__name__}.{module}"), name)
@@ -152,7 +158,7 @@ def file_format(path: Path | None) -> type[FileOutput]:
     """By the suffix. Any other name, standard output, a pipe and a device get JSON lines."""
     is_named_file = path is not None and (path.is_file() or not path.exists())
     suffix = path.suffix.lower() if path and is_named_file else ""
-    chosen: type[FileOutput] = output_class(suffix if suffix in SUFFIXES else ".jsonl")
+    chosen: type[FileOutput] = output_class(suffix if suffix in OUTPUTS else ".jsonl")
     return chosen
 
 

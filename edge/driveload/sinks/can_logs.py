@@ -1,6 +1,6 @@
 """CAN logs as candump, ASC or BLF: a recording's own frames, with the state frame among them.
 
-python-can writes a frame at a time, which takes ten times as long as the replay. So these work on arrays of frames.
+python-can writes a frame at a time, which takes seven to ten times as long as the replay. So these work on arrays.
 """
 
 import binascii

@@ -24,6 +24,7 @@ from driveload.core.records import SECOND
 from driveload.core.settings import rule, within
 from driveload.core.state import State
 from driveload.sinks import Feed, Health, Output, OutputSettings
+from driveload.sinks.vss import GATE, NODES, vss_values
 from driveload.vehicles.model import Vehicle
 
 if TYPE_CHECKING:
@@ -37,64 +38,7 @@ PATIENCE_S = 2  # for an answer from the broker. It is also the keep-alive, by w
 RETRY_AFTER_S = 1.0
 _POLL_S = 0.05
 _TLS_PORT, _PLAIN_PORT = 8883, 1883
-
-
-def _same(value: Any) -> Any:
-    return value
-
-
-def _percent(share: float) -> float:
-    return round(100 * share, 2)
-
-
-GATE = "Vehicle.Driver.MessageGate.IsOpen"
-# For each other node: the field of the state that feeds it, and how.
-NODES: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "Vehicle.IsMoving": ("motion", lambda motion: motion in ("moving", "reversing")),
-    "Vehicle.Driver.AttentiveProbability": ("distraction.p", lambda p: _percent(1 - p)),
-    "Vehicle.Driver.Workload.Level": ("workload.level", str.upper),
-    "Vehicle.Driver.Workload.HighProbability": ("workload.p_high", _percent),
-    "Vehicle.Driver.Workload.IsSpeedUnfamiliar": ("workload", lambda workload: "unfamiliar_speed" in workload),
-    "Vehicle.Driver.Workload.Profile": ("profile.class", str.upper),
-    "Vehicle.Driver.Workload.DriverName": ("driver.name", _same),
-    "Vehicle.Driver.Workload.NormMaturity": ("driver.norm_maturity", _percent),
-    "Vehicle.Driver.Workload.Motion": ("motion", str.upper),
-    "Vehicle.Driver.Workload.Road": ("road", str.upper),
-    "Vehicle.Driver.Workload.SpeedLimit": ("route.speed_limit", _same),
-    "Vehicle.Driver.Workload.JunctionDistance": ("route.junction_m", _same),
-    "Vehicle.Driver.Workload.MustGiveWay": ("route.give_way", _same),
-    "Vehicle.Driver.Workload.RouteSource": ("route.source", str.upper),
-    "Vehicle.Driver.Workload.StaleSignals": ("stale", _same),
-    "Vehicle.Driver.Workload.FrozenSignals": ("frozen", _same),
-    "Vehicle.Driver.Distraction.Level": ("distraction.level", str.upper),
-    "Vehicle.Driver.Distraction.Kind": ("distraction.kind", str.upper),
-    "Vehicle.Driver.Distraction.Sensors": ("distraction.sensors", _same),
-    "Vehicle.Driver.MessageGate.Reason": ("why.reason", str.upper),
-    "Vehicle.Driver.MessageGate.Signals": ("why.signals", _same),
-    "Vehicle.Driver.MessageGate.HeldMessages": ("messages.held", _same),
-    "Vehicle.Driver.MessageGate.Advice": ("advice", str.upper),
-    "Vehicle.Driver.MessageGate.DueAdvice": ("advisor.due", str.upper),
-    "Vehicle.Driver.MessageGate.IsAdviceUrgent": ("advisor.urgent", _same),
-    "Vehicle.Driver.Assistance.Situation": ("assistance.situation", str.upper),
-    "Vehicle.Driver.Assistance.Takeover": ("assistance.takeover", str.upper),
-    "Vehicle.Driver.Assistance.Trust": ("trust.value", _same),
-    "Vehicle.Driver.Assistance.IsTrustHeeded": ("trust.steers", _same),
-    "Vehicle.Driver.Assistance.RecommendedStyle": ("style.recommended", str.upper),
-    "Vehicle.Driver.Assistance.IsStyleSimulated": ("style.simulated", _same),
-}
 _NO_STATE = {"gate": "hold", "workload": {"level": "unknown"}, "why": {"reason": "no_evidence"}}
-
-
-def vss_values(state: Any) -> dict[str, Any]:
-    """None where a node has no value."""
-    values: dict[str, Any] = {GATE: state["gate"] == "open"}
-    for node, (path, convert) in NODES.items():
-        value = state
-        for key in path.split("."):
-            value = value.get(key) if value else None
-        values[node] = None if value is None else convert(value)
-    return values
-
 
 # These do not show the value, which may hold a password.
 _HOST = rule(

@@ -1,14 +1,16 @@
-"""A sensor and a log format are each added by one file and one line of a table."""
+"""A sensor, a log format and an output are each added by one file and one line of a table."""
 
 import json
 import sys
 
 import pytest
 
+from driveload import sinks
 from driveload.core.errors import UserError
 from driveload.service.config import load_config
 from driveload.sources import formats, logs, sensors
 from driveload.sources.sensors import table
+from support.driving import cruising, parse_states, write_table
 from support.sensors import bench
 
 STRAIN_GAUGE = """
@@ -58,6 +60,31 @@ class ArrowLog(CanLog):
             frame["t"], frame["id"], frame["length"] = int(ms) * 10**6, int(frame_id, 16), len(payload)
             frame["data"][: len(payload)] = payload
         yield frames
+"""
+LAMP = """
+from dataclasses import dataclass
+from pathlib import Path
+
+from driveload.sinks import Output, OutputSettings
+
+
+@dataclass(frozen=True)
+class LampSettings(OutputSettings):
+    file: Path
+
+    def open(self, vehicle, interfaces, speed):
+        return Lamp(self.file)
+
+
+class Lamp(Output):
+    def __init__(self, file):
+        self._file = file.open("w")
+
+    def __call__(self, t, state, line):
+        print(state["gate"], file=self._file)
+
+    def close(self):
+        self._file.close()
 """
 PROFILE = """
 name = "Car"
@@ -126,3 +153,18 @@ def test_a_log_format(add_file, tmp_path, monkeypatch, in_process):
     assert in_process("replay", folder / "drive.arrow", "--vehicle", car).stdout == expected
     assert in_process("gate", folder, "--vehicle", car).stdout
     assert "SavvyCAN CSV, Arrow)" in in_process("replay", car, fails=True).stderr
+
+
+def test_an_output(add_file, tmp_path, monkeypatch, in_process):
+    module = add_file(sinks, "lamp", LAMP)
+    monkeypatch.setitem(sinks.OUTPUTS, "[lamp]", "lamp.LampSettings")
+    drive, config = write_table(tmp_path / "drive.csv", cruising(4)), tmp_path / "car.toml"
+    gates = [state["gate"] for state in parse_states(in_process("replay", drive).stdout)]
+    assert set(gates) == {"hold", "open"}
+    assert module not in sys.modules
+
+    config.write_text("[lamp]\nfile = 'lamp'")
+    in_process("replay", drive, "--config", config, "--speed", 1000)
+    assert (tmp_path / "lamp").read_text().split() == gates
+    config.write_text("[lamp]\nfil = 'lamp'")
+    assert "did you mean 'file'" in in_process("replay", drive, "--config", config, "--speed", 1000, fails=True).stderr
