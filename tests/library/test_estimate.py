@@ -215,3 +215,39 @@ except ImportError as error:
     print(error)
 """
     assert "pip install pandas" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_paths_may_begin_with_the_home_folder(tmp_path, monkeypatch, frame):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "gate.toml").write_text("[gate]\ncaution = 0.9\n")
+    (tmp_path / "car.dlm").write_bytes(load_bundle().content)
+    bundle = load_bundle("~/car.dlm")
+    assert repr(bundle).startswith(f"<Bundle {tmp_path / 'car.dlm'}: workload")
+    assert_frame_equal(estimate(frame, model=bundle, gate="~/gate.toml"), estimate(frame, gate=0.9))
+    with pytest.raises(UserError, match="a folder, not a recording"):
+        estimate("~")
+
+
+def test_none_asks_for_nothing(frame):
+    given = estimate(frame, signals=None, interface=None, use={"distraction": None})
+    assert_frame_equal(given, estimate(frame, use={"distraction": "off"}))
+
+
+@pytest.mark.parametrize("cells", [1000, 100_000])
+def test_rows_out_of_order_are_not_laid_end_to_end(tmp_path, monkeypatch, frame, expected, cells):
+    monkeypatch.setattr("driveload.library.data_frames.CELLS_PER_BLOCK", cells)
+    monkeypatch.setattr("driveload.sources.tables.spreadsheet.CELLS_PER_BLOCK", cells)
+    stacked = pd.concat([frame[["t", "speed"]], frame.drop(columns="speed")])
+    for unsorted in stacked, pd.concat([frame[500:], frame[:500]]):
+        with pytest.raises(UserError, match="time steps back; sort the rows by time"):
+            estimate(unsorted)
+        assert_frame_equal(estimate(unsorted.sort_values("t")), expected)
+    stacked.to_csv(tmp_path / "stacked.csv", index=False)
+    with pytest.raises(UserError, match=f"{len(frame) + 2}: time steps back"):
+        estimate(tmp_path / "stacked.csv")
+
+
+def test_pandas_reads_a_replay_to_parquet_with_the_types_of_estimate(in_process, tmp_path, frame, expected):
+    frame.to_csv(tmp_path / "drive.csv", index=False)
+    in_process("replay", tmp_path / "drive.csv", "--out", tmp_path / "states.parquet")
+    assert_frame_equal(pd.read_parquet(tmp_path / "states.parquet"), expected)

@@ -119,3 +119,12 @@ def test_a_wrong_unit_is_found_as_in_a_car(caplog):
         state = estimator.step(**row)
     assert "steering_angle" in state["stale"]
     assert "physics contradicts" in caplog.text
+
+
+def test_the_missing_value_of_pandas_is_no_sample():
+    frame = pd.DataFrame(drive(5, 20)).astype("Float64")
+    frame.loc[30:70, "speed"] = pd.NA
+    with Estimator(history=True) as estimator:
+        for row in frame.itertuples(index=False):
+            estimator.step(**row._asdict())
+    assert_frame_equal(estimator.states(), estimate(frame))

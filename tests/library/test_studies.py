@@ -148,3 +148,13 @@ def test_the_page_has_every_name_and_keyword():
     declared = [options for role in all_roles().values() for options in (role.train_options, role.evaluate_options)]
     names = [*driveload_tools.__all__, *(name for options in declared for name in options_of(options))]
     assert [name for name in names if not re.search(f"`{name}[`(.]", PAGE)] == []
+
+
+def test_natural_guesses_work_or_give_the_mend(study):
+    assert Study(str(study), jobs=2) == Study.open(study, jobs=2)
+    with pytest.raises(UserError, match="give `only`"):
+        train(study, role="workload")
+    with pytest.raises(UserError, match="did you mean 'folds'"):
+        evaluate(study, fold=2)
+    with pytest.raises(TypeError, match=r"not TrainingRun; driveload_tools\.export makes one"):
+        evaluate(study, model=train(study, only="workload", evidence="tables"))

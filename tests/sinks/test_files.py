@@ -297,3 +297,9 @@ def test_a_folder_of_logs_leaves_out_what_was_made_from_it(in_process, log, capl
         in_process("replay", log.parent, *SUBARU, "--out", log.with_name("all.csv"))
     assert set(pd.read_csv(log.with_name("all.csv"))["trip"]) == {"drive.log"}
     assert "notes.txt" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("s.xlsx", True), ("s.csv.gz", True), ("s.JSON", False)])
+def test_an_ending_of_another_format_gets_a_notice(in_process, log, caplog, name, is_told):
+    in_process("replay", log, *SUBARU, "--out", log.with_name(name))
+    assert (f"{name} gets JSON lines" in caplog.text) == is_told

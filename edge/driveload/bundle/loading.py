@@ -31,6 +31,9 @@ class Bundle:
     checksum: str
     models: tuple[Model, ...]
 
+    def __repr__(self) -> str:
+        return f"<Bundle {self.origin}: {', '.join(dict.fromkeys(model.role for model in self.models))}>"
+
     def model(self, role: str, name: str) -> Model:
         """One that stands alone, and not a part of another."""
         named = {model.name: model for model in self.models if model.role == role and "+" not in model.name}
@@ -47,7 +50,10 @@ class Bundle:
 
 def load_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
     """The starter bundle, unless a path is given."""
-    path = Path(path) if path else STARTER
+    if not isinstance(path, str | os.PathLike | None):
+        kind = type(path).__name__
+        raise TypeError(f"a model must be a .dlm file's path, not {kind}; driveload_tools.export makes one of a run")
+    path = Path(os.path.expanduser(path)) if path else STARTER  # noqa: PTH111 (Path's own fails on ~old.dlm)
     if path.is_dir():
         raise UserError(f"{path}: a folder, not a bundle; for a training run: driveload export {path} --out FILE.dlm")
     with path.open("rb") as file:

@@ -119,6 +119,8 @@ def _frames_for(out: Path | None, stack: ExitStack) -> "AllFrames | None":
 
 def _open_file(path: Path | None, source: Path, config: Config, args: Namespace, stack: ExitStack) -> Output:
     form = file_format(path)
+    if path and path.suffix.lower() not in (*output_suffixes(), "", ".json", ".ndjson", ".txt"):
+        log.warning("%s gets JSON lines, since its ending is none of %s", path, ", ".join(output_suffixes()))
     # Earlier releases wrote JSON lines under any name.
     kind = STATE_LINES if path and path.is_file() and is_state_lines(path) else form.kind
     inputs = source, config.vehicle, config.model, args.messages, config.map, args.config

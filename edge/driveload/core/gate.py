@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -131,7 +132,7 @@ def gate_of(choice: GateChoice | None) -> dict[str, Any]:
     if choice is None:
         return {}
     if isinstance(choice, str | PathLike):
-        return gate_settings(str(choice))
+        return gate_settings(expanduser(choice))  # noqa: PTH111 (it need not be a path)
     given = choice if isinstance(choice, Mapping) else {"caution": choice}
     plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in given.items()}
     return read_gate(Section(plain, "gate"))

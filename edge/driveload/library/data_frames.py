@@ -12,6 +12,7 @@ from driveload.sources.tables.cells import Cells
 from driveload.sources.tables.headings import time_heading
 from driveload.sources.tables.spreadsheet import CELLS_PER_BLOCK, Block, Sheet
 from driveload.sources.tables.timed_rows import TimedBlock, TimedRows
+from driveload.sources.timeline import MAX_DISORDER
 
 try:
     import pandas as pd
@@ -73,13 +74,18 @@ class FrameRows(TimedRows):
         columns |= {index: _texts(self._columns[index]) for index in labels}
         columns[self.time] = _numbers(self._columns[self.time]) if stamps is None else np.empty(len(self._columns[0]))
         length = max(CELLS_PER_BLOCK // len(self._columns), 1)
+        previous = None
         for first in range(0, len(times), length):
             rows = self._timed_rows[first : first + length]
             cells = [_cells(columns[index][rows]) if index in columns else () for index in range(len(self._columns))]
             self.numbers.learn(column for index in [self.time, *numeric] if isinstance(column := cells[index], list))
             lines = rows.tolist()
             taken = self._stamps(cells[self.time], lines, unit) if stamps is None else stamps[first : first + length]
-            self._began = True
+            # Unlike a logger's file, a frame that steps back is likelier unsorted than stamped by a clock that was set.
+            if (back := np.diff(taken, prepend=taken[0] if previous is None else previous) < -MAX_DISORDER).any():
+                mend = "sort the rows by time, or if they are of several drives, give one at a time"
+                raise self.sheet.error(lines[int(back.argmax())], f"time steps back; {mend}")
+            self._began, previous = True, taken[-1]
             yield TimedBlock(taken, cells, lines)
 
 

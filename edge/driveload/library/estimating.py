@@ -73,6 +73,8 @@ def estimate(
     )
     config = replace(config, gate=gate_of(gate), data=_path(data) if data else None)
     readable = _readable(source)
+    if isinstance(readable, Path) and readable.is_dir():
+        raise UserError(f"{readable}: a folder, not a recording; call estimate for each of its files")
     with open_source(readable, config, bundle) as recording:
         start = setup_of(recording, config, bundle)
         if config.data:
@@ -137,24 +139,27 @@ def settings_of(
     vehicle: File | None,
     model: File | Bundle | None,
     *,
-    use: Mapping[str, str] | None,
+    use: Mapping[str, str | None] | None,
     map: File | None,
     driver: str | None = None,
     interface: str | Sequence[str] = (),
     **choices: str | None,
 ) -> tuple[Config, Bundle | None]:
     """Checks the keywords as the command checks its options."""
-    given = Section({**choices, "use": dict(use) if isinstance(use, Mapping) else use}, "driveload")
+    if isinstance(use, Mapping):
+        use = {role: name or "off" for role, name in use.items()}
+    given = Section({**choices, "use": use}, "driveload")
     uses = given.section("use")
     uses.allow(ROLES)
 
     def one_of(key: str, names: Sequence[str]) -> str | None:
         return None if choices[key] is None else given.choice(key, names, "")
 
-    bundle = model if model is None or isinstance(model, Bundle) else load_bundle(_path(model))
+    names = [interface] if isinstance(interface, str | int) else interface or ()
+    bundle = model if model is None or isinstance(model, Bundle) else load_bundle(model)
     config = Config(
         vehicle=None if vehicle is None else str(vehicle),
-        interface=(str(interface),) if isinstance(interface, str | int) else tuple(str(name) for name in interface),
+        interface=tuple(str(name) for name in names),
         model=Path(bundle.origin) if bundle else None,
         filter=one_of("filter", FILTERS),
         use={role: uses.require(role, str).strip().lower() for role in uses.values},
@@ -181,7 +186,7 @@ class _Readings:
 
     def __init__(self, engine: Engine, wanted: bool | str | Iterable[str]) -> None:
         self._engine, self._ticks = engine, 0
-        names = [] if isinstance(wanted, bool) else [wanted] if isinstance(wanted, str) else list(wanted)
+        names = [] if isinstance(wanted, bool | None) else [wanted] if isinstance(wanted, str) else list(wanted)
         for name in names:
             if name not in engine.channels:
                 raise UserError(f"unknown signal '{name}'; {suggest(name, engine.channels.names)}")

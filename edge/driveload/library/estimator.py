@@ -282,7 +282,8 @@ def _steps_of(column: Column, value: Any) -> int | None:
         if abs(steps) <= MAX_STEPS and not (channel.states and steps != number):
             return steps
     except (KeyError, TypeError, ValueError, OverflowError):
-        pass
+        if str(value) == "<NA>":  # that of pandas, which is not imported here
+            return None
     largest = int(MAX_STEPS / column.steps_per_unit)
     wanted = (
         f"a whole number or one of {', '.join(channel.states)}" if channel.states else f"a number within ±{largest}"

@@ -1,5 +1,6 @@
 """Tables as CSV or Parquet, written a part at a time: the states of a replay, and the desktop's tables."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -30,7 +31,7 @@ _ROWS_IN_GROUP = 100_000
 _MOST_PARTS = 1000  # that wait in memory; those of a paced replay are small, and many
 # Of a folder of recordings. `driver` is among the states' own columns, and only moves to the front.
 _STUDY_COLUMNS = dict.fromkeys(("trip", "driver", "condition", "phase"), str) | dict(COLUMNS)
-_MARK = {b"driveload": b"states"}
+_PANDAS_TYPES = {int: ("int64", "Int64"), bool: ("bool", "boolean")}
 
 
 class TableWriter:
@@ -101,7 +102,8 @@ class _StatesTable(FileOutput):
 
     def begin(self, feed: Feed) -> None:
         if not hasattr(self, "_table"):
-            self._table = TableWriter(self.file, self.form, _STUDY_COLUMNS if feed.trip else COLUMNS, _MARK)
+            columns = _STUDY_COLUMNS if feed.trip else COLUMNS
+            self._table = TableWriter(self.file, self.form, columns, _metadata(columns))
         super().begin(feed)
 
     def write(self, ticks: list[int], states: list[State]) -> None:
@@ -109,6 +111,16 @@ class _StatesTable(FileOutput):
 
     def finish(self) -> None:
         self._table.close()
+
+
+def _metadata(columns: Columns) -> dict[bytes, bytes]:
+    """It marks the file as ours, and has pandas read it with the types that `estimate` gives."""
+    typed = [
+        {"name": name, "pandas_type": _PANDAS_TYPES[kind][0], "numpy_type": _PANDAS_TYPES[kind][1], "metadata": None}
+        for name, kind in columns.items()
+        if kind in _PANDAS_TYPES
+    ]
+    return {b"driveload": b"states", b"pandas": json.dumps({"index_columns": [], "columns": typed}).encode()}
 
 
 def _heading(columns: Columns) -> bytes:
@@ -121,7 +133,7 @@ def _is_parquet_of_states(path: Path) -> bool:
         schema = parquet.read_schema(path)
     except (pa.ArrowException, OSError):
         return False
-    return bool(schema.metadata == _MARK and schema.names in (list(COLUMNS), list(_STUDY_COLUMNS)))
+    return any(schema.names == list(own) and schema.metadata == _metadata(own) for own in (COLUMNS, _STUDY_COLUMNS))
 
 
 class CsvFile(_StatesTable):

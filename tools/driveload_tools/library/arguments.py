@@ -1,8 +1,9 @@
 """What `train` and `evaluate` do alike: take a study and keywords, and work as the commands do."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from inspect import signature
 
 from joblib import parallel_config
 from threadpoolctl import threadpool_limits
@@ -24,11 +25,14 @@ def open_study(study: Study | File, road_table: File | None, jobs: int | None, c
     return study.with_map(road_table)
 
 
-def given_options(options: Mapping[str, object], known: Collection[str]) -> dict[str, object]:
+def given_options(
+    function: Callable[..., object], options: Mapping[str, object], known: Collection[str]
+) -> dict[str, object]:
     """Without those that ask for nothing, such as `shuffle=False`."""
     for name in options:
         if name not in known:
-            raise UserError(f"no keyword '{name}'; {suggest(name, sorted(known))}")
+            keywords = sorted({*known, *signature(function).parameters} - {"options"})
+            raise UserError(f"no keyword '{name}'; {suggest(name, keywords)}")
     return {name: value for name, value in options.items() if not _is_unset(value)}
 
 

@@ -48,28 +48,27 @@ def evaluate(
     Each fold's drivers are scored by models that were trained on the others, or else by the `model` that is given.
     `predictions` is a CSV file to write. `options` are the role's own, such as `rivals=["paper", "svm"]`.
     """
-    given = given_options(options, {name for own in OPTIONS.values() for name in own})
+    given = given_options(evaluate, options, {name for own in OPTIONS.values() for name in own})
     folds, seed = checked("folds", _read_folds, folds), checked("seed", read_seed, seed)
     jobs = None if jobs is None else checked("jobs", read_jobs, jobs)
     predictions_file = None if predictions is None else path_of(predictions)
     if predictions_file:
         check_output(predictions_file, PREDICTIONS)
+    bundle = model if model is None or isinstance(model, Bundle) else load_bundle(model)
 
     @cache
     def opened() -> Study:
         if study is None:
             raise UserError("give a STUDY, which is a folder of trips; only --role advice needs none")
         whole = open_study(study, map, jobs, cluster)
-        if model is None:
+        if bundle is None:
             return whole.for_holding_out()
-        origin = model.origin if isinstance(model, Bundle) else model
-        log.warning("%s: the scores mean something only if it was not trained on any of these drivers", origin)
+        log.warning("%s: the scores mean something only if it was not trained on any of these drivers", bundle.origin)
         return whole
 
     role = _usual_role(opened()) if role is None else checked("role", one_of(ROLES), role)
     _refuse_unread(role, given, has_model=model is not None)
     own = read_options(ROLES[role].evaluate_options, given)
-    bundle = model if model is None or isinstance(model, Bundle) else load_bundle(path_of(model))
     request = EvaluationRequest(opened, folds, seed, bundle, predictions_file, jobs or 1, cluster)
     with one_thread():
         return ROLES[role].evaluate(request, own)

@@ -50,7 +50,9 @@ def train(
     `out` is the run's folder: a new one, or a run to train again. Without it, nothing is written. `group` has the
     channels of each further group of evidence, by its name. `options` are the roles' own, such as `evidence="tables"`.
     """
-    given = given_options(options, {name for role in ROLES.values() for name in options_of(role.train_options)})
+    if mistaken := options.keys() & {"role", "roles"}:
+        raise UserError(f"no keyword '{min(mistaken)}'; to choose roles, give `only`, as in only='workload'")
+    given = given_options(train, options, {name for role in ROLES.values() for name in options_of(role.train_options)})
     by_role = {name: read_options(role.train_options, given) for name, role in ROLES.items()}
     seed, only, drop = checked("seed", read_seed, seed), _names(only), _names(drop)
     new_groups = checked("group", read_groups, group or {})

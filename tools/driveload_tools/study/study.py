@@ -49,16 +49,25 @@ class Entry(NamedTuple):
     others: tuple[str, ...] = ()  # who took over from the driver
 
 
+_UNREAD: tuple[tuple[Entry, ...], ...] = ((),)
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Study:
-    """A folder's trips, by driver. Make one with `Study.open`."""
+    """A folder's trips, by driver. `Study(folder)` reads them, as `Study.open` does."""
 
     folder: Path
-    entries: tuple[tuple[Entry, ...], ...]  # each driver's, in the order of their names, without the excluded
+    entries: tuple[tuple[Entry, ...], ...] = _UNREAD  # each driver's, in the order of their names; none is excluded
     exclusions: tuple[Exclusion, ...] = ()  # of the whole folder
     jobs: int = 1
     cluster: str | None = None  # a Dask scheduler's address
     road_table: Path | None = None  # the map for the trips' GPS
+
+    def __post_init__(self) -> None:
+        if self.entries is _UNREAD:
+            opened = self.open(self.folder, self.jobs, self.cluster)
+            for name in "folder", "entries", "exclusions":
+                object.__setattr__(self, name, getattr(opened, name))  # since it is frozen
 
     @classmethod
     def open(cls, folder: File, jobs: int = 1, cluster: str | None = None, *, map: File | None = None) -> "Study":

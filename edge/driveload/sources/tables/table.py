@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driveload.core.channels import OCCASIONAL, TOLERATED, Channel, Channels
 from driveload.core.errors import UserError
@@ -22,6 +23,7 @@ from driveload.sources.timeline import MAX_DISORDER, spans_of
 log = logging.getLogger(__name__)
 
 MAX_NAMES = 1000
+_UNSORTED = "time steps back; sort the rows by time"
 
 
 class Readings:
@@ -67,6 +69,7 @@ class Table:
         self.sizes: dict[str, float] = {}  # of the unit that each channel is given in, as a multiple of its own
         self._readings = Readings()
         self._previous: int | None = None
+        self._used_columns: set[int] = set()
         self._empty_rows: list[Int64s] | None = []  # their stamps, until there is a sample
 
     def spans(self) -> Iterator[Span]:
@@ -118,13 +121,27 @@ class Table:
         self, stamps: Int64s, cells: Sequence[Cells], lines: Sequence[int], columns: dict[int, Column]
     ) -> Samples:
         steps = np.column_stack([self._steps(column, cells[index], lines) for index, column in columns.items()])
+        self._refuse_stacked(stamps, ~np.isnan(steps), lines)
         positions = [column.position for column in columns.values()]
         return _samples(stamps.repeat(len(columns)), np.tile(positions, len(stamps)), steps.ravel())
 
+    def _steps_back(self, stamps: Int64s) -> Int64s:
+        """The rows at which time does so."""
+        previous = stamps[0] if self._previous is None else self._previous
+        return np.flatnonzero(np.diff(stamps, prepend=previous) < -MAX_DISORDER)
+
+    def _refuse_stacked(self, stamps: Int64s, filled: NDArray[np.bool_], lines: Sequence[int]) -> None:
+        """Where time steps back and only new columns follow, the channels of one drive are one below the other."""
+        starts = self._steps_back(stamps)
+        for number, part in enumerate(np.split(filled, starts)):
+            used = set(np.flatnonzero(part.any(axis=0)).tolist())
+            if number and used and self._used_columns and used.isdisjoint(self._used_columns):
+                raise self._sheet.error(lines[starts[number - 1]], _UNSORTED)
+            self._used_columns |= used
+
     def _long(self, stamps: Int64s, cells: Sequence[Cells], lines: Sequence[int]) -> Samples:
-        back = np.diff(stamps, prepend=stamps[0] if self._previous is None else self._previous) < -MAX_DISORDER
-        if back.any():  # rows grouped by channel would otherwise be laid end to end
-            raise self._sheet.error(lines[int(back.argmax())], "time steps back; sort the rows by time")
+        if len(back := self._steps_back(stamps)):  # rows grouped by channel would otherwise be laid end to end
+            raise self._sheet.error(lines[back[0]], _UNSORTED)
         headings = cast(Sequence[str], cells[self._names.index("channel")])
         if "unit" in self._names:
             headings = list(map("{} ({})".format, headings, cells[self._names.index("unit")]))
