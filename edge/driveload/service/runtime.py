@@ -244,6 +244,7 @@ def new_runtime(
 
             store = stack.enter_context(closing(DriveStore(folder, config, setup, served, protect_drivers)))
         runtime = Runtime(setup, engine, jobs, store, map_feed, watch)
+        del engine  # or the first drive's would stay in memory for as long as the runtime runs
         if store:
             stack.callback(runtime.save_driver)
         if config.context:
