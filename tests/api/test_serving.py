@@ -17,7 +17,7 @@ from driveload.storage.folder import DataFolder
 from driveload.storage.trip import Trip
 from support.api import PARKED, Line, runtime, serve, until
 from support.buses import can_frame
-from support.care import car
+from support.running_car import car
 
 DEMO = SHIPPED / "demo.trip"
 

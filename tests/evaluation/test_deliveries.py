@@ -7,7 +7,7 @@ from driveload.core.labels import Label
 from driveload.core.messages import Message
 from driveload.core.records import TICK
 from driveload.estimators.messages import MessageQueue
-from driveload_tools.roles.workload.deliveries import NAMED_GATES, GateTimeline, OpenOrShut, deliver, score_gate
+from driveload_tools.roles.workload.deliveries import NAMED_GATES, GateAnswer, GateTimeline, deliver, score_gate
 
 COUNT = 12_000
 
@@ -39,7 +39,7 @@ def test_skipping_ticks_changes_no_delivery(seed):
     for row in range(COUNT):
         if row in submitted:
             queue.submit(Message(submitted.index(row)))
-        for number in queue.update(row * TICK, OpenOrShut(gate_open[row]))["deliver"]:
+        for number in queue.update(row * TICK, GateAnswer(gate_open[row]))["deliver"]:
             expected[number] = row
     assert min(expected) == -1 < max(expected)
     assert deliver(timeline(gate_open, ~gate_open, []), gate_open, submitted) == expected

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from driveload.api import Client
 from driveload.core.assisted import answers_in
 from support.browser import LAPTOP, MARKUP, overflow
-from support.care import car
+from support.running_car import car
 from support.study_car import trips_of
 
 

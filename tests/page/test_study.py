@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from support.api import until
 from support.browser import LAPTOP, MARKUP, enter, overflow
-from support.care import car
+from support.running_car import car
 
 
 def tap(page, name):

@@ -24,8 +24,8 @@ from driveload.sinks.mqtt import MqttSettings
 from driveload.sinks.vss import GATE, NODES, vss_values
 from driveload.storage.trip import Trip
 from support.api import until
-from support.care import car
 from support.driving import cruising, parse_states, write_table
+from support.running_car import car
 
 MOSQUITTO = shutil.which("mosquitto", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
 IS_OPEN, REASON = "Vehicle/Driver/MessageGate/IsOpen", "Vehicle/Driver/MessageGate/Reason"

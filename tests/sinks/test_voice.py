@@ -17,7 +17,7 @@ from driveload.sinks import Feed, voice
 from driveload.sinks.voice import SENTENCES, SLOWEST, Voice, VoiceSettings, speak
 from support.advisor import MOTORWAY, Journey, hung_speaker
 from support.api import until
-from support.care import car
+from support.running_car import car
 
 SAMPLES_A_SECOND = 22_050
 real = pytest.mark.skipif(not shutil.which("espeak-ng"), reason="needs espeak-ng")

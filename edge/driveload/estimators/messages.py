@@ -13,7 +13,7 @@ KINDS = ("submit", "cancel", "speaking")  # of the events that the queue takes
 GAP = 2 * SECOND  # between the end of one message and the next
 
 
-class Rooms(Protocol):
+class GateView(Protocol):
     """What the queue and the announcer ask of the gate."""
 
     @property
@@ -118,7 +118,7 @@ class MessageQueue:
         if self._pausable and self._pausable.dropped_at is not None:
             self._pausable.dropped_at = t
 
-    def update(self, t: int, gate: Rooms) -> Messages:
+    def update(self, t: int, gate: GateView) -> Messages:
         if not (self._submitted or self._held or self._pausable):
             return self._idle
         deliver = self._admit(t) if self._submitted else []
@@ -172,7 +172,7 @@ class MessageQueue:
         self._submitted = {}
         return critical
 
-    def _next(self, gate: Rooms) -> Message | None:
+    def _next(self, gate: GateView) -> Message | None:
         """By priority, and then as they came. One that is longer than its priority's room lets a shorter one by."""
         for priority, durations in self._durations.items():
             room = gate.room_for(priority) if durations else None
@@ -191,7 +191,7 @@ class MessageQueue:
         self._deadlines.remove(arrival)
         return message
 
-    def _follow(self, t: int, pausable: _Pausable, gate: Rooms, deliver: list[int]) -> Speech:
+    def _follow(self, t: int, pausable: _Pausable, gate: GateView, deliver: list[int]) -> Speech:
         pausable.remaining, pausable.since = pausable.left(t), t
         seconds = pausable.remaining / SECOND
         status: SpeechStatus = "speaking"
@@ -222,7 +222,7 @@ class MessageQueue:
         self._busy_until = max(self._busy_until, until)
 
 
-def has_room(gate: Rooms, priority: str, seconds: float) -> bool:
+def has_room(gate: GateView, priority: str, seconds: float) -> bool:
     room = gate.room_for(priority)
     return room is not None and seconds <= room
 

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 _PLAIN_NAME = re.compile(rf"\w[\w.-]{{0,120}}{re.escape(SUFFIX)}", re.ASCII)
 
 
-class Holdings:
+class LocalTrips:
     def __init__(self, study: Path) -> None:
         files = files_in(study)
         self._study, self.forgotten = study, Forgotten(study, files)
@@ -99,7 +99,7 @@ class Puller:
 
     def __init__(self, study: Path, ssh: Ssh, progress: Callable[[int], object]) -> None:
         self._study, self._ssh, self._progress = study, ssh, progress
-        self._holdings = Holdings(study)
+        self._local = LocalTrips(study)
         self._locks: dict[str, threading.Lock] = {}
 
     def pull(self, host: str) -> str:
@@ -110,7 +110,7 @@ class Puller:
             with self._ssh.run(host, "trip", "send") as link:
                 board = BoardTrips(link, self._progress)
                 listed = board.listed()
-                self._holdings.learn_names(listed)
+                self._local.learn_names(listed)
                 for trip in listed:
                     try:
                         # One board may be given under two names, and a cloned card gives two boards the same trips.
@@ -144,7 +144,7 @@ class Puller:
             raise UserError(trip.problem)
         if trip.drive_ids:
             return self._take_drive(board, trip, trip.edition, host)
-        if known := self._holdings.recorded_as(trip.edition):
+        if known := self._local.recorded_as(trip.edition):
             return self._take_drive(board, self._seen_as(trip, known), trip.edition, host)
         # The board does not say which drive it is, so the trip has to be looked at.
         part = _part_for(self._study / trip.name)
@@ -157,22 +157,22 @@ class Puller:
 
     def _seen_as(self, trip: Listed, copy: Copy) -> Listed:
         trip = trip._replace(drive_ids=copy.ids, made=provenance(copy), drivers=copy.drivers)
-        self._holdings.learn_names([trip])
+        self._local.learn_names([trip])
         return trip
 
     def _take_drive(
         self, board: BoardTrips, trip: Listed, edition: Edition, host: str, part: Path | None = None
     ) -> tuple[str, int]:
         """`part` has the trip, if it has been fetched."""
-        if self._holdings.has_forgotten(trip):
+        if self._local.has_forgotten(trip):
             board.mark(trip.name, edition.fingerprint)
             log.warning("%s: still has %s, a drive that the study has forgotten; delete it there too", host, trip.name)
             return "forgotten", 0
         with self._locks.setdefault(trip.drive_ids[0], threading.Lock()):  # two boards may call one drive differently
-            path = self._holdings.file_of(trip)
-            if path is None and self._holdings.excludes(trip):
+            path = self._local.file_of(trip)
+            if path is None and self._local.excludes(trip):
                 return "excluded", 0
-            if path is None and (why := self._holdings.forgotten.withdrawn(trip.drivers)):
+            if path is None and (why := self._local.forgotten.withdrawn(trip.drivers)):
                 log.warning("%s: %s is held back, and should be deleted there, since %s", host, trip.name, why)
                 return "held back", 0
             ours = Edition.of(path) if path else None
@@ -181,12 +181,12 @@ class Puller:
             amended_here = ours is not None and not edition.follows(ours)
             if ours and amended_here and ours.follows(edition) and ours.recorded == edition.recorded:
                 return "kept as amended here", 0
-            path = path or self._holdings.place_for(trip)
+            path = path or self._local.place_for(trip)
             part = part or _part_for(path)
             size = board.fetch(trip.name, part)
             fetched = _put_in_place(part, path, amended_here)
-            self._holdings.add(path)
-        if ours and self._holdings.forgotten.withdrawn(Copy.of(path).drivers):
+            self._local.add(path)
+        if ours and self._local.forgotten.withdrawn(Copy.of(path).drivers):
             log.warning("%s: its driver is now one who was forgotten; run `driveload forget` in the study again", path)
         if _mark(board, trip.name, fetched):
             return "still open on the board", size

@@ -33,7 +33,7 @@ def decode(line: bytes) -> tuple[int, str, bytes] | None:
     return None
 
 
-def aside(work: Callable[..., object], *arguments: object) -> threading.Thread:
+def start_thread(work: Callable[..., object], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
@@ -47,8 +47,8 @@ class Command:
         )
         self._send = send
         self.input: SimpleQueue[bytes] = SimpleQueue()
-        aside(self._feed, self._process.stdin)
-        aside(self._watch)
+        start_thread(self._feed, self._process.stdin)
+        start_thread(self._watch)
 
     def kill(self) -> None:
         if self._process.returncode is None:
@@ -68,7 +68,7 @@ class Command:
                 self._send(kind, data)
 
     def _watch(self) -> None:
-        errors = aside(self._forward, "errors", self._process.stderr)
+        errors = start_thread(self._forward, "errors", self._process.stderr)
         self._forward("output", self._process.stdout)
         errors.join()
         self._send("status", b"%d" % self._process.wait())

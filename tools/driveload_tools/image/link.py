@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import Self
 
 from driveload.core.errors import UserError
-from driveload_tools.image.agent import CHUNK, aside, decode, encode
+from driveload_tools.image.agent import CHUNK, decode, encode, start_thread
 
 
 class BoardError(UserError):
@@ -51,7 +51,7 @@ class Process:
 
     def begin(self) -> None:
         self._link.send(self._number, "start", self.command.encode())
-        aside(self._carry)
+        start_thread(self._carry)
 
     def take(self, kind: str, data: bytes) -> None:
         if kind == "output":
@@ -65,7 +65,7 @@ class Process:
 
     def _carry(self) -> None:
         with self._inner:
-            outward = aside(self._carry_output)
+            outward = start_thread(self._carry_output)
             with suppress(OSError):
                 while data := self._inner.recv(CHUNK):
                     self._link.send(self._number, "input", data)
@@ -87,7 +87,7 @@ class Link:
         self._numbers = count(1)
         self._running: dict[int, Process] = {}
         self._writing = threading.Lock()
-        aside(self._read)
+        start_thread(self._read)
 
     def start(self, command: str) -> Process:
         number = next(self._numbers)

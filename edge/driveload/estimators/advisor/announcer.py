@@ -5,7 +5,7 @@ import math
 from driveload.core.advice import ADVICE, SAYING_S, Advice
 from driveload.core.records import SECOND
 from driveload.core.state import AdvisorSummary
-from driveload.estimators.messages import MessageQueue, Rooms, has_room
+from driveload.estimators.messages import GateView, MessageQueue, has_room
 
 REST = 300 * SECOND  # after any advice, in which only graver advice is given
 EPISODE_ENDS = 30 * SECOND  # with nothing due. Until then each advice is given just once
@@ -27,7 +27,7 @@ class Announcer:
         self._unheard: Advice | None = None
         self._repeats = 0
 
-    def update(self, t: int, advisor: AdvisorSummary | None, gate: Rooms, interrupted: bool) -> Advice | None:
+    def update(self, t: int, advisor: AdvisorSummary | None, gate: GateView, interrupted: bool) -> Advice | None:
         """After the queue's own update. A client's critical message interrupts."""
         if self._saying and not interrupted and self._must_be_silent(gate):
             self._break_off(t, self._saying)
@@ -50,7 +50,7 @@ class Announcer:
                 self._given |= dict.fromkeys(ADVICE[: ADVICE.index(due) + 1], t)
         return self._saying
 
-    def _must_be_silent(self, gate: Rooms) -> bool:
+    def _must_be_silent(self, gate: GateView) -> bool:
         return gate.manoeuvre not in _URGENT_GOES_THROUGH if self._urgent else gate.manoeuvre is not None
 
     def _break_off(self, t: int, saying: Advice) -> None:

@@ -52,7 +52,7 @@ class Agreement:
 
 
 @dataclass(frozen=True, slots=True)
-class OnTheCases:
+class CaseScores:
     groups: list[int]  # how many cases get each advice
     as_the_score: int
     overruled: int  # by the rules, with low workload and a clear way
@@ -62,7 +62,7 @@ class OnTheCases:
 
 @dataclass(frozen=True, slots=True)
 class AdviceScores:
-    cases: dict[str, OnTheCases]
+    cases: dict[str, CaseScores]
     trials: list[Agreement]
     shuffled: bool
     data: str = "generated"
@@ -90,26 +90,26 @@ def score(experiment: Experiment) -> Agreement:
     )
 
 
-def of_the_scores() -> dict[str, OnTheCases]:
-    return {name: _on_the_cases(each.groups(CASE_ROWS), each.values(CASE_ROWS)) for name, each in SCORES.items()}
+def of_the_scores() -> dict[str, CaseScores]:
+    return {name: _case_scores(each.groups(CASE_ROWS), each.values(CASE_ROWS)) for name, each in SCORES.items()}
 
 
-def of_fresh_models(seed: int) -> dict[str, OnTheCases]:
-    return {kind: _on_the_cases(nearest_groups(training.for_the_car(kind, seed)(CASE_ROWS))) for kind in KINDS}
+def of_fresh_models(seed: int) -> dict[str, CaseScores]:
+    return {kind: _case_scores(nearest_groups(training.for_the_car(kind, seed)(CASE_ROWS))) for kind in KINDS}
 
 
-def of_bundle(bundle: Bundle) -> dict[str, OnTheCases]:
+def of_bundle(bundle: Bundle) -> dict[str, CaseScores]:
     with refusing(bundle):
-        return {model.name: _on_the_cases(learnt_groups(model)) for model in bundle.models if model.role == "advice"}
+        return {model.name: _case_scores(learnt_groups(model)) for model in bundle.models if model.role == "advice"}
 
 
 def _paper_accuracy(answers: Floats, truth: Groups) -> float:
     return float(np.mean(1 - np.abs(answers - truth) / (truth + 1)))
 
 
-def _on_the_cases(groups: Groups, values: Floats | None = None) -> OnTheCases:
+def _case_scores(groups: Groups, values: Floats | None = None) -> CaseScores:
     proposals = proposals_of(groups)
-    return OnTheCases(
+    return CaseScores(
         np.bincount(groups, minlength=len(GROUPS)).tolist(),
         int((groups == training.groups_of(CASE_ROWS)).sum()),
         sum(permitted(proposals, case, "low", True) != proposals[case] for case in CASES),
@@ -128,7 +128,7 @@ def results_of(scores: AdviceScores) -> Results:
     return Results(GENERATED, tables, asdict(scores))
 
 
-def _cases_table(cases: Mapping[str, OnTheCases]) -> ResultTable:
+def _cases_table(cases: Mapping[str, CaseScores]) -> ResultTable:
     groups = [name or "nothing" for name in GROUPS]
     rows = [{"model": name, **asdict(own), **dict(zip(groups, own.groups, strict=True))} for name, own in cases.items()]
     columns = [

@@ -78,7 +78,7 @@ FEATURES = (
 )
 
 
-class Usable(NamedTuple):
+class UsableWindows(NamedTuple):
     """One trip's features, without the windows that do not show the driver."""
 
     trip: Seconds
@@ -119,23 +119,23 @@ class Rows:
         return np.where(np.tile(hidden, 2), np.int32(MISSING), self.inputs)
 
 
-def usable(trip: Seconds, features: Sequence[Feature]) -> Usable:
+def usable(trip: Seconds, features: Sequence[Feature]) -> UsableWindows:
     """The trip's values are those of SITUATION, and then of the features."""
     cruising = Cruising(features)
     values, settled = np.empty((len(trip.ticks), len(features)), np.int32), np.empty(len(trip.ticks), bool)
     for second, moving in enumerate(trip.moving.tolist()):
         values[second], settled[second] = cruising.step(trip.values[second], moving), cruising.settled
-    return Usable(trip, values, settled)
+    return UsableWindows(trip, values, settled)
 
 
-def floors_of(drivers: Sequence[Sequence[Usable]]) -> NDArray[np.int32]:
+def floors_of(drivers: Sequence[Sequence[UsableWindows]]) -> NDArray[np.int32]:
     trips = (np.ma.masked_invalid(with_nan(each.values[::4])) for trips in drivers for each in trips)
     spreads = np.ma.vstack([values.std(axis=0) for values in trips if len(values)])
     usual = [np.median(own.compressed()) if own.count() else 0 for own in spreads.T]
     return np.array([max(FLOOR * spread, 1) for spread in usual], np.int32)
 
 
-def rows_of(drivers: Sequence[Sequence[Usable]], features: Sequence[Feature], floors: Sequence[int]) -> Rows:
+def rows_of(drivers: Sequence[Sequence[UsableWindows]], features: Sequence[Feature], floors: Sequence[int]) -> Rows:
     """Only seconds whose windows have all filled: a drive's first have no tasks, and would give away the time."""
     parts = []
     for driver, trips in enumerate(drivers):
@@ -150,7 +150,7 @@ def rows_of(drivers: Sequence[Sequence[Usable]], features: Sequence[Feature], fl
 
 
 def _deviations(
-    trips: Sequence[Usable], features: Sequence[Feature], floors: Sequence[int]
+    trips: Sequence[UsableWindows], features: Sequence[Feature], floors: Sequence[int]
 ) -> Iterator[NDArray[np.int32]]:
     known: dict[str, dict[str, Any]] = {}
     for trip, values, _ in trips:
@@ -160,13 +160,13 @@ def _deviations(
             known[trip.vehicle] = deviations.known
 
 
-def gather(study: Study) -> list[list[Usable]]:
+def gather(study: Study) -> list[list[UsableWindows]]:
     """For each driver, each of their trips."""
     drivers = study_seconds(study, [*SITUATION, *FEATURES])
     return [[usable(trip, FEATURES) for trip in trips] for trips in drivers]
 
 
-def fit(study: Study, drivers: Sequence[Sequence[Usable]], seed: int, person: int | None = None) -> list[Model]:
+def fit(study: Study, drivers: Sequence[Sequence[UsableWindows]], seed: int, person: int | None = None) -> list[Model]:
     """The general model; or one that leans on the driver at position `person`, with the others to steady it."""
     floors = floors_of(drivers)
     rows = rows_of(drivers, FEATURES, floors.tolist())

@@ -116,14 +116,14 @@ class ForecastScores:
     recommended_lag_s: int | None
 
 
-class Forecasted(NamedTuple):
+class ForecastExamples(NamedTuple):
     examples: Examples
     forecasts: Forecasts
 
 
 def evaluate(
     study: Study, names: Sequence[str], folds: int, seed: int, net: bool, evidence: str
-) -> tuple[ForecastScores, Forecasted]:
+) -> tuple[ForecastScores, ForecastExamples]:
     """Every lag is scored on the same examples: those that the longest allows."""
     require_length(study, max(LAGS_S))
     splits = list(_splits(study, names, folds, seed, evidence))
@@ -140,7 +140,7 @@ def evaluate(
     return results, forecasted[HELD_OUT]
 
 
-def evaluate_bundle(study: Study, bundle: Bundle, seed: int) -> tuple[ForecastScores, Forecasted]:
+def evaluate_bundle(study: Study, bundle: Bundle, seed: int) -> tuple[ForecastScores, ForecastExamples]:
     names = [model.name for model in bundle.models if model.role == ROLE and "+" not in model.name] or ["default"]
     with refusing(bundle):
         every = [forecasters(bundle, name) for name in names]
@@ -163,12 +163,12 @@ def evaluate_bundle(study: Study, bundle: Bundle, seed: int) -> tuple[ForecastSc
     results = ForecastScores(
         str(study.folder), [*first.series], study.simulated, bundle.origin, 0, seed, protocols, None
     )
-    return results, Forecasted(examples, forecasts)
+    return results, ForecastExamples(examples, forecasts)
 
 
 def forecast_splits(
     study: Study, splits: Sequence[Split], names: Sequence[str], lags: Sequence[int], net: bool, seed: int
-) -> Forecasted:
+) -> ForecastExamples:
     """A method that some fold has too few examples for is left out, and so is a default that is always linear."""
     for each in splits:
         require_examples(study, each.training, names)
@@ -183,10 +183,10 @@ def forecast_splits(
     chosen = [method for method in found if method.model == DEFAULT]
     if all(np.array_equal(found[method], found[method._replace(model="linear")]) for method in chosen):
         found = {method: own for method, own in found.items() if method not in chosen}
-    return Forecasted(examples, found)
+    return ForecastExamples(examples, found)
 
 
-def write_predictions(path: Path, forecasted: Forecasted) -> None:
+def write_predictions(path: Path, forecasted: ForecastExamples) -> None:
     write_rows(path, COLUMNS, _rows(*forecasted))
 
 

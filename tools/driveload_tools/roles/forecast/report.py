@@ -39,7 +39,7 @@ from driveload_tools.roles.forecast.evaluation import (
     BLOCKS,
     GAP_S,
     HELD_OUT,
-    Forecasted,
+    ForecastExamples,
     ForecastScores,
     Split,
     forecast_splits,
@@ -205,7 +205,7 @@ def estimated_series(data: ReportData) -> list[Series]:
     return found
 
 
-def _picture(forecasted: Forecasted, what: str, data: ReportData) -> Picture:
+def _picture(forecasted: ForecastExamples, what: str, data: ReportData) -> Picture:
     examples, found = forecasted.examples, [*forecasted.forecasts.values()][-1]
     trips, counts = np.unique(examples.trip, return_counts=True)
     rows = examples.trip == trips[counts.argmax()]

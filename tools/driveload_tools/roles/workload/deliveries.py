@@ -60,7 +60,7 @@ class Outcomes(NamedTuple):
     truth: NDArray[np.int8]
 
 
-class OpenOrShut(NamedTuple):
+class GateAnswer(NamedTuple):
     """A gate's answer for an ordinary message at one tick, for a queue that has no others."""
 
     is_open: bool
@@ -104,7 +104,7 @@ def deliver(timeline: GateTimeline, may_go: NDArray[np.bool_], submitted: Sequen
     for number, (row, next_submitted) in enumerate(zip(submitted, [*submitted[1:], end], strict=False)):
         queue.submit(Message(number))
         while row < next_submitted:
-            messages = queue.update(timeline.ticks.item(row), OpenOrShut(may_go.item(row)))
+            messages = queue.update(timeline.ticks.item(row), GateAnswer(may_go.item(row)))
             for gone in messages["deliver"]:
                 delivered[gone] = row
             row = opened.item(opened.searchsorted(row, "right")) if messages["held"] else end

@@ -233,7 +233,7 @@ def _hidden(features: Sequence[Feature], rows: int, seed: int) -> NDArray[np.boo
 
 
 @dataclass(frozen=True, slots=True)
-class Chosen:
+class ChosenEvidence:
     parts: list[Model]
     unseen: Mapping[int, list[Model]]  # by each labelled driver's position: quantised, and fitted without them
     scores: dict[str, Any]
@@ -247,7 +247,7 @@ def evidence_of(parts: Sequence[Model], features: Sequence[Feature], values: NDA
     return total / EVIDENCE_PER_BIT
 
 
-def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Chosen:
+def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> ChosenEvidence:
     """`wanted` is a candidate's name, or "auto"."""
     positions, ranks = np.unique(rows.drivers, return_inverse=True)  # a driver without labels takes no place in a fold
     fold_of_row = group_folds(rows.drivers, FOLDS)
@@ -258,7 +258,7 @@ def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Ch
         name = "tables" if wanted == "auto" else wanted
         parts = CANDIDATES[name](rows, group, seed)
         quantised = list(map(quantise, parts))
-        return Chosen(parts, dict.fromkeys(positions.tolist(), quantised), {"evidence": name})
+        return ChosenEvidence(parts, dict.fromkeys(positions.tolist(), quantised), {"evidence": name})
 
     names = (
         [name for name in ("tables", "pairs", "trees") if name != "pairs" or group.pairs]
@@ -284,7 +284,7 @@ def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Ch
         if gains.sum() > CLEARLY * gains.std(ddof=1) * np.sqrt(len(gains)):
             best = name
     without = {position: unseen[best][fold_of_row[rows.drivers == position][0]] for position in positions.tolist()}
-    return Chosen(CANDIDATES[best](rows, group, seed), without, {"evidence": best, "inner_folds": scores})
+    return ChosenEvidence(CANDIDATES[best](rows, group, seed), without, {"evidence": best, "inner_folds": scores})
 
 
 def _fit_quantised(name: str, rows: Rows, group: Group, seed: int) -> list[Model]:

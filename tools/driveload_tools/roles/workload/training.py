@@ -39,7 +39,7 @@ from driveload_tools.roles.workload.dynamics import (
 from driveload_tools.roles.workload.evidence import (
     FEWEST_SECONDS,
     PRIORS,
-    Chosen,
+    ChosenEvidence,
     Group,
     choose,
     evidence_of,
@@ -217,7 +217,7 @@ def _speeds(rows: Rows) -> dict[str, list[int]]:
 
 
 def _drive_through(
-    study: Study, rows: Rows, chosen: Chosen, settled: Sequence[Model], beside: Sequence[Model]
+    study: Study, rows: Rows, chosen: ChosenEvidence, settled: Sequence[Model], beside: Sequence[Model]
 ) -> tuple[Seconds, Contexts, Floats]:
     """Drives with evidence that has not seen their driver, their contexts, and the posterior of the filter `beside`.
 

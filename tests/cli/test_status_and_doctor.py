@@ -10,7 +10,7 @@ from driveload.cli.checks import CHECKS, listen_only
 from driveload.cli.findings import Observation
 from driveload.cli.status_text import summary
 from support.api import TOKEN, until
-from support.care import car
+from support.running_car import car
 
 
 def verdicts(result, verdict):
