@@ -48,9 +48,11 @@ cdef class Path:
     cdef int64_t course
     cdef Slope speeds, courses
     cdef Mean lateral_mean, longitudinal_mean
+    cdef int32_t accel_offset, offset_ticks
 
     cdef void tick(self, Signals signals) noexcept nogil
     cdef void follow_speed(self, Signals signals) noexcept nogil
+    cdef void follow_accelerometer(self, int32_t felt) noexcept nogil
     cdef void follow_stops(self, Signals signals) noexcept nogil
     cdef void follow_turns(self, Signals signals) noexcept nogil
     cdef int32_t turn_by_wheel(self, int32_t angle, int32_t yaw) noexcept nogil

@@ -29,6 +29,7 @@ cdef enum:  # of the speed
     GPS_STANDSTILL = 5 * UNIT // 2  # a receiver at rest wanders
     CREEP = 8 * UNIT
     STEADY_WITHIN = 4 * UNIT
+    OFFSET_MEMORY = 10 * TICKS_PER_SECOND  # of an accelerometer
     PEAK_FADES = 70  # in a tick
     WALKING = 5 * UNIT
     TOWN_SPEED = 50 * UNIT
@@ -96,8 +97,8 @@ cdef class Path:
         self.ticks += 1
         follow_pedal(&self.accelerator, signals.current[ACCELERATOR], self.ticks, 4 * TICKS_PER_SECOND)
         follow_pedal(&self.brake, signals.current[BRAKE], self.ticks, 2)
-        self.measured_accel = mean_of(&self.longitudinal_mean, signals, LONGITUDINAL_ACCEL)
         self.follow_speed(signals)
+        self.follow_accelerometer(mean_of(&self.longitudinal_mean, signals, LONGITUDINAL_ACCEL))
         self.follow_stops(signals)
         self.follow_turns(signals)
         self.publish(signals)
@@ -121,6 +122,13 @@ cdef class Path:
         note(&self.speeds, stamp, speed, period)
         self.slope = accel_of(steadily(&self.speeds))
         self.prompt_slope = accel_of(promptly(&self.speeds, CLEAR_SPEED_CHANGE))
+
+    cdef void follow_accelerometer(self, int32_t felt) noexcept nogil:
+        """What it goes on reading beyond the speed's slope is a hill, a tilted mounting or a fault."""
+        if felt != MISSING and self.speed != MISSING:
+            self.offset_ticks = min(self.offset_ticks + 1, <int32_t>OFFSET_MEMORY)
+            self.accel_offset += (felt - self.slope - self.accel_offset) // self.offset_ticks
+        self.measured_accel = MISSING if felt == MISSING else felt - self.accel_offset
 
     cdef void follow_stops(self, Signals signals) noexcept nogil:
         """A source that tells of the controls is the car itself, whose speed comes from its wheels."""

@@ -20,14 +20,14 @@ def test_messages_get_the_moment_at_which_they_would_have_been_given(driveload, 
     messages = tmp_path / "messages.csv"
     messages.write_text(
         "t,text,priority,duration,deadline\n"
-        "1,=Mail,low,,\n2,Fuel,Normal,2,\n3,Listener,critical,,\n4,Offer,,,5\n5,Tip,low,,\n99,Late,,,\n"
+        "1,=Mail,low,,\n2,Fuel,Normal,2,\n3,Door,critical,,\n4,Offer,,,5\n5,Tip,low,,\n99,Late,,,\n"
     )
     opens = next(state["t"] for state in parse_states(driveload("replay", table).stdout) if state["gate"] == "open")
     assert driveload("replay", table, "--messages", messages).stdout.splitlines() == [
         "t,text,priority,outcome,at,delay",
         f"1.0,'=Mail,low,delivered,{opens + 4:.1f},{opens + 3:.1f}",
         f"2.0,Fuel,normal,delivered,{opens},{opens - 2:.1f}",
-        "3.0,Listener,critical,delivered,3.0,0.0",
+        "3.0,Door,critical,delivered,3.0,0.0",
         "4.0,Offer,normal,expired,9.0,5.0",
         "5.0,Tip,low,held,,",
         "99.0,Late,normal,after_end,,",
@@ -37,12 +37,12 @@ def test_messages_get_the_moment_at_which_they_would_have_been_given(driveload, 
 def test_pausable_messages_get_more_columns(driveload, tmp_path):
     table, messages = write_table(tmp_path / "drive.csv", ["park"] * 40), tmp_path / "messages.csv"
     messages.write_text(
-        "t,text,priority,duration,Pausable\n5,News,,6,TRUE\n7,Listener,critical,1,yes\n8,Fuel,,1,\n30,Story,,60,Yes\n"
+        "t,text,priority,duration,Pausable\n5,News,,6,TRUE\n7,Door,critical,1,yes\n8,Fuel,,1,\n30,Story,,60,Yes\n"
     )
     assert driveload("replay", table, "--messages", messages).stdout.splitlines() == [
         "t,text,priority,outcome,at,delay,pauses,paused_for,ending,ended_at",
         "5.0,News,normal,delivered,5.0,0.0,1,3.0,finished,14.0",
-        "7.0,Listener,critical,delivered,7.0,0.0,,,,",
+        "7.0,Door,critical,delivered,7.0,0.0,,,,",
         "8.0,Fuel,normal,delivered,16.0,8.0,,,,",
         "30.0,Story,normal,delivered,30.0,0.0,0,0.0,speaking,",
     ]

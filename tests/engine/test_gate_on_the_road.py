@@ -200,3 +200,14 @@ def test_a_wheel_that_reads_far_off_centre_is_put_right_by_the_yaw_rate():
     series = sensed(clock(300), 130)
     ticks = reasons(series | {"steering_angle": series["steering_angle"] + 25})
     assert is_open(ticks)[-1000:].all()
+
+
+@pytest.mark.parametrize("offset", [-10.23, 4])
+def test_an_accelerometers_offset_is_no_manoeuvre_and_hides_none(offset):
+    t = clock(40)
+    series = sensed(t, 100 - 50 * ramp(t, BEGINS, 2))
+    late = {"speed": np.roll(series["speed"], 10), "longitudinal_accel": series["longitudinal_accel"] + offset}
+    late["speed"][:10] = 100
+    ticks = reasons(late, late)
+    assert during(ticks, 3, BEGINS - 0.1) == {"low_workload"}
+    assert during(ticks, BEGINS + 0.3, BEGINS + 2) == {"hard_braking"}

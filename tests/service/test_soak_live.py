@@ -30,7 +30,7 @@ FLOOD = 20_000  # more than the runtime's queue holds
 ON_UDP = """
 import pathlib, socket, sys
 from driveload.cli.main import main
-from driveload.sources.socketcan import CanLink
+from driveload.sources.can.socketcan import CanLink
 port = pathlib.Path(sys.argv.pop(1))
 def connect(link):
     bus = socket.socket(type=socket.SOCK_DGRAM)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from driveload_tools.image.agent import CHUNK, aside
+from driveload_tools.image.agent import CHUNK, start_thread
 from driveload_tools.image.host import call
 
 # Within the guest, to its own loopback.
@@ -25,7 +25,7 @@ class Login:
         call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self._key)
         self.boot_files = {"key.pub": self._key.with_suffix(".pub").read_bytes()}
         self._listener = socket.create_server(("127.0.0.1", 0))
-        aside(self._accept)
+        start_thread(self._accept)
         return self
 
     def __exit__(self, *_):
@@ -50,11 +50,11 @@ class Login:
     def _accept(self):
         with suppress(OSError):
             while True:
-                aside(self._relay, self._listener.accept()[0])
+                start_thread(self._relay, self._listener.accept()[0])
 
     def _relay(self, client):
         with client, self._board.start(_RELAY) as relay:
-            inward = aside(_copy, client, relay.stream)
+            inward = start_thread(_copy, client, relay.stream)
             _copy(relay.stream, client)
             inward.join()
 

@@ -40,7 +40,7 @@ SENDS = Sabotage(
     "on the vehicle's bus: 7DF#01",
     """
     import struct
-    from driveload.sources.socketcan import SocketLink
+    from driveload.sources.can.socketcan import SocketLink
     read = SocketLink.read
     def ask_too(self, t):
         frames = read(self, t)
@@ -67,7 +67,7 @@ LOCAL = [
         4,
         "on the board, and",
         """
-        from driveload.sources.live import LiveBuses
+        from driveload.sources.can.live import LiveBuses
         poll = LiveBuses.poll
         LiveBuses.poll = lambda self, t: (inputs := poll(self, t))._replace(frames=inputs.frames[1:])
         """,
@@ -77,7 +77,7 @@ LOCAL = [
         4,
         'buses.main.state is "down"',
         """
-        from driveload.sources.socketcan import UnixLink
+        from driveload.sources.can.socketcan import UnixLink
         receive = UnixLink._receive
         UnixLink._receive = lambda self, t: (self._socket or not self._was_open) and receive(self, t)
         """,
@@ -87,8 +87,8 @@ LOCAL = [
         5,
         "signals.latitude.value is null",
         """
-        from driveload.sources.sensors import reader
-        reader.RETRY_AFTER = 10**13
+        from driveload.sources.sensors import hub
+        hub.RETRY_AFTER = 10**13
         """,
     ),
     Sabotage(
@@ -115,7 +115,7 @@ LOCAL = [
         6,
         'state.style.estimate.missing is ["gaze"]',
         """
-        from driveload.service.clients import samples
+        from driveload.service import samples
         samples._supply_batch = lambda *_: None
         """,
         takes=6,
@@ -161,7 +161,7 @@ QEMU = [
         4,
         'buses.main.state is "down"',
         """
-        from driveload.sources.socketcan import CanLink
+        from driveload.sources.can.socketcan import CanLink
         CanLink._retry_after = 10**13
         """,
     ),
@@ -170,7 +170,7 @@ QEMU = [
         2,
         "frames neither read nor counted as lost",
         """
-        from driveload.sources.socketcan import CanLink
+        from driveload.sources.can.socketcan import CanLink
         read = CanLink.read
         def one_short(self, t):
             frames = read(self, t)

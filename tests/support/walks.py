@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import can
 import cantools
+import numpy as np
 
 from driveload.bundle.loading import SHIPPED
 from driveload.core.records import TICK
@@ -146,6 +147,7 @@ def hyundai(data, folder):
         "ESP12": {
             "CYL_PRES": drive["brake"],
             "LAT_ACCEL": drive["lateral_accel"],
+            "LONG_ACCEL": np.gradient(drive["speed"] / 3.6, TICK / 1e9).clip(-10, 10),
             "YAW_RATE": drive["yaw_rate"].clip(-40, 40),
         },
     }
@@ -173,8 +175,14 @@ def make_profile(laptop, page):
     profile = laptop.home / "car.toml"
     tables = profile.read_text().split("\n\n")
     profile.write_text("\n\n".join(table for table in tables if "delete this table" not in table))
-    [channel] = re.findall(r"mend +negate `scale` in \[(\w+)\]", laptop.shell(check, fails=True))
-    profile.write_text(re.sub(rf"(\[{channel}\].*?scale = )", r"\1-", profile.read_text(), count=1, flags=re.DOTALL))
+    mends = laptop.shell(check, fails=True)
+    factors = [(channel, -1) for channel in re.findall(r"mend +negate `scale`.* in \[(\w+)\]", mends)]
+    factors += re.findall(r"mend +\[(\w+)\] looks wrongly scaled: multiply it by about (\S+)", mends)
+    for channel, factor in factors:
+        start, scale, rest = re.match(
+            rf"(.*?\[{channel}\].*?scale = )(\S+)(.*)", profile.read_text(), re.DOTALL
+        ).groups()
+        profile.write_text(f"{start}{float(scale) * float(factor)}{rest}")
     assert tomllib.loads(profile.read_text())["steering_angle"]["scale"] < 0
     assert "WRONG" not in laptop.shell(check)
 

@@ -8,6 +8,8 @@ from driveload.vehicles.check import survey as surveying
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.verdict import Outcome
 from driveload.vehicles.profile import load_vehicle
+from support.driving import write_table
+from support.kinematics import sensed
 from support.vehicles import LOGS, edited, frames_of, logged_frames, model_car, model_drive, profile
 
 
@@ -148,3 +150,12 @@ def test_memory_stays_small_over_hours():
     tracemalloc.stop()
     assert len(report.having(Outcome.OK)) == 5
     assert peak < 5e6
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+def test_an_accelerometer_that_never_changes_is_found_in_gentle_driving(in_process, tmp_path, stuck):
+    t = np.arange(1200) / 10
+    series = sensed(t, 50 + 6 * np.sin(t / 2))
+    felt = np.full(len(t), -10.23) if stuck else series["longitudinal_accel"]
+    table = write_table(tmp_path / "drive.csv", {"speed": series["speed"], "longitudinal_accel": felt})
+    assert ("is stuck" in in_process("vehicle", "check", table, fails=stuck).stdout) == stuck

@@ -33,12 +33,12 @@ def test_a_day_with_a_log(car, seconds, data, tmp_path, api_socket):
 
     (tmp_path / "messages.csv").write_text(page.example("csv"))
     fates = {row["text"]: row for row in csv.DictReader(laptop.shell(page["--messages"]).splitlines())}
-    assert float(fates["Listener open"]["delay"]) == 0
+    assert float(fates["Door open"]["delay"]) == 0
     assert states[round(10 * float(fates["Fuel is low"]["at"]))]["gate"] == "open"
 
     with laptop.serving(page["--serve"] + " --speed 20 --http 0") as said:
         assert "<title>" in fetch(int(re.search(r"http://\S+:(\d+)/", said)[1]), None, method="GET", path="/").text
-        assert laptop.python(page.example("python")) == "say: Listener open\nsay: Fuel is low\n"
+        assert laptop.python(page.example("python")) == "say: Door open\nsay: Fuel is low\n"
 
     bus = api_socket.with_name("bus")
     with (

@@ -39,6 +39,7 @@ class Relation(NamedTuple):
     disturbance: float = 0.0  # the spread that the road adds, in the same unit
     sign_only: bool = False
     centred: bool = True  # whether it is the changes that are compared, or else the levels
+    stirs: float = math.inf  # a lesser spread than `lively`, at which `seen` must at least change
     lorry: float = 1.0  # the share of the lowest gain that a long vehicle may show
 
     @property
@@ -84,6 +85,7 @@ class Relation(NamedTuple):
     def is_broken(self, fit: Fit) -> bool:
         """Whether one side moves a good deal and the other does not follow."""
         lively = max(fit.expected_spread, fit.seen_spread) > self.lively
+        lively |= fit.seen_spread < STUCK and fit.expected_spread > self.stirs
         return not self.sign_only and fit.is_long_enough and lively and abs(fit.correlation) < 0.5
 
     def is_met(self, fit: Fit) -> bool:
@@ -172,6 +174,7 @@ _RELATIONS = (
         _speeding_up,
         gains=(0.75, 1.3),
         lively=0.8,
+        stirs=0.4,
         disturbance=2 * _CAMBER,  # a road's grade changes more than its camber
     ),
     # A receiver lags, wanders and loses its fix, so failing to follow it proves nothing.
