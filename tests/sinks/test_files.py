@@ -240,7 +240,7 @@ def test_only_the_output_in_use_is_imported(log, form, used):
     words = "replay", log, *SUBARU, "--out", log.with_suffix(f".{form}")
     modules = subprocess.check_output([sys.executable, "-c", code, *words], text=True).split()
     sinks = {name.rpartition(".")[2] for name in modules if name.startswith("driveload.sinks.")}
-    assert sinks | {"can", "mcap", "paho", "pandas", "pyarrow"}.intersection(modules) == set(used)
+    assert sinks | {"can", "mcap", "paho", "pandas", "pyarrow", "sqlite3"}.intersection(modules) == set(used)
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,6 @@ from driveload.service.config import Config, DriveSetup
 from driveload.service.runtime import SWAP, Runtime, new_runtime, shifted
 from driveload.sources.clock import Clock, Wait
 from driveload.sources.recording import Recording, open_recording, report_counts
-from driveload.storage.drive_ids import content_of, digest, ids_of
 from driveload.storage.schema import TripHeader
 from driveload.vehicles.check.physics import Watch
 
@@ -197,6 +196,8 @@ def report_losses(runtime: Runtime, config: Config) -> None:
 
 def ids_of_recording(source: "Path | TimedRows", config: Config) -> tuple[str, ...]:
     """A pipe cannot be read again, so its trip gets its id from what it holds, once it is recorded."""
+    from driveload.storage.drive_ids import content_of, digest, ids_of  # OpenSSL and SQLite, which take 5 MB
+
     path = source if isinstance(source, Path) else None
     if path and (str(path) == "-" or not path.is_file()):
         return ()
