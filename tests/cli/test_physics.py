@@ -237,3 +237,12 @@ def test_pedals_that_are_seconds_out_of_step_are_believed(in_process, caplog, da
     (tmp_path / "T080.csv").symlink_to(data / "sim1/T080.csv")
     in_process("import", "sim1", tmp_path, "--out", tmp_path / "study")
     assert "physics" not in caplog.text
+
+
+@pytest.mark.parametrize("metres", [100, 200, 400])
+def test_a_fix_that_leaps_about_does_not_contradict_the_speed(in_process, caplog, tmp_path, metres):
+    columns = drive(only="speed latitude longitude")
+    astray = np.arange(len(columns["speed"])) // 150 % 2
+    columns["latitude"] = columns["latitude"] + astray * metres / 111_000
+    in_process("replay", saved(tmp_path / "drive.csv", columns))
+    assert "contradicts" not in caplog.text

@@ -23,6 +23,7 @@ STUCK = 1e-6  # a spread that is only rounding error
 # What it takes to disbelieve a channel unasked.
 _SURE_SECONDS = 15
 _SURE_SECONDS_OF_LEVELS = 60
+_SURE_CORRELATION_OF_LEVELS = 0.9  # a wrong unit leaves it near 1, and a receiver whose fix leaps does not
 _SURE_MARGIN = 1.05
 _SURELY_BROKEN_SECONDS = 30
 
@@ -100,7 +101,8 @@ class Relation(NamedTuple):
             return fit.seconds >= _SURE_SECONDS if is_stuck else is_unrelated and fit.seconds >= _SURELY_BROKEN_SECONDS
         # Levels that lag each other differ for a while, unless they are steady.
         seconds = _SURE_SECONDS if self.centred else 0 if fit.correlation > 0.995 else _SURE_SECONDS_OF_LEVELS
-        if not fit.is_clear or fit.seconds < seconds:
+        follows = self.centred or fit.correlation >= _SURE_CORRELATION_OF_LEVELS
+        if not (fit.is_clear and follows) or fit.seconds < seconds:
             return False
         low, high = self.gains
         widened = self._replace(gains=(low * self.lorry / _SURE_MARGIN, high * _SURE_MARGIN))
