@@ -70,6 +70,7 @@ def figures():
             table = _map_of(scenario.setting.recording, folder)
         options = {**scenario.setting.options, "map": str(table), "driver": "P01", "page.address": f"127.0.0.1:{port}"}
         del options["road"]
+        options["use.forecast"] = "net"  # the starter's default is linear, which takes less
         start, *drive, stop, _ = map(_unlimited, scenario.steps)
         _, *alone = load_scenario(folder / "alone.toml").steps
         page = _step(lambda session: _open_page(port))
