@@ -115,12 +115,10 @@ class Engine:
             t, inputs.frames, inputs.samples
         )
         motion = MOTIONS[motion_code]
-        if "speed" in self.kernel.disbelieved:  # the detectors are blind, so the rest cannot say that all is calm
-            informing = 0
         if (lacking := ((seen | self._expected) & ~fresh, frozen)) != self._lacking:
             self._lacking = lacking
             self._stale, self._frozen = map(self._names, lacking)
-        workload = self._workload.update(t, p_high, seen, fresh, informing, motion)
+        workload = self._workload.update(t, p_high, seen, fresh, informing & self.kernel.may_inform, motion)
         self._end_tick(t, motion, workload)
         odds = self._workload.odds
         if odds and not self.heeds_workload:
@@ -249,10 +247,9 @@ class Engine:
             ticks, followed = ticks[-1:], as_tuples(readings[-1:])
         else:
             followed = as_tuples(readings)
-        is_blind = "speed" in self.kernel.disbelieved
         for t, (p_high, motion_code, seen, fresh, _, informing) in zip(ticks, followed, strict=True):
             motion = MOTIONS[motion_code]
-            workload = self._workload.update(t, p_high, seen, fresh, 0 if is_blind else informing, motion)
+            workload = self._workload.update(t, p_high, seen, fresh, informing & self.kernel.may_inform, motion)
         self._end_tick(t, motion, workload)
         return Stretch(readings, road, self._snapshot(t, motion, workload))
 

@@ -24,6 +24,8 @@ from driveload_native.pipeline import Pipeline
 from driveload_native.signals import Signals
 from driveload_native.swap import replace_features
 
+_ALL_CHANNELS = -1  # as a bit mask
+
 
 class Kernel:
     def __init__(
@@ -47,6 +49,7 @@ class Kernel:
         self.has_norm = any(feature.relative for feature in self.features)
         self._given = Driver()
         self.disbelieved: tuple[str, ...] = ()
+        self.may_inform = _ALL_CHANNELS  # those that can give a level
         self._detectors: dict[str, Detector] = {}
         self._connect_detectors()
 
@@ -66,6 +69,8 @@ class Kernel:
     def disbelieve(self, names: Iterable[str]) -> None:
         """From now on the samples of these channels, and of no others, are all invalid."""
         before, self.disbelieved = self.disbelieved, tuple(names)
+        # Without a true speed the detectors are blind, so the rest cannot say that all is calm.
+        self.may_inform = 0 if "speed" in self.disbelieved else _ALL_CHANNELS
         for name in (*before, *self.disbelieved):
             limits = _limits(self.channels[name])
             self.signals.set_limits(self.channels.index(name), *sorted(limits, reverse=name in self.disbelieved))
