@@ -1,5 +1,8 @@
 import pickle
+import shlex
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -54,6 +57,23 @@ def test_trips_in_subfolders_are_grouped_by_driver_in_the_order_of_their_numbers
     assert (study.credits, study.only([1]).credits, study.only([1]).names) == (("The lab",), (), ("Bo",))
     assert pickle.loads(pickle.dumps(study)) == Study.open(folder, jobs=1)
     assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "out"), [("train", "run"), ("evaluate", None), ("report", "a.html"), ("measures", "a.csv")]
+)
+def test_unreadable_trips_are_all_named_with_the_commands_that_exclude_them(folder, in_process, name, out):
+    (folder / "no trip.trip").write_text("rubbish")
+    (folder / "car2/cut.trip").write_bytes((folder / "car2/b-1.trip").read_bytes()[:1500])
+    with closing(sqlite3.connect(folder / "car1/trips/a-2.trip")) as database, database:
+        database.execute("UPDATE chunks SET inputs = x'00'")
+    said = in_process(name, folder, *(["--out", folder / out] if out else []), fails=True).stderr
+    assert "a-2.trip: the trip is damaged (none of its inputs can be read)" in said
+    for line in said.partition("To go on without these trips, run:\n")[2].splitlines():
+        in_process(*shlex.split(line)[1:])
+    study = Study.open(folder)
+    assert [[path.stem for path in trips] for trips in study.drivers] == [["a-10"], ["b-1"]]
+    assert {each.trip for each in study.exclusions} == {"no trip", "car2/cut", "car1/trips/a-2"}
 
 
 @pytest.mark.parametrize(("seconds_a_worker", "cores", "jobs"), [(1800, 9, 1), (80, 9, 2), (1, 3, 3), (1, 9, 4)])

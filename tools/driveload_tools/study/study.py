@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,7 @@ from driveload.storage.copies import Copy
 from driveload.storage.counting import Counted, counted_in
 from driveload.storage.drivers import identity
 from driveload.storage.exclusions import Exclusion, exclusions_of
-from driveload.storage.names import visible_trips
+from driveload.storage.names import trip_name, visible_trips
 from driveload.storage.schema import SUFFIX
 from driveload.storage.trip import Trip
 from driveload_tools.study.notices import pass_on, with_notices
@@ -93,6 +94,7 @@ class Study:
         """
         folder = user_path(folder).absolute() if cluster else user_path(folder)
         counted = drives_in(folder)
+        _refuse_unreadable(counted.trips, folder)
         entries = _without_interludes([_entry(path) for path in counted.trips])
         _notice_unnamed(entries)
         by_driver: dict[str | Path, list[Entry]] = defaultdict(list)
@@ -241,6 +243,22 @@ def drives_in(folder: Path, strict: bool = True) -> Counted:
     if not (counted := counted_in(folder, strict)).trips:
         raise UserError(f"{folder}: all of its trips are {'excluded' if counted.excluded else 'forgotten'}")
     return counted
+
+
+def _refuse_unreadable(trips: Sequence[Path], folder: Path) -> None:
+    """All at once, and before any long work. Only the researcher may decide that a study goes without a drive."""
+    problems, commands = [], []
+    for path in trips:
+        try:
+            with Trip(path, kinds=()) as trip:
+                next(trip.inputs(), None)
+        except UserError as error:
+            problems.append(str(error))
+            words = "exclude", str(folder), trip_name(path, folder), "--reason", "the file cannot be read"
+            commands.append(f"  driveload {shlex.join(words)}")
+    if problems:
+        way_on = f"To go on without {'these trips' if len(problems) > 1 else 'this trip'}, run:"
+        raise UserError("\n".join([*problems, way_on, *commands]))
 
 
 def _entry(path: Path) -> Entry:
