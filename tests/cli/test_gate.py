@@ -13,7 +13,7 @@ from driveload.core.labels import Label
 from driveload.core.records import SECOND, TICK
 from driveload.storage.schema import TripHeader
 from driveload.storage.writer import TripWriter
-from support.driving import SIMULATED, cruising, parked, parse_states, span_of, write_table
+from support.driving import SIMULATED, cruising, joined, parked, parse_states, span_of, write_table
 
 OPEN, BUSY, GAP = "low_workload", "high_workload", None
 
@@ -74,11 +74,7 @@ def test_another_priority_has_its_own_waits():
     assert (waits["normal"]["mean_s"], waits["high"]["mean_s"]) == (60, 0.5)
 
 
-def drive(*parts):
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-WITH_A_HOLD = drive(cruising(30, gear=1), cruising(20, gear=-1, speed=5), cruising(90, gear=1))  # holds with any model
+WITH_A_HOLD = joined(cruising(30, gear=1), cruising(20, gear=-1, speed=5), cruising(90, gear=1))  # holds with any model
 
 
 @pytest.fixture
@@ -103,7 +99,7 @@ def test_each_column_is_what_a_replay_with_that_setting_gives(options, gate, in_
 
 def test_silence_parking_and_a_long_standstill_are_not_driving(gate, tmp_path):
     standing = cruising(400, busy=0, speed=0, accelerator=0, gear=1, parking_brake=0)
-    table = write_table(tmp_path / "a.csv", drive(parked(50), standing, cruising(300, gear=1, parking_brake=0)))
+    table = write_table(tmp_path / "a.csv", joined(parked(50), standing, cruising(300, gear=1, parking_brake=0)))
     lines = table.read_text().splitlines(keepends=True)
     table.write_text("".join(lines[:5501] + lines[6501:]))
     [column] = gate(table, "--gate", "balanced")["gates"]

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sqlite3
 from contextlib import closing
 from itertools import accumulate, groupby
@@ -13,6 +14,7 @@ import pytest
 from driveload.cli.main import main
 from driveload.storage.trip import Trip
 from driveload_tools.report.blocks import clock
+from support.driving import cruising, joined, parked, write_table
 from support.reports import HOSTILE, Report, stop_and_go
 
 RELEASED = Path(__file__).parents[1] / "fixtures/format1/drive.trip"
@@ -56,6 +58,22 @@ def test_a_tables_holds_are_those_of_a_replay(table, tmp_path, words):
     assert "settling" not in {row["Mostly for"].split(" (")[0] for row in report.table("Hold")}
     assert report.sections == ["Summary", "When and why the gate held", "Data quality", "Workload over time"]
     assert not list(tmp_path.glob("*.tags.csv"))
+
+
+def test_the_share_held_leaves_out_what_the_gate_command_does(tmp_path, in_process):
+    def share_in(source):
+        return float(re.search(r"(\S+) % of the driving time", Report(source, out=tmp_path / "report.html").text)[1])
+
+    in_gear = {"gear": 1, "parking_brake": 0}
+    standing = cruising(310, busy=0, speed=0, accelerator=0, **in_gear)
+    table = write_table(tmp_path / "a.csv", joined(parked(50), standing, cruising(120, **in_gear)))
+    lines = table.read_text().splitlines(keepends=True)
+    table.write_text("".join(lines[:4001] + lines[4201:]))
+    [column] = json.loads(in_process("gate", table, "--gate", "balanced", "--json").stdout)["gates"]
+    assert [column[key] for key in ("parked_s", "gaps_s", "driving_s")] == pytest.approx([360, 20, 100], abs=1)
+    assert share_in(table) == round(100 - 100 * column["open"], 1) > 5
+    in_process("import", "table", table, "--out", tmp_path / "study")
+    assert share_in(tmp_path / "study") == pytest.approx(100 - 100 * column["open"], abs=2)
 
 
 def test_a_table_with_headings_of_its_own_is_read_as_the_options_say(table, tmp_path):

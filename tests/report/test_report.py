@@ -55,8 +55,8 @@ def test_a_study_has_the_papers_figures_and_true_counts(study, tmp_path):
     assert "These data are simulated" in report.text
     assert "Felt <b>sick</b> 1 trip sim07" in report.text
     assert "Trust" in {row["Section"] for row in report.table("Section", "Why")}.difference(report.sections)
-    shares = [float(row["Share of the time"].split()[-2]) for row in report.table("Reason")]
-    assert sum(shares) == pytest.approx(float(re.search(r"(\S+) % of the time, the gate", report.text)[1]), abs=0.6)
+    shares = [float(row["Share of the driving"].split()[-2]) for row in report.table("Reason")]
+    assert sum(shares) == pytest.approx(float(re.search(r"(\S+) % of the driving time", report.text)[1]), abs=0.6)
     assert any("Held: high workload" in texts for texts in report.figures.values())
     assert len(report.offered) == sum(labels)
     assert len(report.figures) == report.text.count("Simulated data.") == 8
@@ -122,7 +122,7 @@ def test_a_replayed_trip_shows_what_was_published_and_no_empty_section(tmp_path)
     assert main(["replay", str(table), "--filter", "paper", "--data", str(tmp_path), "--out", str(states)]) == 0
     report = Report(*tmp_path.glob("trips/*.trip"), out=tmp_path / "report.html")
     held = [state["gate"] == "hold" for state in map(json.loads, states.read_text().splitlines())]
-    assert f"{100 * sum(held) / len(held):.1f} % of the time, the gate held" in report.text
+    assert f"{100 * sum(held) / len(held):.1f} % of the driving time, the gate held" in report.text
     assert "the model that ran during the drive" in report.text
     assert len(report.figures) == 1
     assert report.sections == [

@@ -39,6 +39,10 @@ def parked(seconds):
     return cruising(seconds, busy=0, speed=0, accelerator=0, gear=-2, parking_brake=1)
 
 
+def joined(*parts):
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
 def only(series, *names):
     return {name: series[name] for name in names}
 

@@ -13,9 +13,12 @@ from driveload.core.gate import OPEN_REASONS, REASONS
 from driveload.core.labels import Label
 from driveload.core.messages import MESSAGE
 from driveload.core.records import SECOND, TICK, Int64s
+from driveload.core.span import Span
 
 FIRST_READY = 10 * SECOND
 LONGEST_WAIT = 60 * SECOND
+GAP = 5 * SECOND  # a longer silence is a gap in the recording, and no fault of the gate's
+LONG_STANDSTILL = 300 * SECOND  # no red light lasts longer, so it counts as parked, which many cars do not report
 
 Flags = NDArray[np.bool_]
 _CODES = {reason: code for code, reason in enumerate(REASONS)}
@@ -75,6 +78,28 @@ class Tally(NamedTuple):
     spells: dict[str, Int64s]  # by reason: how long each lasted
     messages: dict[str, _Messages]  # by priority
     longest_hold: Hold | None
+
+
+class Activity(NamedTuple):
+    """For each tick. The gate's figures are of the time that was spent driving."""
+
+    recorded: Flags  # false in a gap
+    parked: Flags
+
+    @property
+    def driving(self) -> Flags:
+        return self.recorded & ~self.parked
+
+
+def activity_of(ticks: ArrayLike, has_inputs: ArrayLike, motions: Sequence[str | None]) -> Activity:
+    t, motion = np.asarray(ticks, np.int64), np.array(motions, object)
+    parked = (motion == "parked") | _lasting(t, motion == "standing", LONG_STANDSTILL)
+    return Activity(~_lasting(t, ~np.asarray(has_inputs, bool), GAP), parked)
+
+
+def with_inputs(span: Span) -> list[bool]:
+    """Which of its ticks take a frame or a sample."""
+    return list((np.diff(span.frame_ends + span.sample_ends, prepend=0) > 0).tolist())
 
 
 def tally(
@@ -138,6 +163,11 @@ def runs(t: Int64s, values: NDArray[np.generic]) -> tuple[Int64s, Int64s]:
     starts[1:] = (values[1:] != values[:-1]) | (np.diff(t) > TICK)
     edges = np.append(np.flatnonzero(starts), len(t))
     return edges[:-1], edges[1:]
+
+
+def _lasting(t: Int64s, flags: Flags, longer_than: int) -> Flags:
+    starts, ends = runs(t, flags)
+    return flags & np.repeat((ends - starts) * TICK > longer_than, ends - starts)
 
 
 def _ready(t: Int64s, driving: Flags) -> Int64s:

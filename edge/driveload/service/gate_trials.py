@@ -12,9 +12,9 @@ import numpy as np
 from driveload.bundle.loading import Bundle, load_bundle
 from driveload.core.errors import UserError
 from driveload.core.gate import GateChoice, GateSettings, gate_of
-from driveload.core.gate_summary import Flags, Tally, runs, tally
+from driveload.core.gate_summary import Tally, activity_of, tally, with_inputs
 from driveload.core.messages import MESSAGE
-from driveload.core.records import SECOND, TICK, Inputs, Int64s
+from driveload.core.records import Inputs
 from driveload.service.config import Config
 from driveload.service.replay import open_runtime, open_source, setup_of, without_replaced
 from driveload.service.runtime import Runtime
@@ -28,8 +28,6 @@ from driveload.storage.schema import SUFFIX
 log = logging.getLogger(__name__)
 
 RECORDED = "recorded"  # in place of a gate: the one that a replay would use
-GAP = 5 * SECOND  # a longer silence is a gap in the recording, and no fault of the gate's
-LONG_STANDSTILL = 300 * SECOND  # no red light lasts longer, so it counts as parked, which many cars do not report
 
 
 class _Trial:
@@ -103,14 +101,13 @@ def try_gates(
         for span in recording.spans:
             steps = list(without_replaced(iter(span), start, config, own_messages=True))
             ticks += span.ticks.tolist()
-            heard += [bool(len(inputs.frames) or len(inputs.samples)) for _, inputs in steps]
+            heard += with_inputs(span)
             for trial in trials:
                 trial.play(steps)
         if (feed := trials[0].runtime.map) and feed.unmatched:
             log.warning("%s gave no road, since %s %s", config.map, name, feed.unmatched)
-    t, motions = np.array(ticks, np.int64), np.array(trials[0].motions, object)
-    counted = ~_lasting(t, ~np.array(heard, bool), GAP)
-    parked = (motions == "parked") | _lasting(t, motions == "standing", LONG_STANDSTILL)
+    t = np.array(ticks, np.int64)
+    counted, parked = activity_of(t, heard, trials[0].motions)
     trip = recording.trip
     labels = without_excluded(trip.labels(), trip.path) if trip and trip.header.phase != "practice" else []
     return [
@@ -147,8 +144,3 @@ def recordings_in(given: Path) -> Iterator[Path]:
     if not (found := [path for path in found if path in counted.trips or not path.name.endswith(SUFFIX)]):
         raise UserError(f"{given}: all of its trips are excluded or forgotten")
     yield from found
-
-
-def _lasting(t: Int64s, flags: Flags, longer_than: int) -> Flags:
-    starts, ends = runs(t, flags)
-    return flags & np.repeat((ends - starts) * TICK > longer_than, ends - starts)

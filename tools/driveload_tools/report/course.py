@@ -15,9 +15,10 @@ from driveload.bundle.loading import STARTER, Bundle
 from driveload.core.channels import DRIVING
 from driveload.core.errors import UserError
 from driveload.core.gate import GateSettings
-from driveload.core.gate_summary import Flags, runs
+from driveload.core.gate_summary import Flags, activity_of, runs, with_inputs
 from driveload.core.messages import Message
 from driveload.core.records import SECOND, TICK, Event, Floats, Int64s
+from driveload.core.span import Span
 from driveload.core.state import State
 from driveload.service.config import Config, DriveSetup
 from driveload.service.planned_messages import Planned, PlannedMessages
@@ -74,6 +75,7 @@ class Course:
     p_high: Floats  # NaN while the level is unknown
     level: NDArray[np.str_]
     held: Flags
+    driving: Flags  # as `driveload gate` counts it
     reason: NDArray[np.str_]
     weightiest: Sequence[Sequence[str]]  # the signals behind the reason, where that is workload
     thresholds: Floats  # the lower and the upper
@@ -102,14 +104,21 @@ def follow(recording: Recording, config: Config, planned: Sequence[Planned] | No
     start, has_own_bundle = _setup(recording, config, bool(published))
     fates, agrees = _Fates(planned or ()), True
     ticks, p_high, of_level, of_gate = array("q"), array("d"), array("d"), array("d")
-    levels, held, whys = [], [], []
+    levels, held, whys, motions = [], [], [], []
+    heard: list[bool] = []
     readings = {name: array("d") for name in SIGNALS}
+
+    def spans() -> Iterator[Span]:
+        for span in recording.spans:
+            heard.extend(with_inputs(span))
+            yield span
+
     with open_runtime(config, start) as runtime:
         engine, evidence = runtime.engine, Evidence(runtime)
         if planned:
             runtime.sinks.append(PlannedMessages(runtime, planned))
         played = config if has_own_bundle else replace(config, model=STARTER)
-        for t, inputs in without_replaced(steps_of(recording.spans), start, played, own_messages=planned is not None):
+        for t, inputs in without_replaced(steps_of(spans()), start, played, own_messages=planned is not None):
             replayed = runtime.tick(t, inputs)
             state = (published and published.at(t)) or replayed
             agrees = agrees and state["why"]["reason"] == replayed["why"]["reason"]
@@ -118,6 +127,7 @@ def follow(recording: Recording, config: Config, planned: Sequence[Planned] | No
             levels.append(state["workload"]["level"])
             held.append(state["gate"] != "open")
             whys.append(state["why"])
+            motions.append(replayed["motion"])
             of_level.extend(engine.level_thresholds() or _NO_THRESHOLDS)
             of_gate.extend(engine.gate_thresholds() or _NO_THRESHOLDS)
             for name, values in readings.items():
@@ -134,6 +144,7 @@ def follow(recording: Recording, config: Config, planned: Sequence[Planned] | No
         p_high=np.array(p_high),
         level=np.array(levels, str),
         held=np.array(held, bool),
+        driving=activity_of(ticks, heard, motions).driving,
         reason=np.array([why["reason"] for why in whys], str),
         weightiest=[why["signals"] for why in whys],
         thresholds=thresholds if has_own_bundle else np.full_like(thresholds, np.nan),

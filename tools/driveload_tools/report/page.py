@@ -5,7 +5,6 @@ from collections.abc import Callable
 from hashlib import sha256
 from importlib.resources import files
 
-import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from driveload.core.records import SECOND, TICK
@@ -59,9 +58,8 @@ def summary(data: ReportData) -> Section:
     elif labelled:
         facts["labelled"] = duration(labelled)
         facts["of that, high"] = percent(sum(int((drive.high == 1).sum()) for drive in drives) / labelled)
-    if seconds:
-        held = data.course.held if data.course else np.concatenate([drive.estimate.hold for drive in drives])
-        facts["of the time, the gate held"] = percent(held.mean())
+    if (held := holds.share_held(data)) is not None:
+        facts["of the driving time, the gate held"] = percent(held)
 
     blocks: list[Block] = [Text(warning, "warning") for warning in _warnings(data)]
     return Section("Summary", [*blocks, Facts(facts), Text(" ".join(_remarks(data)))])

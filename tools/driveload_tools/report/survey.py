@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from driveload.core.channels import BUILT_IN, OCCASIONAL
 from driveload.core.features import Feature
+from driveload.core.gate_summary import Flags, activity_of, with_inputs
 from driveload.core.labels import PROMPT_BEFORE_S, Label
 from driveload.core.records import MISSING, SECOND, TICK, Event, Floats
 from driveload.estimators.pdt.protocols import MS
@@ -19,6 +20,7 @@ from driveload.sources.sample_rows import resampled
 from driveload.storage.copies import drivers_named
 from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip, prompts_in
+from driveload_native.pipeline import MOTIONS
 from driveload_tools.evaluation.cases import runs
 from driveload_tools.families.trees import with_nan
 from driveload_tools.report.estimates import Estimate
@@ -65,6 +67,7 @@ class SurveyedTrip:
     complete: bool
     damaged: bool
     seconds: Floats
+    driving: Flags  # as `driveload gate` counts it
     estimate: Estimate
     high: NDArray[np.int8]  # 1, 0 or UNLABELLED
     places: Floats  # latitude and longitude, or NaN
@@ -113,6 +116,7 @@ def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -
             duration=trip.duration,
             complete=trip.complete,
             seconds=trace.ticks / SECOND,
+            driving=_driving(trip, trace),
             estimate=estimate,
             high=trace.high,
             places=places,
@@ -127,6 +131,20 @@ def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -
             sample=_sample(trace, -(-MOST_SAMPLED // trips)),
             damaged=trip.damaged,
         )
+
+
+def _driving(trip: Trip, trace: Trace) -> Flags:
+    if not len(trace.ticks):
+        return np.zeros(0, bool)
+    ticks: list[int] = []
+    heard: list[bool] = []
+    for span in trip.spans():
+        ticks += span.ticks.tolist()
+        heard += with_inputs(span)
+    # The trace has the motion only at whole seconds.
+    second_of = np.searchsorted(trace.ticks, ticks).clip(max=len(trace.ticks) - 1)
+    motions = np.array(MOTIONS, object)[trace.readings["motion"][second_of]]
+    return activity_of(ticks, heard, motions.tolist()).driving[np.searchsorted(ticks, trace.ticks)]
 
 
 def _prompts(trip: Trip, labels: Sequence[Label]) -> list[SurveyedPrompt]:

@@ -47,14 +47,22 @@ def section(data: ReportData) -> Section:
     ]
     if holds:
         rows = [_hold_row(number, hold, course) for number, hold in enumerate(holds, 1)]
+        blocks += [Text("The reasons", "title"), _by_reason(course)] if share_held(data) else []
         blocks += [
-            Text("The reasons", "title"),
-            _by_reason(course),
             Text(f"The {len(holds):,} holds" if len(holds) > 1 else "The hold", "title"),
             Text("Choose a time to see it on the timeline. A speed is that at which the hold began.", "lead"),
             listing("holds", HOLDS, rows, (2, 5, 7), folds=False),
         ]
     return Section(TITLE, [*blocks, *_messages(course)])
+
+
+def share_held(data: ReportData) -> float | None:
+    """Of the time spent driving. A study's is measured once a second."""
+    if data.course:
+        held = data.course.held[data.course.driving]
+    else:
+        held = np.concatenate([drive.estimate.hold[drive.driving] for drive in data.drives])
+    return float(held.mean()) if len(held) else None
 
 
 def _in_brief(course: Course, holds: Sequence[Spell]) -> str:
@@ -122,12 +130,12 @@ def _hold_row(number: int, hold: Spell, course: Course) -> list[str | Cell]:
 
 def _by_reason(course: Course) -> Table:
     rows: list[list[str | Cell]] = []
-    for reason, ticks in Counter(course.reason[course.held].tolist()).most_common():
-        spells = course.spells(course.reason == reason)
+    for reason, ticks in Counter(course.reason[course.held & course.driving].tolist()).most_common():
+        spells = course.spells((course.reason == reason) & course.driving)
         longest = max(spells, key=lambda spell: spell.seconds)
-        share, link = _share(ticks / len(course.ticks)), Cell(f"{longest.seconds:.1f} s", longest[:2])
+        share, link = _share(ticks / int(course.driving.sum())), Cell(f"{longest.seconds:.1f} s", longest[:2])
         rows.append([_reason(reason), _meaning(reason), share, f"{len(spells):,}", link])
-    return Table(("Reason", "What it means", "Share of the time", "Times", "Longest"), rows, (2, 3, 4))
+    return Table(("Reason", "What it means", "Share of the driving", "Times", "Longest"), rows, (2, 3, 4))
 
 
 def _share(share: float) -> str:
@@ -174,14 +182,14 @@ def _message_row(number: int, fate: Fate, course: Course) -> list[str | Cell]:
 def _of_study(data: ReportData) -> list[Block]:
     held: Counter[str] = Counter()
     for drive in data.drives:
-        held.update(np.array(drive.estimate.default.reason, str)[drive.estimate.hold].tolist())
+        held.update(np.array(drive.estimate.default.reason, str)[drive.estimate.hold & drive.driving].tolist())
     if not held:
-        return [absent("The gate never held.")]
-    seconds = sum(len(drive.seconds) for drive in data.drives)
+        return [absent("The gate never held while a car was driven.")]
+    seconds = sum(int(drive.driving.sum()) for drive in data.drives)
     rows: list[list[str | Cell]] = [
         [_reason(reason), _meaning(reason), _share(own / seconds)] for reason, own in held.most_common()
     ]
     return [
         Text(f"{THE_GATE} A report of one trip has each of its holds, on a timeline that can be zoomed.", "lead"),
-        Table(("Reason", "What it means", "Share of the time"), rows, (2,)),
+        Table(("Reason", "What it means", "Share of the driving"), rows, (2,)),
     ]
