@@ -393,6 +393,16 @@ def test_other_formats_give_the_same_readings(read, tmp_path, form):
         read_dbc(path)
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n"])
+def test_a_sym_file_may_have_any_line_ends(read, tmp_path, line_end):
+    matrix = canmatrix.formats.loadp_flat(str(read(CAR).path), dbcImportEncoding="utf-8")
+    path = tmp_path / "car.sym"
+    canmatrix.formats.dumpp({"": matrix}, str(path), "sym", symExportEncoding="utf-8")
+    clean = profile(read_dbc(path))
+    path.write_bytes(line_end.join(path.read_bytes().splitlines()))
+    assert profile(read_dbc(path)) == clean
+
+
 def test_names_that_are_codes_give_nothing_without_a_check(read):
     tables = chosen(read(scrambled(CAR)))
     assert tables["gear"].signal.id == 48

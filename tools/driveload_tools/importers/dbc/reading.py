@@ -99,6 +99,7 @@ def read_dbc(path: Path, encoding: str = "utf-8-sig") -> Dbc:
     text = content.decode(encoding, errors="replace") if form in ("dbc", "sym") else ""
     if "\ufffd" in text:
         log.warning("%s: some of its text cannot be read; if it is from Vector's tools, add --encoding cp1252", path)
+    text = re.sub(r"\r\n?", "\n", text)
     buses, skipped = _load_dbc(text, path) if form == "dbc" else _load_other(text.encode() or content, form, path)
     signals = [signal for matrix in buses for signal in _signals(matrix, skipped)]
     if not signals:
