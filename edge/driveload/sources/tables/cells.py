@@ -21,6 +21,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _DIGITS_AND_MARKS = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")
+# At most three digits of degrees, since NMEA's 00107.038E is degrees and minutes.
+_COORDINATE = re.compile(r"([nsew]?)\s*(\d{1,3}(?:[.,]\d+)?)\s*°?\s*([nsew]?)", re.ASCII)
 _CLOCK = re.compile(
     r"(?:(.*?)[\sT]+)??(?:(\d+):)?(\d+):(\d\d)(\.\d+)?\s*(?:([ap])\.?m\.?)?\s*(?:utc|gmt|z)?", re.IGNORECASE
 )
@@ -73,8 +75,10 @@ class Numbers:
             if "?" not in marks:
                 return
 
-    def read(self, cells: Cells | Sequence[str], words: Mapping[str, float] | None = None) -> Floats:
-        """`words` are names that stand for numbers, in lower case."""
+    def read(
+        self, cells: Cells | Sequence[str], words: Mapping[str, float] | None = None, hemispheres: str = ""
+    ) -> Floats:
+        """`words` are names that stand for numbers, in lower case. `hemispheres` are the letters for + and -."""
         if isinstance(cells, np.ndarray):
             return np.where(cells == np.inf, words["inf"], cells) if words and "inf" in words else cells
         texts = _texts(cells)
@@ -84,13 +88,13 @@ class Numbers:
             meanings = np.empty(len(different))
             for position, text in enumerate(different):
                 try:
-                    meanings[position] = self._number(text, words or {})
+                    meanings[position] = self._number(text, words or {}, hemispheres)
                 except ValueError as error:
                     raise CellError(cells, int(others[np.argmax(which == position)]), str(error)) from None
             values[others] = meanings[which]
         return values
 
-    def _number(self, cell: str, words: Mapping[str, float]) -> float:
+    def _number(self, cell: str, words: Mapping[str, float], hemispheres: str) -> float:
         text = normalize("NFKC", cell).strip().casefold().replace("\N{MINUS SIGN}", "-")
         if text in _BLANK_WORDS and words.get(text) != 0:  # "none" may be the name of a state
             return np.nan
@@ -98,6 +102,11 @@ class Numbers:
             raise ValueError("is too long for a number; mend or empty the cell")
         if text in words:
             return words[text]
+        if hemispheres and not is_numeric(text) and (coordinate := _COORDINATE.fullmatch(text)):
+            letter, degrees = coordinate[1] + coordinate[3], float(coordinate[2].replace(",", "."))
+            if letter not in ("", *hemispheres):
+                raise ValueError(f"should have {' or '.join(hemispheres.upper())} for its hemisphere")
+            return -degrees if letter == hemispheres[1] else degrees
         mark = self._mark or self._usual_mark
         if _EITHER_WAY.fullmatch(text) and mark not in text:
             whole, decimal = re.sub("[.,]", "", text), re.sub("[.,]", mark, text)

@@ -33,6 +33,7 @@ NAMES_SHOWN = 8
 MAX_NAMES = 1000  # in the long form
 _FIRST_WORD = 1 << 52  # words are read as numbers from here up, which no table holds
 _QUALITY_WORDS = SWITCH_WORDS | {"invalid": 0, "valid": 1, "bad": 0, "good": 1, "ok": 1}
+_HEMISPHERES = {"latitude": "ns", "longitude": "ew"}
 _LONG_NAMES = ("channel", "signal", "pid", "parameter", "variable", "name")
 
 
@@ -290,7 +291,7 @@ def rows_where(block: Block, where: Mapping[int, Codes]) -> NDArray[np.bool_]:
 
 def _steps(source: Source, numbers: Numbers, cells: Cells, bad: NDArray[np.bool_] | None) -> Floats:
     words = numbered(source.missing)
-    values = numbers.read(cells, words | state_words(source.channel))
+    values = numbers.read(cells, words | state_words(source.channel), _HEMISPHERES.get(source.channel.name, ""))
     doubts = [] if bad is None else [bad]
     if source.missing:
         doubts.append(among(values, source.missing, words))
