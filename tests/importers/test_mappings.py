@@ -271,6 +271,16 @@ def test_the_files_of_one_export_share_a_clock(tmp_path, capsys, files, expected
     assert decoded(capsys, export) == expected
 
 
+@pytest.mark.parametrize("name", ["EDA.csv", "HR.csv", "IBI.csv"])
+@pytest.mark.parametrize("title", ["Participant 7\r\n\r\n", "2024 study,7\n"])
+def test_a_wristbands_file_may_have_been_given_a_title(tmp_path, capsys, name, title):
+    for each, text in E4.items():
+        (tmp_path / each).write_text(text)
+    clean = decoded(capsys, tmp_path)
+    (tmp_path / name).write_text(title + E4[name])
+    assert decoded(capsys, tmp_path) == clean
+
+
 @pytest.mark.parametrize(
     ("name", "text", "reason"),
     [

@@ -76,7 +76,7 @@ class Top:
     def _shows(self, sign: Sign, part: TableMapping) -> bool:
         if not all(piece in self._letters for name in sign.headings for piece in re.split("[*#]", squeezed(name))[:1]):
             return False
-        if sign.text and not re.search(sign.text, self._text, re.MULTILINE | re.IGNORECASE):
+        if not sign.found_in(self._text):
             return False
         separators = [part.separator] if part.separator else [*SEPARATORS, SPACES]
         return not sign.headings or bool(

@@ -32,6 +32,7 @@ def sheet_in(
     """The sheet, and the mapping with the numbers that it takes from the file's top. `others` are further columns."""
     lines = stream.lines(recorded=True)
     top = list(islice(lines, APP_TITLE_LINES if mapping.is_of_app else MAX_TITLE_LINES))
+    mapping = _below_titles(top, mapping)
     found = _first_row(top, mapping) if mapping.headings else _header(top, mapping, _tests(mapping, channels, others))
     if found is None:
         return None
@@ -44,6 +45,20 @@ def sheet_in(
     if isinstance(mapping.rate, Line) and not (rate and 0.001 <= rate <= 100_000):
         raise sheet.error(mapping.rate.number, "this should be the number of rows a second")
     return replace(sheet, is_ragged=is_ragged), replace(mapping, rate=rate, start=start)
+
+
+def _below_titles(top: list[str], mapping: TableMapping) -> TableMapping:
+    """An app's lines are numbered from the text by which it is recognised, since a user may put a title above that."""
+    app = mapping.base or mapping
+    text = "\n".join(line.rstrip("\r\n") for line in top)
+
+    def moved(value: float | Line | None) -> float | Line | None:
+        if not (isinstance(value, Line) and (value is app.rate or value is app.start)):
+            return value
+        matches = (sign.found_in(text) for sign in app.signs)
+        return Line(value.number + next((text.count("\n", 0, match.start()) for match in matches if match), 0))
+
+    return replace(mapping, rate=moved(mapping.rate), start=moved(mapping.start))
 
 
 def _without_cut_row(sheet: Sheet) -> Iterator[str]:

@@ -75,6 +75,9 @@ class Sign:
         except re.error as error:
             raise ValueError(f"'text' is not a regular expression: {error}") from None
 
+    def found_in(self, top: str) -> re.Match[str] | None:
+        return re.search(self.text, top, re.MULTILINE | re.IGNORECASE)
+
 
 class Line(NamedTuple):
     """A number that stands in the file, as the first cell of this line."""
