@@ -32,6 +32,7 @@ def test_a_swap_loses_no_frame_prompt_or_message_and_the_trip_replays_exactly(fo
         client = car.client
         client.pdt("start")
         client.submit("a long one", "critical", duration=600).wait()
+        until(lambda: client.status()["recent"])  # it is announced in the background, and the next could overtake it
         ticket = client.submit("held behind it", deadline=600)
         until(lambda: client.status()["held"])
         assert "the runtime has switched" in driveload("install", new.origin, *config).stdout
@@ -42,11 +43,14 @@ def test_a_swap_loses_no_frame_prompt_or_message_and_the_trip_replays_exactly(fo
         assert client.status()["model"]["checksum"] == STARTER.checksum
         driveload("rollback", *config)
         until(lambda: (state := client.state) and state["pdt"]["counts"]["hits"])
-        assert ([message["text"] for message in client.status()["held"]], ticket.outcome) == (["held behind it"], None)
+        held = until(lambda: client.status()["held"])  # after a stall, the client submits it anew
+        assert ([message["text"] for message in held], ticket.outcome) == (["held behind it"], None)
         client.pdt("stop")
         client.set_study("Bob")
+        until(lambda: (s := client.state) and s["driver"]["name"] == "Bob" and s["workload"]["level"] != "unknown")
         car.bus.close()
         until(lambda: client.status()["buses"][0]["frames"] == 3 * car.bus.sent)
+        until(lambda: (state := client.state) and "speed" in state["stale"])  # so ticks have taken the last frames
 
     ann, bob = trips = trips_of(folder)
     swaps = [event.data["checksum"] for event in ann.events if event.kind == "bundle"]
@@ -56,7 +60,7 @@ def test_a_swap_loses_no_frame_prompt_or_message_and_the_trip_replays_exactly(fo
     states = [json.loads(line) for line in ann.states.splitlines()]
     assert [round(state["t"] * 10) for state in states] == list(range(len(states)))
     for trip in trips:
-        assert driveload("replay", trip.path, fails=trip is bob).stdout == trip.states  # his bus was silent
+        assert driveload("replay", trip.path).stdout == trip.states
     with Trip(bob.path) as trip:
         assert list(trip.bundles()) == [new.checksum]
     fixed = driveload("replay", ann.path, "--model", STARTER.origin)
