@@ -7,7 +7,7 @@ from driveload.core.records import SECOND
 from driveload.core.route import MAP, Route
 
 CHANNELS = ("latitude", "longitude", "heading", "speed")
-METRES_PER_DEGREE = 111_340
+METRES_PER_DEGREE = 111_340  # road tables store lengths and cells that were made with it, so it must not change
 SHORTEST_INTERVAL = SECOND // 2
 LEAST_MOVE_M = 4  # a smaller one gives no heading
 STANDING_KMH = 3  # a receiver's own speed is seldom quite 0

@@ -15,7 +15,7 @@ from driveload_tools.simulator.pedals import AT_THE_LINE
 from driveload_tools.simulator.signals import DT, GRAVITY, KMH, RATE, Indices, smooth, wander
 
 ORIGIN = (49.0, 9.0)  # latitude and longitude of the first car park; the roads are on no map
-METRES_PER_DEGREE = 111_200
+METRES_PER_DEGREE = 111_200  # not the road tables' value, since another would change the trips that each seed gives
 
 # Frames a second, by the first channel that a frame carries.
 RATES = {"steering_angle": 80, "lateral_accel": 50, "speed": 40, "accelerator": 33, "brake": 25, "gear": 5}
