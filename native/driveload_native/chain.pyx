@@ -1,67 +1,22 @@
 """The filter's recursion and the level on their own, so that training fits the ones that the car runs."""
 
-cimport cython
-
 import numpy as np
 
-cdef enum:
-    SHOWN_STEPS = 10_000
+from driveload_native.hysteresis cimport Hysteresis, is_high
 
 CERTAIN = ONE
 EVIDENCE_PER_BIT = 1 << EVIDENCE_BITS
 
 
-@cython.final
-cdef class Hysteresis:
-    cdef bint high, low  # neither, until there is a level
-    cdef int64_t not_calm
-
-    def reset(self):
-        self.high = self.low = False
-
-    cpdef bint update(self, int64_t t, bint under_lower, bint from_upper, int64_t spell) noexcept:
-        if not under_lower:
-            self.not_calm = t
-            self.high = from_upper or not self.low
-        elif t - self.not_calm > spell:
-            self.high = False
-        self.low = not self.high
-        return self.high
-
-
-@cython.final
-cdef class Level:
-    cdef public double lower_odds, upper_odds
-    cdef readonly tuple odds
-    cdef Hysteresis hysteresis
-    cdef object calm_spell
-
-    def __cinit__(self, int64_t calm_spell):
-        self.hysteresis, self.calm_spell = Hysteresis(), calm_spell
-
-    def forget(self):
-        self.hysteresis.reset()
-        self.odds = None
-
-    def update(self, int64_t t, int32_t p_high, bint may_be_high):
-        cdef double odds = p_high / (ONE + 1.0 - p_high)
-        cdef double lower = odds / self.lower_odds, upper = odds / self.upper_odds
-        cdef bint high = self.hysteresis.update(t, lower < 1, upper >= 1, self.calm_spell) and may_be_high
-        cdef int64_t rounded = (<int64_t>p_high * SHOWN_STEPS + ONE // 2) // ONE
-        self.odds = lower, upper, self.calm_spell
-        rounded = min(max(rounded, 1), SHOWN_STEPS - 1)  # never quite certain
-        return {"p_high": rounded / <double>SHOWN_STEPS, "level": "high" if high else "low"}
-
-
 def levels(const double[:] p_high, const double[:] low_below, const double[:] high_from, int64_t spell):
     if not p_high.shape[0] == low_below.shape[0] == high_from.shape[0]:
         raise ValueError("each step needs its two thresholds")
-    cdef Hysteresis hysteresis = Hysteresis()
+    cdef Hysteresis hysteresis = Hysteresis(False, False, 0)
     result = np.empty(p_high.shape[0], np.uint8)
     cdef unsigned char[::1] high = result
     cdef Py_ssize_t i
     for i in range(p_high.shape[0]):
-        high[i] = hysteresis.update(i, p_high[i] < low_below[i], p_high[i] >= high_from[i], spell)
+        high[i] = is_high(&hysteresis, i, p_high[i] < low_below[i], p_high[i] >= high_from[i], spell)
     return result.view(bool)
 
 

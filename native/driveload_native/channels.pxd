@@ -29,6 +29,10 @@ cdef enum:
     PUPIL_RIGHT = 18
     HEADING = 22
     TRACTION_CONTROL = 28
+    GAZE_LOST = 36
+    GAZE_OFFSET_X = 37
+    GAZE_OFFSET_Y = 38
+    OFF_ROAD = 40
     ROAD = 48
     SPEED_LIMIT = 49
     JUNCTION_M = 50
@@ -43,6 +47,9 @@ cdef enum:
     STANDING_TIME = 59
     STEADY_TIME = 60
     JUNCTION_S = 61
+    SPEAKING = 63
+    HEAD_YAW = 93
+    EYE_CLOSURE = 95
 
 cdef enum:
     MAX_CHANNELS = 128

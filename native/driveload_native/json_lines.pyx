@@ -7,13 +7,15 @@ being replaced, and never changed in place.
 cimport cython
 from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_Resize
 from cpython.exc cimport PyErr_Clear
-from libc.math cimport fabs, rint
+from libc.math cimport fabs, isnan, rint
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 import json
 
+from driveload_native.channels cimport SECOND
 from driveload_native.digits cimport MAX_NUMBER, fixed_point
+from driveload_native.records cimport address_of
 
 cdef extern from "Python.h":  # only the stable interface, for which the board's wheel is built
     const char* PyUnicode_AsUTF8AndSize(object, Py_ssize_t*)
@@ -35,11 +37,52 @@ cdef class JsonLines:
         self.text, self.keys, self.values, self.texts = bytearray(), [], [], []
 
     def line_of(self, dict state not None):
+        self.size = 0
+        self.add_fields(state)
+        self.add(b"}\n", 2)
+        return self.text_from(0)
+
+    def lines_of(self, states, lengths, ticks, p_high, int64_t every, bytes ending not None):
+        cdef Py_ssize_t count, size, row = 0, start
+        cdef const int64_t* times = <const int64_t*>address_of(ticks, sizeof(int64_t), &count)
+        cdef const double* chances = <const double*>address_of(p_high, sizeof(double), &size)
+        cdef bytes rest
+        if not (every > 0 and min(lengths, default=0) >= 0 and count == size == sum(lengths)):
+            raise ValueError("each tick needs a state and a probability")
+        self.size = 0
+        for state, length in zip(states, lengths):
+            start = self.size
+            self.add_fields(<dict?>state)
+            rest = self.text_from(start).split(b", ", 2)[2] + ending  # all that follows `t` and `p_high`
+            self.size = start
+            for _ in range(<Py_ssize_t>length):
+                if times[row] % every == 0:
+                    self.add_beginning(times[row], chances[row])
+                    self.add(rest, len(rest))
+                row += 1
+        return self.text_from(0)
+
+    cdef bytes text_from(self, Py_ssize_t start):
+        return PyByteArray_AsString(self.text)[start : self.size]
+
+    cdef int add_beginning(self, int64_t t, double p_high) except -1:
+        self.add(b'{"t": ', 6)
+        self.add_number(t / <double>SECOND)
+        self.add(b', "workload": {"p_high": ', 25)
+        if isnan(p_high):
+            self.add(b"null", 4)
+        else:
+            self.add_number(p_high)
+        return self.add(b", ", 2)
+
+    cdef int add_number(self, double number) except -1:
+        return self.add_rounded(number) if is_rounded(number) else self.add_value(number, 0)
+
+    cdef int add_fields(self, dict state) except -1:
         cdef Py_ssize_t place = 0, start
         cdef bytes known
         if len(state) != len(self.keys):
             self.keys, self.values, self.texts = [None] * len(state), [None] * len(state), [None] * len(state)
-        self.size = 0
         self.add(b"{", 1)
         for key, value in state.items():
             if value is self.values[place] and key is self.keys[place]:
@@ -48,11 +91,10 @@ cdef class JsonLines:
             else:
                 start = self.size
                 self.add_field(place, key, value, 0)
-                self.texts[place] = PyByteArray_AsString(self.text)[start : self.size]
+                self.texts[place] = self.text_from(start)
                 self.keys[place], self.values[place] = key, value
             place += 1
-        self.add(b"}\n", 2)
-        return PyByteArray_AsString(self.text)[: self.size]
+        return 0
 
     cdef inline char* room(self, Py_ssize_t size) except NULL:
         if self.size + size > len(self.text):

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 from driveload_native.path cimport SOURCES, Path
 from driveload_native.signals cimport Signals
 
-# As driveload.core.gate.MANOEUVRES orders them.
+# As MANOEUVRES names them.
 cdef enum:
     STABILITY_CONTROL
     HARD_BRAKING
@@ -42,7 +42,7 @@ cdef class Manoeuvres:
     cdef int32_t last_accel, last_indicator
     cdef bint reports_off  # the indicator
     cdef public int32_t shortest_headway
-    cdef readonly int current
+    cdef int current  # the kind that is under way, or -1
 
     cdef void tick(self, Signals signals) noexcept nogil
     cdef void found(self, int kind, int ticks) noexcept nogil

@@ -44,6 +44,20 @@ cdef enum:
     FORGOTTEN_TICKS = 180 * TICKS_PER_SECOND  # an indicator that is on for longer announces nothing
     HAZARD = 4
 
+# In the order of their kinds. Of several at once, the first is the gate's reason.
+MANOEUVRES = (
+    "stability_control",
+    "hard_braking",
+    "swerve",
+    "reversing",
+    "cornering",
+    "lane_change",
+    "pulling_away",
+    "strong_acceleration",
+    "indicator",
+    "short_headway",
+)
+
 
 cdef inline void learn(Sideways* sideways, int32_t now) noexcept nogil:
     """A manoeuvre teaches the noise little, since each tick can raise it only so much."""
@@ -63,18 +77,6 @@ cdef class Manoeuvres:
     def __cinit__(self, Path path not None):
         self.path, self.current = path, -1
         self.indicated_at = -FORGOTTEN_TICKS
-
-    @property
-    def standing_ticks(self):
-        return self.path.standing_ticks
-
-    @property
-    def creeping(self):
-        return self.path.crept
-
-    @property
-    def sees_controls(self):
-        return self.path.sees_controls
 
     cdef void tick(self, Signals signals) noexcept nogil:
         cdef const int32_t* current = signals.current

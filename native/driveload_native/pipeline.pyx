@@ -1,27 +1,19 @@
-"""One tick, from frames to the posterior: without the GIL, floats or allocation."""
+"""One tick, from frames to the posterior and its level, without the GIL or allocation."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
 import numpy as np
 
-from driveload_native.channels cimport SECOND, SPEED, STEERING_RATE, TICK, TICKS_PER_SECOND, UNIT, ChannelSet, bit
-from driveload_native.copies cimport Copies
-from driveload_native.decoder cimport BATCH, MAX_SAMPLES_PER_FRAME, Decoder
-from driveload_native.detectors cimport Detectors
-from driveload_native.features cimport Features
-from driveload_native.filter cimport Filter
+from driveload_native.channels cimport SECOND, SPEED, STEERING_RATE, TICK, TICKS_PER_SECOND, UNIT, bit
+from driveload_native.decoder cimport BATCH, MAX_SAMPLES_PER_FRAME
 from driveload_native.fixed cimport prefetch
-from driveload_native.frozen cimport FrozenWatch
-from driveload_native.frozen_eyes cimport EYES, EyeWatch, is_alive, withhold_eyes
+from driveload_native.frozen_eyes cimport EYES, is_alive, withhold_eyes
 from driveload_native.history cimport MAX_POINTS
-from driveload_native.manoeuvres cimport Manoeuvres
-from driveload_native.path cimport Path
-from driveload_native.records cimport Frame, Sample, address_of
-from driveload_native.route cimport RouteChannels
-from driveload_native.signals cimport MOVING, PARKED, REVERSING, Motion, Signals
+from driveload_native.records cimport address_of
+from driveload_native.signals cimport MOVING, PARKED, REVERSING
 
 cdef enum:
     FETCHED_AHEAD = 96  # frames. Those of a long recording are not in the cache, and the work on a tick hides the wait
@@ -32,48 +24,29 @@ cdef enum:
     # After this many empty ticks every window is empty and the chain has settled, so more would change nothing.
     LONGEST_MEMORY = (MAX_POINTS + 100) * TICKS_PER_SECOND
 
-cdef struct Reading:
-    int32_t p_high
-    int32_t motion
-    ChannelSet seen
-    ChannelSet fresh
-    ChannelSet frozen
-    ChannelSet informing
-
 # numpy has no number as wide as a set of channels, so each is two words, the lower first.
 READING = np.dtype(
-    [("p_high", "i4"), ("motion", "i4"), *[(name, "u8", 2) for name in ("seen", "fresh", "frozen", "informing")]]
+    [("p_high", "i4"), ("shown", "i2"), ("level", "i1"), ("motion", "i1")]
+    + [(name, "u8", 2) for name in ("seen", "fresh", "frozen", "informing")]
 )
 MOTIONS = (None, "parked", "standing", "reversing", "moving")
 
 
-cdef struct Inputs:
-    const Frame* frames
-    const Frame* frames_end
-    const Sample* samples
-    const Sample* samples_end
+@cython.final
+cdef class SpanInputs:
+    def __cinit__(self, ticks, frames, frame_ends, samples, sample_ends):
+        cdef Py_ssize_t i
+        self.arrays = ticks, frames, frame_ends, samples, sample_ends
+        self.ticks = <const int64_t*>address_of(ticks, sizeof(int64_t), &self.count)
+        self.whole = inputs_of(frames, samples)
+        self.frame_ends = checked_ends(frame_ends, self.count, self.whole.frames_end - self.whole.frames)
+        self.sample_ends = checked_ends(sample_ends, self.count, self.whole.samples_end - self.whole.samples)
+        for i in range(self.count):
+            check_time(self.ticks[i], self.ticks[i - 1] + 1 if i else 0)
 
 
 @cython.final
 cdef class Pipeline:
-    cdef Decoder decoder
-    cdef Signals signals
-    cdef readonly Copies copies
-    cdef FrozenWatch watch
-    cdef EyeWatch eyes
-    cdef Features features
-    cdef public Filter filter  # None where only features are wanted
-    cdef Detectors detectors
-    cdef readonly RouteChannels route
-    cdef Path path
-    cdef readonly Manoeuvres manoeuvres
-    cdef ChannelSet regular  # the channels that are at fault when they are empty
-    cdef int64_t next_t
-    cdef int64_t manual_ticks
-    cdef int64_t steady_since
-    cdef int32_t steady_speed
-    cdef Reading reading
-
     def __cinit__(self, Decoder decoder, Signals signals not None, Features features not None, occasional=()):
         self.decoder, self.signals, self.features = decoder, signals, features
         self.copies = Copies()
@@ -83,63 +56,71 @@ cdef class Pipeline:
         self.manoeuvres = Manoeuvres(self.path)
         self.watch = FrozenWatch()
         self.detectors = Detectors(())
+        self.may_have_level = True
 
     def set_detectors(self, detectors):
         self.detectors = Detectors(detectors)
 
+    @property
+    def latest(self):
+        cdef const Reading* now = &self.reading
+        return now.p_high, now.motion, as_int(now.seen), as_int(now.fresh), as_int(now.frozen)
+
     def step(self, int64_t t, frames, samples):
         cdef Inputs inputs = inputs_of(frames, samples)
-        self.check_time(t, self.next_t)
+        check_time(t, self.next_t)
         with nogil:
             self.advance(t, inputs)
-        return fields_of(&self.reading)
 
-    def run(self, const int64_t[::1] ticks, frames, const int64_t[::1] frame_ends, samples,
-            const int64_t[::1] sample_ends, int32_t[:, ::1] features_out=None, int64_t features_every=TICK,
-            bint until_new_road=False):
-        cdef Inputs whole = inputs_of(frames, samples), part = whole
-        cdef Py_ssize_t i, size, count = ticks.shape[0]
-        cdef Py_ssize_t rows = 0, row = 0, done = 0
+    def run(
+        self, SpanInputs span not None, Py_ssize_t start, Py_ssize_t stop, int32_t[:, ::1] features_out=None,
+        int64_t features_every=TICK, bint until_new_road=False,
+    ):
+        cdef Py_ssize_t i, size, rows = 0, row = 0, done = 0
         cdef int32_t road = self.route.values[0]
         cdef bint keep_features = features_out is not None and self.features.size > 0
         features_every = max(features_every, TICK)
-        check_ends(frame_ends, count, whole.frames_end - whole.frames)
-        check_ends(sample_ends, count, whole.samples_end - whole.samples)
-        for i in range(count):
-            self.check_time(ticks[i], ticks[i - 1] + 1 if i else self.next_t)
-            rows += keep_features and ticks[i] % features_every == 0
+        if not 0 <= start <= stop <= span.count:
+            raise IndexError("the span has no such ticks")
+        if start < stop:
+            check_time(span.ticks[start], self.next_t)
+        for i in range(start, stop if keep_features else start):
+            rows += span.ticks[i] % features_every == 0
         if keep_features and (features_out.shape[0], features_out.shape[1]) != (rows, self.features.size):
             raise ValueError("features_out needs a row for each tick that is kept, and a column for each feature")
 
-        result = np.empty(count, READING)
+        result = np.empty(stop - start, READING)
         cdef Reading* readings = <Reading*>address_of(result, sizeof(Reading), &size, True)
         with nogil:
-            for i in range(count):
-                part.frames_end, part.samples_end = whole.frames + frame_ends[i], whole.samples + sample_ends[i]
-                self.advance(ticks[i], part)
-                part.frames, part.samples = part.frames_end, part.samples_end
-                readings[i] = self.reading
-                if keep_features and ticks[i] % features_every == 0:
+            for i in range(start, stop):
+                self.advance(span.ticks[i], span.of_tick(i))
+                readings[done] = self.reading
+                if keep_features and span.ticks[i] % features_every == 0:
                     memcpy(&features_out[row, 0], self.features.values, self.features.size * sizeof(int32_t))
                     row += 1
                 done += 1
                 if until_new_road and self.route.values[0] != road:
                     break
-        return result if done == count else result[:done]
-
-    cdef int check_time(self, int64_t t, int64_t earliest) except -1:
-        if not earliest <= t < (<int64_t>1 << 62) or t % TICK:
-            raise ValueError(f"ticks must be rising multiples of {TICK} ns, not {t}")
-        return 0
+        return result if done == size else result[:done]
 
     cdef void advance(self, int64_t t, Inputs inputs) noexcept nogil:
         """Ticks that were skipped are run empty, so a gap ages everything just as a silent bus does."""
         cdef int64_t unneeded = t - self.next_t - <int64_t>LONGEST_MEMORY * TICK
         if unneeded > 0:
             self.next_t += unneeded - unneeded % SECOND
+        if self.next_t < t and self.level is not None:
+            self.level.forget()
         while self.next_t < t:
             self.tick(Inputs(NULL, NULL, NULL, NULL))
         self.tick(inputs)
+        if self.level is not None:
+            self.follow_level(t)
+
+    cdef void follow_level(self, int64_t t) noexcept nogil:
+        cdef Reading* now = &self.reading
+        cdef ChannelSet informing = now.informing if self.may_have_level else 0
+        self.level.update(t, now.p_high, now.seen, now.fresh, informing, now.motion == PARKED)
+        now.level, now.shown = self.level.current, self.level.shown
 
     cdef void tick(self, Inputs inputs) noexcept nogil:
         cdef int64_t t = self.next_t
@@ -183,7 +164,7 @@ cdef class Pipeline:
             self.take_frames(inputs, min(until, before_next_sample))
         self.take_samples(inputs, until)
 
-    cdef inline void take_frames(self, Inputs* inputs, int64_t until) noexcept nogil:
+    cdef void take_frames(self, Inputs* inputs, int64_t until) noexcept nogil:
         """Up to a batch of them: two tight loops are quicker than a call to the decoder for each frame."""
         cdef Sample decoded[BATCH * MAX_SAMPLES_PER_FRAME]
         cdef const Frame* first = inputs.frames
@@ -197,7 +178,7 @@ cdef class Pipeline:
         if self.decoder is not None:
             self.add(decoded, self.decoder.decode_frames(first, end, decoded))
 
-    cdef inline void take_samples(self, Inputs* inputs, int64_t until) noexcept nogil:
+    cdef void take_samples(self, Inputs* inputs, int64_t until) noexcept nogil:
         cdef const Sample* first = inputs.samples
         while inputs.samples != inputs.samples_end and inputs.samples.t <= until:
             inputs.samples += 1
@@ -235,7 +216,7 @@ cdef class Pipeline:
                 self.detectors.take(sample, valid)
             sample += 1
 
-    cdef inline void learn_norm(self, int64_t t, Motion motion) noexcept nogil:
+    cdef void learn_norm(self, int64_t t, Motion motion) noexcept nogil:
         if motion == PARKED or motion == REVERSING or not self.signals.driven_by_hand():
             self.manual_ticks = 0
             return
@@ -247,17 +228,6 @@ cdef class Pipeline:
             self.steady_speed, self.steady_since = max(speed, 0), t
         elif t - self.steady_since >= STEADY_TICKS * <int64_t>TICK:
             self.features.learn(self.manual_ticks, speed)
-
-
-def as_tuples(readings):
-    cdef Py_ssize_t i, count
-    readings = np.ascontiguousarray(readings, READING)
-    cdef const Reading* first = <const Reading*>address_of(readings, sizeof(Reading), &count)
-    return [fields_of(first + i) for i in range(count)]
-
-
-cdef inline tuple fields_of(const Reading* now):
-    return now.p_high, now.motion, as_int(now.seen), as_int(now.fresh), as_int(now.frozen), as_int(now.informing)
 
 
 cdef inline object as_int(ChannelSet channels):
@@ -277,11 +247,18 @@ cdef Inputs inputs_of(frames, samples) except *:
     return inputs
 
 
-cdef int check_ends(const int64_t[::1] ends, Py_ssize_t ticks, Py_ssize_t records) except -1:
-    cdef Py_ssize_t i
-    if ends.shape[0] != ticks:
+cdef int check_time(int64_t t, int64_t earliest) except -1:
+    if not earliest <= t < (<int64_t>1 << 62) or t % TICK:
+        raise ValueError(f"ticks must be rising multiples of {TICK} ns, not {t}")
+    return 0
+
+
+cdef const int64_t* checked_ends(array, Py_ssize_t ticks, Py_ssize_t records) except? NULL:
+    cdef Py_ssize_t i, count
+    cdef const int64_t* ends = <const int64_t*>address_of(array, sizeof(int64_t), &count)
+    if count != ticks:
         raise ValueError("each tick needs one end")
     for i in range(ticks):
         if not (ends[i - 1] if i else 0) <= ends[i] <= records:
             raise ValueError("ends must rise, and stay within the records")
-    return 0
+    return ends

@@ -37,5 +37,6 @@ cdef class RouteChannels:
         if self.was_told or signals.seen & (bit(ROAD) | bit(SPEED_LIMIT) | bit(JUNCTION_M)) != 0:
             self.follow(signals)
 
+    cpdef double junction_s(self) noexcept
     cdef void follow(self, Signals signals) noexcept nogil
     cdef void choose(self) noexcept nogil

@@ -15,9 +15,8 @@ class RouteChannels:
     def sampled(self) -> bool:
         """Whether any of the channels has a sample that counts."""
 
-    @property
-    def junction_s(self) -> float | None:
-        """The seconds to the next junction, if the car is nearing one."""
+    def junction_s(self) -> float:
+        """The seconds to the next junction; infinite unless the car is nearing one."""
 
     def tell(self, supplied: Sequence[tuple[int, int] | None], mapped: Sequence[tuple[int, int] | None]) -> None:
         """For each channel in order: its steps, and the odometer when they were said."""

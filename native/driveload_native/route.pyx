@@ -1,6 +1,7 @@
 """The channels road, speed_limit and junction_m, whoever gives them: a client, a source of samples, or the map."""
 
 cimport cython
+from libc.math cimport INFINITY
 
 from driveload_native.channels cimport TICKS_PER_SECOND
 from driveload_native.records cimport MISSING
@@ -54,10 +55,9 @@ cdef class RouteChannels:
     def metres_since(self, int64_t odometer):
         return (self.odometer - odometer) // METRE
 
-    @property
-    def junction_s(self):
+    cpdef double junction_s(self) noexcept:
         if self.metres == MISSING or self.speed == 0:
-            return None
+            return INFINITY
         return <double>self.metres * METRE_A_SECOND / self.speed
 
     cdef void follow(self, Signals signals) noexcept nogil:

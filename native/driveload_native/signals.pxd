@@ -43,6 +43,10 @@ cdef class Signals:
     cdef inline bint has(self, int channel) noexcept nogil:
         return <unsigned>channel < <unsigned>self.size
 
+    cdef inline int32_t counting(self, int channel) noexcept nogil:
+        """Its own value or a detector's, if it has one that counts."""
+        return self.current[channel] if self.has(channel) and (self.fresh | self.derived) & bit(channel) else MISSING
+
     cdef inline bint is_valid(self, const Sample* sample) noexcept nogil:
         return is_within(&self.signals[sample.channel], sample.value)
 

@@ -48,8 +48,8 @@ cdef class Signals:
             self.signals[channel].latest = self.current[channel] = MISSING
 
     def value(self, unsigned channel):
-        counts = self.has(channel) and (self.fresh | self.derived) & bit(channel) != 0
-        return self.current[channel] if counts else None
+        cdef int32_t value = self.counting(channel)
+        return None if value == MISSING else value
 
     def set_limits(self, unsigned channel, int32_t lowest, int32_t highest):
         if not self.has(channel):

@@ -42,11 +42,12 @@ def test_overtaking_and_slowing_for_a_lower_limit_get_none(journey):
 
 
 def test_it_waits_for_the_gate_and_is_dropped_once_it_is_untrue(journey):
-    journey.loaded = True
+    journey.drive(0.1, 150)
+    journey.set_loaded(True)
     held = journey.drive(15, 150)
     assert (held[-1]["gate"], held[-1]["advisor"]["due"]) == ("hold", "slow_down")
     journey.drive(2, 130)
-    journey.loaded = False
+    journey.set_loaded(False)
     assert journey.drive(40, 130)[-1]["gate"] == "open"
     assert journey.given == []
 
@@ -81,7 +82,7 @@ def test_it_is_withdrawn_at_the_tick_at_which_an_input_goes(journey, lost):
 
 def test_dawdling_on_a_clear_road_is_mentioned_until_the_very_tick_that_workload_rises(journey):
     assert journey.drive(35.3, 85, **FINE_DAY)[-1]["advice"] == "speed_up"
-    journey.loaded = True
+    journey.set_loaded(True)
     assert {(state["advice"], state["advisor"]["due"]) for state in journey.drive(9, 85, **FINE_DAY)} == {(None, None)}
 
 

@@ -5,9 +5,8 @@ from itertools import groupby
 import pytest
 
 from driveload.core.gate import GateSettings
-from driveload.core.records import SECOND, TICK, Event, Inputs
+from driveload.core.records import TICK, Event, Inputs
 from driveload.estimators.base import Options
-from driveload.estimators.gate import LONGEST_WAIT
 from support.driving import Drive, cruising, only, parked
 
 AT_REST = {"busy": 0, "speed": 0, "accelerator": 0}
@@ -76,7 +75,7 @@ def test_at_a_stop_a_high_message_goes_before_the_gate_opens_and_a_low_one_after
 
 
 def test_losing_the_speed_at_a_junction_does_not_open_the_gate_nor_shut_it_for_good():
-    drive, longest = Drive(), LONGEST_WAIT // SECOND
+    drive, longest = Drive(), 180
     drive.play(cruising(3, **AT_REST))
     blind = drive.play(only(cruising(longest + 60, **AT_REST), "steering_angle", "accelerator", "brake"))
     assert blind[50]["motion"] is None

@@ -1,21 +1,23 @@
 """The level from scripted posteriors, and the gate's policy from scripted odds and manoeuvres."""
 
 import math
-from dataclasses import dataclass
 from itertools import groupby
 
 import pytest
 
 from driveload.core.gate import CAUTIONS, MANOEUVRES, OPEN_REASONS, GateSettings
-from driveload.core.records import TICK
-from driveload.estimators.gate import BLIND_WAIT, LONGEST_WAIT, LOW_CALM, USUAL_WAIT, Gate
+from driveload.core.messages import MESSAGE
+from driveload.core.records import SECOND, TICK
+from driveload.estimators.gate import BLIND_WAIT, gate_with, shortest_headway
 from driveload.estimators.workload import WorkloadEstimator
+from driveload_native.gate import MESSAGE_S, Moment
 from support.driving import CHANNELS, STARTER
 
 MODEL = STARTER.model("workload", "paper")
 LOW_BELOW, HIGH_FROM = MODEL.arrays["thresholds"].reshape(-1, 2)[0].tolist()
 LOW, BETWEEN, HIGH = LOW_BELOW - 1, (LOW_BELOW + HIGH_FROM) // 2, HIGH_FROM
 
+LONGEST_WAIT, USUAL_WAIT, LOW_CALM = 180 * SECOND, 12 * SECOND, 3 * SECOND
 CALM, BUSY = 0.01, 100  # odds of high workload, over the model's threshold
 PRIORITIES = "high", "normal", "low"
 NOTHING_GOES = dict.fromkeys(PRIORITIES)
@@ -27,7 +29,11 @@ def spells(values):
 
 def workloads(posteriors):
     estimator = WorkloadEstimator([MODEL], CHANNELS, MODEL.features)
-    return [estimator.update(i * TICK, p_high, 0b11, 0b11, 0b11, "moving") for i, p_high in enumerate(posteriors)]
+    published = []
+    for tick, p_high in enumerate(posteriors):
+        estimator.level.update(tick * TICK, p_high, 0b11, 0b11, 0b11, False)
+        published.append(estimator.published())
+    return published
 
 
 @pytest.mark.parametrize(
@@ -49,31 +55,27 @@ def test_p_high_is_never_published_as_certain():
     assert [workload["p_high"] for workload in workloads([1] * 11 + [2**30 - 1])[-2:]] == [0.0001, 0.9999]
 
 
-@dataclass
-class Manoeuvres:
-    current: int = -1
-    standing_ticks: int = 0
-    creeping: bool = False
-    sees_controls: bool = True
-    shortest_headway: int = 0
-
-
 class Car:
     """A gate that has been open for a while, and is then told one stretch after another."""
 
     def __init__(self, caution="balanced", **settings):
-        self.manoeuvres, self.t = Manoeuvres(), 0
-        self.gate = Gate(self.manoeuvres, GateSettings(CAUTIONS[caution], **settings))
+        self.now = Moment()
+        self.now.sees_controls = True
+        self.gate = gate_with(GateSettings(CAUTIONS[caution], **settings))
         self.go(30)
 
-    def go(self, seconds, odds=CALM, motion="moving", manoeuvre=None, **told):
+    def go(self, seconds, odds=CALM, motion="moving", manoeuvre=None, objection=None, junction_s=None, route=None):
         """The spells of reasons, in ticks. `began` is left with the seconds until each priority first had room."""
-        self.manoeuvres.current = MANOEUVRES.index(manoeuvre) if manoeuvre else -1
+        now, (metres, give_way) = self.now, route or (None, None)
+        now.has_level, now.over_lower, now.over_upper = odds is not None, odds or 0, odds or 0
+        now.motion, now.manoeuvre, now.objection, now.give_way = motion, manoeuvre, objection, give_way
+        now.junction_s, now.junction_m = (math.inf if each is None else each for each in (junction_s, metres))
         reasons, self.began = [], dict(NOTHING_GOES)
         for tick in range(round(seconds * 10)):
-            self.manoeuvres.standing_ticks = (self.manoeuvres.standing_ticks + 1) * (motion in ("standing", "parked"))
-            reasons.append(self.gate.update(self.t, odds and (odds, odds, 0), motion, **told))
-            self.t += TICK
+            now.standing_ticks = (now.standing_ticks + 1) * (motion in ("standing", "parked"))
+            self.gate.update(now)
+            reasons.append(self.gate.reason)
+            now.t += TICK
             for priority in PRIORITIES:
                 if self.began[priority] is None and self.gate.room_for(priority) is not None:
                     self.began[priority] = tick / 10
@@ -89,7 +91,11 @@ class Car:
 
 
 def route(junction_m, give_way):
-    return {"speed_limit": None, "junction_m": junction_m, "give_way": give_way, "source": "map"}
+    return junction_m, give_way
+
+
+def test_the_gate_speaks_for_the_ordinary_message():
+    assert MESSAGE.duration == MESSAGE_S
 
 
 FIRM = {
@@ -137,7 +143,7 @@ def test_standing_opens_after_a_few_seconds_whatever_the_model_says(odds):
 @pytest.mark.parametrize(("settings", "longer"), [({}, BLIND_WAIT), ({"standing_s": 4}, 0)])
 def test_a_car_that_hides_its_controls_stands_for_longer_unless_the_user_gave_the_time(settings, longer):
     seeing, blind = Car(**settings), Car(**settings)
-    blind.manoeuvres.sees_controls = False
+    blind.now.sees_controls = False
     assert blind.go(60, motion="standing")[0][1] - seeing.go(60, motion="standing")[0][1] == longer // TICK
 
 
@@ -152,7 +158,7 @@ def test_a_car_that_hides_its_controls_stands_for_longer_unless_the_user_gave_th
 )
 def test_a_driver_who_waits_for_a_gap_gets_no_message(ahead, creeping, lasts):
     car = Car(patience_s=60)
-    car.manoeuvres.creeping = creeping
+    car.now.creeping = creeping
     ticks = lasts // TICK - 1
     assert car.go(ticks / 10, motion="standing", route=ahead) == [("waiting_for_gap", ticks)]
     assert car.began == NOTHING_GOES
@@ -171,7 +177,7 @@ def test_other_stops_are_no_wait_for_a_gap(ahead):
 def test_creeping_in_a_jam_does_not_starve_messages_but_a_give_way_still_holds():
     def jammed():
         car = Car(patience_s=10)
-        car.manoeuvres.creeping = True
+        car.now.creeping = True
         car.go(11, manoeuvre="pulling_away")
         return car
 
@@ -244,7 +250,7 @@ def test_more_caution_makes_every_wait_longer():
         settling = Car(caution)
         settling.go(1, manoeuvre="swerve")
         standing, busy = Car(caution).wait(60, motion="standing"), Car(caution).wait(600, BUSY)
-        return settling.wait(30), standing, busy, settling.manoeuvres.shortest_headway
+        return settling.wait(30), standing, busy, shortest_headway(GateSettings(CAUTIONS[caution]))
 
     for relaxed, balanced, cautious in zip(*map(waits, CAUTIONS), strict=True):
         assert relaxed < balanced < cautious
@@ -252,8 +258,7 @@ def test_more_caution_makes_every_wait_longer():
 
 def test_a_caution_between_two_names_lies_between_them_and_a_given_time_outranks_it():
     def headway(*args, **settings):
-        Gate(manoeuvres := Manoeuvres(), GateSettings(*args, **settings))
-        return manoeuvres.shortest_headway
+        return shortest_headway(GateSettings(*args, **settings))
 
     assert headway(0.75) == pytest.approx((headway(0.5) + headway(1)) / 2, abs=1)
     assert headway(0, headway_s=2) == headway(1, headway_s=2) == CHANNELS["headway"].to_steps(2)

@@ -63,9 +63,9 @@ def test_an_estimated_profile_moves_the_chain_and_the_thresholds_by_its_weight(s
     assert posteriors(steerable, None, "high", weight)[-1] == pytest.approx(rest, abs=1e-3)
     estimator = WorkloadEstimator([steerable], CHANNELS, steerable.features)
     estimator.set_context(None, "high", weight)
-    assert [estimator.update(i * TICK, CERTAIN // 3, 0b11, 0b11, 0b11, "moving") for i in range(20)][-1][
-        "level"
-    ] == level
+    for tick in range(20):
+        estimator.level.update(tick * TICK, CERTAIN // 3, 0b11, 0b11, 0b11, False)
+    assert estimator.published()["level"] == level
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from driveload.core.span import Span
 from driveload.engine.engine import FILTERS, Engine
 from driveload.engine.kernel import Kernel
 from driveload_native.features import STATISTICS
-from driveload_native.pipeline import as_tuples
 from support import reference
 from support.driving import CHANNELS, FAULT, STARTER, cruising, features_of, measure, only, parked, span_of
 
@@ -29,6 +28,11 @@ def assert_as_numpy(features, found, values, rate):
         expected = reference.feature_at_ticks(feature, np.rint(values * 1000), rate)
         assert np.isfinite(expected).any()
         np.testing.assert_allclose(column, expected, rtol=0, atol=3, err_msg=feature.key)
+
+
+def as_tuples(readings):
+    sets = ([low | high << 64 for low, high in readings[name].tolist()] for name in ("seen", "fresh", "frozen"))
+    return list(zip(readings["p_high"].tolist(), readings["motion"].tolist(), *sets, strict=True))
 
 
 @pytest.mark.parametrize("size", [1, 300, LARGEST])
@@ -100,7 +104,9 @@ def test_step_and_run_agree(name):
     parts = [span_of(series, start=at * SECOND) for at, series in [(0, parked(9)), (9, cruising(60, busy=9))]]
     span = Span.of([step for part in (*parts, span_of(cruising(20), start=9000 * SECOND)) for step in part])
     stepped, run = (Engine(STARTER, filter_name=name).kernel for _ in range(2))
-    assert [stepped.pipeline.step(t, each.frames, each.samples) for t, each in span] == as_tuples(run.run(span))
+    for (t, each), reading in zip(span, as_tuples(run.run(span)), strict=True):
+        stepped.pipeline.step(t, each.frames, each.samples)
+        assert stepped.pipeline.latest == reading
     assert stepped.driver == run.driver
 
 

@@ -4,6 +4,7 @@ import json
 import math
 from dataclasses import replace
 from itertools import count, islice
+from math import inf
 
 import numpy as np
 import pytest
@@ -123,7 +124,7 @@ def test_what_is_supplied_outranks_the_map_while_it_lasts_and_is_handed_over():
         for t in islice(times, ticks):
             pipeline.step(t, NO_FRAMES, np.array([(t, 0, 36_000)], SAMPLE))
         context.follow()
-        return pipeline.route.junction_s
+        return pipeline.route.junction_s()
 
     pipeline, times = Kernel(None, Channels(), []).pipeline, count(0, TICK)
     context = Context(pipeline.route)
@@ -137,7 +138,7 @@ def test_what_is_supplied_outranks_the_map_while_it_lasts_and_is_handed_over():
     context.expire(5 * SECOND)
     assert context.route == Route("urban", 30, 90, give_way=True)
     assert context.give_way is context.summary["give_way"] is True
-    assert [drive(119), drive(1)] == [0, None]
+    assert [drive(119), drive(1)] == [0, inf]
 
 
 @pytest.mark.parametrize(

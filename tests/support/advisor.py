@@ -11,12 +11,10 @@ from driveload.engine.engine import Engine
 from driveload.estimators.advisor.rules import CASES
 from driveload.estimators.distraction.estimator import DistractionEstimator
 from driveload.estimators.trust import TrustEstimator
-from driveload.estimators.workload import WorkloadEstimator
 from driveload_tools.families import linear
 from driveload_tools.families.quantising import quantise
 from support.driving import STARTER, cruising, span_of
 
-LOADED = {"p_high": 0.9, "level": "high"}
 FINE_DAY = {"wipers": 0, "outside_temperature": 15}
 MOTORWAY = {"road": "motorway", "speed_limit": 130}
 
@@ -31,8 +29,6 @@ class Journey:
     def __init__(self, monkeypatch, bundle=STARTER, **options):
         self.distraction, self.trust, self.t = "attentive", None, 0
         monkeypatch.setattr(DistractionEstimator, "update", self._judge_distraction())
-        self.loaded, estimate = False, WorkloadEstimator.update
-        monkeypatch.setattr(WorkloadEstimator, "update", lambda *given: LOADED if self.loaded else estimate(*given))
         monkeypatch.setattr(TrustEstimator, "update", lambda *_: self.trust)
         self.engine, self._events, self.states = Engine(bundle, **options), [], []
 
@@ -42,6 +38,12 @@ class Journey:
             return self.distraction and {"p": 0.5, "level": self.distraction}
 
         return update
+
+    def set_loaded(self, loaded):
+        """Under thresholds this low, any driving is high workload."""
+        level = self.engine.kernel.pipeline.level
+        factor = 1e-6 if loaded else 1e6
+        level.lower_odds, level.upper_odds = level.lower_odds * factor, level.upper_odds * factor
 
     def command(self, kind, **data):
         self._events.append(Event(self.t, kind, data))

@@ -58,8 +58,9 @@ LOCAL = [
         2,
         'state.gate is "open"',
         """
-        from driveload.estimators.gate import Gate
-        Gate.update = lambda *_: "low_workload"
+        from driveload.engine import engine
+        from driveload.core.gate import REASONS
+        engine.OPEN_REASONS = REASONS
         """,
     ),
     Sabotage(

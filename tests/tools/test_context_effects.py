@@ -125,7 +125,9 @@ def test_the_level_that_thresholds_are_fitted_to_is_the_cars():
     p_high = random.choice([pair[0] - 1, pair[0], pair[1]], 600, p=[0.7, 0.2, 0.1])
     p_high[:2] = pair[1]  # through the estimator's warm-up
     estimator = WorkloadEstimator([model], CHANNELS, model.features)
-    ticks = enumerate(p_high.repeat(10).tolist())
-    levels = [estimator.update(i * TICK, p, 0b11, 0b11, 0b11, "moving")["level"] for i, p in ticks][10::10]
-    assert is_high(p_high / CERTAIN, *pair / CERTAIN)[1:].tolist() == [level == "high" for level in levels]
-    assert len(set(levels)) == 2
+    levels = []
+    for tick, p in enumerate(p_high.repeat(10).tolist()):
+        estimator.level.update(tick * TICK, p, 0b11, 0b11, 0b11, False)
+        levels.append(estimator.published()["level"])
+    assert is_high(p_high / CERTAIN, *pair / CERTAIN)[1:].tolist() == [level == "high" for level in levels[10::10]]
+    assert len(set(levels[10:])) == 2

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from driveload.core.errors import UserError
-from driveload.core.records import SECOND
 from driveload.core.settings import Section
-from driveload.estimators.looking_away import FAILED
 from driveload.sources.link import Condition
 from driveload.sources.sensors.camera import models
 from driveload.sources.sensors.camera.device import CHANNELS, PLACES, Camera, CameraSettings
 from driveload.storage.outputs import Kind, begins, open_output
+from driveload_native.gatekeeper import EYES_LOST_S
 
 if TYPE_CHECKING:
     from driveload.sources.sensors.camera.networks import Points
@@ -67,7 +66,7 @@ def table(args: Namespace) -> None:
                 lost = values["gaze_x"] is None
                 seen = seen if lost else t
                 cells = ["" if value is None else f"{value:.2f}" for value in values.values()]
-                cells.append(str(100 * lost) if t - seen <= FAILED / SECOND else "")
+                cells.append(str(100 * lost) if t - seen <= EYES_LOST_S else "")
                 out.write((HEADING if count == 1 else b"") + f"{t:.3f},{','.join(cells)}\n".encode())
                 if watcher.outline is None:
                     missed[_why_missed(watcher.condition)] += 1

@@ -3,7 +3,7 @@
 import logging
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from driveload.cli.options import add_recording_options, mapping_from
 from driveload.core.assisted import ANSWER
 from driveload.core.errors import UserError
 from driveload.core.records import SECOND
+from driveload.core.span import Span
 from driveload.core.stopping import stop_signal
 from driveload.service.config import Config, DriveSetup, load_config, names_a_car
 from driveload.service.replay import (
@@ -31,7 +32,7 @@ from driveload.service.replay import (
     without_replaced,
 )
 from driveload.service.runtime import Runtime
-from driveload.sinks import Feed, Output, file_format, open_outputs, output_suffixes
+from driveload.sinks import Feed, FileOutput, Output, file_format, open_outputs, output_suffixes
 from driveload.sinks.lines import STATE_LINES, is_state_lines
 from driveload.sources.clock import Clock, Wait
 from driveload.sources.recording import Recording, is_one_drive
@@ -150,13 +151,21 @@ def _replay(
     with ExitStack() as stack:
         listeners = _open_listeners(config, args, stack) if args.serve else []
         runtime = stack.enter_context(open_runtime(config, start, served=args.serve))
-        runtime.add_outputs(outputs, Feed(lambda: runtime.engine, started=recording.started, frames=copy, trip=trip))
-        wait = _serve(runtime, listeners, recording, source.name, stack) if args.serve else Clock.sleep_until
-        steps, evidence = _steps(source, recording, start, config, args), Evidence(runtime)
-        if args.messages:
-            _play_with_messages(runtime, steps, args)
+        feed = Feed(lambda: runtime.engine, started=recording.started, frames=copy, trip=trip)
+        spans = without_replaced(recording.spans, start, config, own_messages=bool(args.messages or args.serve))
+        evidence = Evidence(runtime)
+        if file := _taking_spans(outputs, args):
+            file.begin(feed)
+            for span in spans:
+                file.take(runtime.play(span))
         else:
-            play(runtime, steps, args.speed, args.start, stopped, wait)
+            runtime.add_outputs(outputs, feed)
+            wait = _serve(runtime, listeners, recording, source.name, stack) if args.serve else Clock.sleep_until
+            steps = _looped(spans, source, start, config, args) if args.loop else steps_of(spans)
+            if args.messages:
+                _play_with_messages(runtime, steps, args)
+            else:
+                play(runtime, steps, args.speed, args.start, stopped, wait)
         if args.serve and not stopped():
             log.info("the recording has ended; --loop would play it again")
         report_losses(runtime, config)
@@ -249,14 +258,20 @@ def _refuse_clashes(args: Namespace, is_folder: bool) -> None:
         raise UserError("--serve, --loop, --messages and --from are for one recording, not a folder")
 
 
-def _steps(source: Path, recording: Recording, start: DriveSetup, config: Config, args: Namespace) -> Steps:
+def _taking_spans(outputs: Mapping[str, Output], args: Namespace) -> FileOutput | None:
+    """The one output of a plain replay, if it need not be called at each tick."""
+    if args.speed or args.start or args.messages:
+        return None
+    [file] = outputs.values()
+    return file if isinstance(file, FileOutput) and not file.follows_engine else None
+
+
+def _looped(spans: Iterable[Span], source: Path, start: DriveSetup, config: Config, args: Namespace) -> Steps:
     def another_lap() -> Steps:
         with open_source(source, config) as again:
-            yield from steps_of(again.spans)
+            yield from steps_of(without_replaced(again.spans, start, config, own_messages=args.serve))
 
-    steps = steps_of(recording.spans)
-    steps = looped(steps, another_lap, args.start) if args.loop else steps
-    return without_replaced(steps, start, config, own_messages=bool(args.messages or args.serve))
+    return looped(steps_of(spans), another_lap, args.start)
 
 
 def _play_with_messages(runtime: Runtime, steps: Steps, args: Namespace) -> None:

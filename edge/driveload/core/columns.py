@@ -110,9 +110,14 @@ def columns_of(states: Sequence[State], names: Collection[str] = COLUMNS) -> dic
 
 def runs_of(states: Iterable[State], names: Collection[str] = COLUMNS) -> dict[str, Runs]:
     """A field that the states lack, as those of an earlier release may, gives empty cells."""
+    return runs_of_spells(zip(states, repeat(1)), names)
+
+
+def runs_of_spells(spells: Iterable[tuple[State, int]], names: Collection[str]) -> dict[str, Runs]:
+    """Of states, each with the number of ticks that it stands for."""
     runs = {name: Runs([], []) for name in names}
     fields = tuple(field for field, columns in _FIELDS.items() if not runs.keys().isdisjoint(columns))
-    remaining = iter(states)
+    remaining = iter(spells)
     # The engine publishes the very same object until a field changes, so nothing needs comparing.
     while found := field_runs(islice(remaining, _STATES_AT_ONCE), fields):
         for field, (values, lengths) in zip(fields, found, strict=True):

@@ -12,20 +12,9 @@ import numpy as np
 
 from driveload.core.errors import UserError, suggest
 from driveload.core.settings import Section, read_text, within
+from driveload_native.gate import OPEN_REASONS as OPEN_REASONS
+from driveload_native.manoeuvres import MANOEUVRES as MANOEUVRES
 
-# As driveload_native/manoeuvres.pxd orders them. Of several at once, the first is the reason.
-MANOEUVRES = (
-    "stability_control",
-    "hard_braking",
-    "swerve",
-    "reversing",
-    "cornering",
-    "lane_change",
-    "pulling_away",
-    "strong_acceleration",
-    "indicator",
-    "short_headway",
-)
 HOLD_REASONS = (
     "no_evidence",
     *MANOEUVRES,
@@ -38,7 +27,6 @@ HOLD_REASONS = (
     "junction_ahead",
     "conversation",
 )
-OPEN_REASONS = ("low_workload", "parked", "stopped", "long_wait")
 REASONS = (*HOLD_REASONS, *OPEN_REASONS)
 MEANINGS = {
     "no_evidence": "there are too few fresh signals to judge by",

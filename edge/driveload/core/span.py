@@ -55,6 +55,15 @@ class Span:
             self.events,
         )
 
+    def inputs_at(self, position: int) -> Inputs:
+        frame_end, sample_end = self.frame_ends.item, self.sample_ends.item
+        frame, sample = (frame_end(position - 1), sample_end(position - 1)) if position else (0, 0)
+        return Inputs(
+            self.frames[frame : frame_end(position)],
+            self.samples[sample : sample_end(position)],
+            self.events.get(self.ticks.item(position), ()),
+        )
+
     def __iter__(self) -> Iterator[tuple[int, Inputs]]:
         ticks = self.ticks.tolist()
         frames, samples = _split(self.frames, self.frame_ends), _split(self.samples, self.sample_ends)

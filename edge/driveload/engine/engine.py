@@ -2,6 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,39 +17,46 @@ from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.gate import OPEN_REASONS, GateSettings
 from driveload.core.labels import Label, Profile
-from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs
+from driveload.core.played import Played
+from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs, Int64s
 from driveload.core.route import Route
 from driveload.core.span import Span
-from driveload.core.state import Motion, PdtSummary, Road, SignalHealth, State, Why, Workload
+from driveload.core.state import PdtSummary, Road, SignalHealth, State, VisualGate, Why, Workload
 from driveload.engine.context import Context
 from driveload.engine.driver import CurrentDriver
-from driveload.engine.kernel import Kernel, signal_health
+from driveload.engine.kernel import Kernel, for_kernel, signal_health
 from driveload.engine.scheduler import Scheduler
 from driveload.estimators.advisor.announcer import Announcer
 from driveload.estimators.base import Estimator, Job, Options, Snapshot
-from driveload.estimators.busy_senses import EYES, Eyes
-from driveload.estimators.gate import Gate, Manoeuvres
-from driveload.estimators.looking_away import LookingAway
+from driveload.estimators.gate import gate_with, shortest_headway
 from driveload.estimators.messages import KINDS as MESSAGE_KINDS
 from driveload.estimators.messages import MessageQueue, has_room
 from driveload.estimators.pdt.estimator import PdtEstimator
 from driveload.estimators.pdt.scoring import KINDS as PDT_KINDS
 from driveload.estimators.workload import NoWorkload, WorkloadEstimator, profile_and_weight
 from driveload.vehicles.model import Vehicle
-from driveload_native.pipeline import MOTIONS, as_tuples
+from driveload_native.gate import Gate
+from driveload_native.gatekeeper import Gatekeeper, TickColumns
+from driveload_native.pipeline import MOTIONS
 
 FILTERS = ("default", "paper")
-_CALM_ODDS = 0.0, 0.0, 0  # the odds that the gate is given where it does not heed the model
+_EYES = ("off_road", "gaze_lost")  # the channels that tell the gate that the driver looks away
+_NEVER = 2**63 - 1
 Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
 
 
 class Stretch(NamedTuple):
     """Ticks that `Engine.run` gave to the kernel in one call."""
 
+    ticks: Int64s
     readings: NDArray[np.void]  # a READING for each
     road: Road | None  # the filter's context in all of them
     snapshot: Snapshot  # after the last
-    workloads: list[Workload]  # at each, or without a level only at the last
+
+
+@cache
+def _visual_gate(reason: str) -> VisualGate:
+    return {"gate": "open" if reason in OPEN_REASONS else "hold", "reason": reason}
 
 
 class Engine:
@@ -62,29 +71,31 @@ class Engine:
         options: Options | None = None,
         *,
         features: Sequence[Feature] = (),
+        timed: Sequence[Feature] = (),
         estimators: Sequence[Estimator] | None = None,
-        make_gate: Callable[[Manoeuvres, GateSettings], Gate] = Gate,
+        other_gates: Sequence[GateSettings] = (),
     ) -> None:
         """`phase` is the trip's, and holds until a "pdt" event gives one.
 
-        For training, the kernel can measure more `features`, other `estimators` can take the place of the table's,
-        and a `filter_name` of None leaves the workload unknown.
+        For training, the kernel can measure more `features`, or `timed` ones only at whole seconds. Other `estimators`
+        can take the place of the table's, and a `filter_name` of None leaves the workload unknown. The `other_gates`
+        are told all that the gate is, and nothing heeds them.
         """
-        self._filter_name, self._more_features = filter_name, features
+        self._filter_name, self._more_features, self._more_timed = filter_name, features, timed
         self._options = options = options or Options()
         self._scheduler = Scheduler(options, estimators)
-        self._derived = EYES if estimators is None else ()
+        self._derived = _EYES if estimators is None else ()
         self._filter_context: tuple[Road | None, Profile | None, float] = None, None, 1.0
         self.new_jobs: list[Job] = []  # for the caller to take away and run
         given = channels or (vehicle.channels if vehicle else Channels())
         self.kernel, self._workload = self._build(bundle, vehicle, given)
         self.channels = self.kernel.channels
-        self.kernel.pipeline.filter = self._workload.filter
-        self._gate = make_gate(self.kernel.pipeline.manoeuvres, options.gate)
-        self._eyes = Eyes()
-        self._sees = sum(1 << self.channels.index(name) for name in ("gaze_x", *EYES))
-        self._senses = self._sees | 1 << self.channels.index("speaking")
-        self._looking_away, self._camera = LookingAway(), 1 << self.channels.index("head_yaw")
+        self._pipeline = self.kernel.pipeline
+        self._pipeline.manoeuvres.shortest_headway = shortest_headway(options.gate)
+        self.gates = [gate_with(settings) for settings in (options.gate, *other_gates)]
+        self._gate, self._gatekeeper = self.gates[0], Gatekeeper(self._pipeline, *self.gates)
+        self._connect_workload()
+        self._is_passing = False  # whether the latest state holds something that the next will not
         self._next_t = 0
         signals = vehicle.signals if vehicle else ()
         expected = {signal.channel.name for signal in signals if not signal.optional}.difference(OCCASIONAL)
@@ -94,7 +105,7 @@ class Engine:
         self._frozen: list[str] = []
         self._messages = MessageQueue()
         self._announcer = Announcer(self._messages)
-        self._route = self.kernel.pipeline.route
+        self._route = self._pipeline.route
         self._context = Context(self._route)
         self._contradiction: Mapping[str, Any] = {}
         self._phase = phase
@@ -107,10 +118,6 @@ class Engine:
     def driver(self) -> Driver:
         """The driver as now known, for storage to keep."""
         return self._current.driver
-
-    @property
-    def gate(self) -> Gate:
-        return self._gate
 
     @property
     def driver_name(self) -> str | None:
@@ -128,80 +135,61 @@ class Engine:
 
     def step(self, t: int, inputs: Inputs) -> State:
         self._begin_tick(t, inputs.events)
-        context = self._context
-        p_high, motion_code, seen, fresh, frozen, informing = self.kernel.pipeline.step(
-            t, inputs.frames, inputs.samples
-        )
-        motion = MOTIONS[motion_code]
-        if (lacking := ((seen | self._expected) & ~fresh, frozen)) != self._lacking:
-            self._lacking = lacking
-            self._stale, self._frozen = map(self._names, lacking)
-        workload = self._workload.update(t, p_high, seen, fresh, informing & self.kernel.may_inform, motion)
-        self._end_tick(t, motion, workload)
-        odds = self._workload.odds
-        if odds and not self.heeds_workload:
-            odds = _CALM_ODDS
-        talking = eyes_busy = False
-        if (in_demand := self._scheduler.eyes_in_demand) or seen & self._senses:
-            talking = self.kernel.reading("speaking") == 1 and not self.is_speaking
-            eyes_busy = (in_demand or seen & self._sees != 0) and self._eyes.are_busy(self.kernel, in_demand)
-        objection = self._scheduler.objection
-        if seen & self._camera and self._looking_away.is_long(self.kernel) and motion != "standing":
-            objection = "looking_away"
-        reason = self._gate.update(
-            t, odds, motion, objection, self._route.junction_s, context.summary, talking, eyes_busy
-        )
-        pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
-        if t % SECOND == 0:
-            self._current.summarise()
-            self._workload.note_speed(self.kernel.reading("speed") if motion == "moving" else None)
-            self._explain(reason)
-        elif reason != self._why["reason"]:
-            self._explain(reason)
-        published = self._scheduler.published
-        messages = self._messages.update(t, self._gate)
-        if advice := self._announcer.update(t, published["advice"], self._gate, bool(messages["deliver"])):
-            self._scheduler.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
-        state: State = {
-            "t": t / SECOND,
-            "workload": workload,
-            "gate": "open" if reason in OPEN_REASONS else "hold",
-            "why": self._why,
-            "visual": self._gate.visual,
-            "messages": messages,
-            "motion": motion,
-            "stale": self._stale,
-            "frozen": self._frozen,
-            "driver": self._current.summary,
-            "pdt": pdt,
-            "road": context.road,
-            "route": context.summary,
-            **published,  # type: ignore[typeddict-item]  # a call of `cast` is too dear here
-        }
-        # The role's own word is only what is due.
-        state["advisor"], state["advice"] = published["advice"], advice
-        return state
+        self._pipeline.step(t, inputs.frames, inputs.samples)
+        workload = self._end_tick(t)
+        self._brief_gatekeeper()
+        self._gatekeeper.update()
+        return self._publish(t, workload)
 
-    def run(
+    def play(
         self,
         span: Span,
-        every: int = SECOND,
-        features_out: NDArray[np.int32] | None = None,
-        pause: bool = False,
-        with_level: bool = True,
+        step: Callable[[int, Inputs], State],
+        needs_step: Callable[[], object],
+        channels: Sequence[int] = (),
+        asked: Sequence[tuple[Gate, str]] = (),
+    ) -> Played:
+        """The states that `step` would give, but the kernel and the gate run alone while only `p_high` changes.
+
+        `step` is the caller's way into this engine's, and `needs_step` says whether it must have the next tick.
+        `channels` are positions, for the result's `signals`. `asked` are gates and priorities, for its `has_room`.
+        """
+        ticks: list[int] = span.ticks.tolist()
+        inputs, columns = for_kernel(span), TickColumns(len(ticks), channels, asked)
+        commands = sorted([*span.events, _NEVER])
+        states, starts, row = [], [], 0
+        while row < len(ticks):
+            states.append(step(ticks[row], span.inputs_at(row)))
+            starts.append(row)
+            columns.note(row, self._pipeline)
+            row, changed, next_command = row + 1, True, commands[bisect_right(commands, ticks[row])]
+            while changed and self._is_idle() and not needs_step():
+                self._brief_gatekeeper()
+                row, changed = self._gatekeeper.coast(inputs, row, min(next_command, self._next_work()), columns)
+                t = ticks[row - 1]
+                if changed:
+                    states.append(self._publish(t, self._end_tick(t)))
+                    starts.append(row - 1)
+                elif t >= self._next_t:
+                    self._next_t = t + TICK
+                    self._announcer.stay_silent(t, self._scheduler.published["advice"])
+        lengths = [end - start for start, end in pairwise([*starts, row])]
+        return Played(states, lengths, span.ticks, columns.p_high, columns.signals, columns.has_room)
+
+    def run(
+        self, span: Span, every: int = SECOND, features_out: NDArray[np.int32] | None = None, pause: bool = False
     ) -> Iterator[Stretch]:
-        """In place of `step`, and many times faster, where the gate, the messages and the prompts are not wanted.
+        """Faster still than `play`, where the gate, the messages and the prompts are not wanted.
 
         The kernel runs alone until a command, the context or an estimator is due. At each multiple of `every` its
-        features go into a row of `features_out`, and with `pause` a stretch ends. The level means nothing unless
-        `with_level`, since it has to be followed from tick to tick.
+        features go into a row of `features_out`, and with `pause` a stretch ends.
         """
         ticks: list[int] = span.ticks.tolist()
         multiples = np.flatnonzero(span.ticks % every == 0).tolist()
         after_gaps = np.flatnonzero(np.diff(span.ticks) > TICK) + 1
         ends = {*after_gaps.tolist(), *(bisect_left(ticks, t) for t in span.events), len(ticks)}
         known_ends = sorted(ends.union(position + 1 for position in multiples) if pause else ends)
-        start = 0
+        inputs, start = for_kernel(span), 0
         while start < len(ticks):
             self._begin_tick(ticks[start], span.events.get(ticks[start], ()))
             end = min(
@@ -210,17 +198,18 @@ class Engine:
                 bisect_left(ticks, self._scheduler.due, start) + 1,
             )
             rows = slice(bisect_left(multiples, start), bisect_left(multiples, end))
-            out = None if features_out is None else features_out[rows]
-            readings = self.kernel.run(span.part(start, end), out, every, until_new_road=True)
+            out, road = None if features_out is None else features_out[rows], self._context.road
+            readings = self._pipeline.run(inputs, start, end, out, every, until_new_road=True)
             end = start + len(readings)
-            yield self._end_stretch(ticks[start:end], readings, with_level)
+            t = ticks[end - 1]
+            yield Stretch(span.ticks[start:end], readings, road, self._snapshot(t, self._end_tick(t)))
             start = end
 
     def swap(self, bundle: Bundle) -> None:
         """Takes another bundle from the next tick on. Only the workload filter starts afresh."""
         fresh, self._workload = self._build(bundle, None, self.channels)
         self.kernel.take_features(fresh)
-        self.kernel.pipeline.filter = self._workload.filter
+        self._connect_workload()
         self._workload.set_context(*self._filter_context)
 
     def reading(self, name: str) -> float | None:
@@ -256,53 +245,94 @@ class Engine:
         try:
             channels = given.extended(own_channels(bundle.models))
             features = [*self._more_features, *(feature for part in parts for feature in part.features)]
-            kernel = Kernel(vehicle, channels, features, self._scheduler.load(bundle, channels), self._derived)
+            timed = [*self._more_timed, *self._scheduler.load(bundle, channels)]
+            kernel = Kernel(vehicle, channels, features, timed, self._derived)
             self._scheduler.attach(kernel)
             return kernel, WorkloadEstimator(parts, channels, kernel.features) if parts else NoWorkload()
         except ValueError as error:
             raise UserError(f"{bundle.origin}: not a usable bundle: {error}") from None
 
+    def _connect_workload(self) -> None:
+        self._pipeline.filter, self._pipeline.level = self._workload.filter, self._workload.level
+        self._gatekeeper.heeds_workload = self.heeds_workload
+
     def _begin_tick(self, t: int, events: Sequence[Event]) -> None:
         """What comes before the kernel."""
         for event in events:
             self._obey(event)
-        if t > self._next_t:  # the kernel runs skipped ticks empty, and the level and the gate must see that too
-            self._workload.update(t, 0, 0, 0, 0, None)
-            self._gate.update(t, None, None)
+        if t > self._next_t:  # the kernel runs skipped ticks empty, and the gate must see that too
+            self._gatekeeper.skip_to(t)
         if t >= self._context.next_expiry:
             self._context.expire(t)
             self._update_context()
 
-    def _end_tick(self, t: int, motion: Motion | None, workload: Workload) -> None:
-        """What comes after the kernel and the level, and before the gate."""
-        self._next_t = t + TICK
+    def _end_tick(self, t: int) -> Workload:
+        """What comes after the kernel, and before the gate."""
+        self._next_t, workload = t + TICK, self._workload.published()
         if self._route.changed and self._context.follow():
             self._update_context()
         if t >= self._scheduler.due:
-            self._scheduler.run(self._snapshot(t, motion, workload))
+            self._scheduler.run(self._snapshot(t, workload))
             if t % SECOND:  # they were woken, as by a change of driver
                 self._current.summarise()
             self._update_context()
+        return workload
 
-    def _end_stretch(self, ticks: Sequence[int], readings: NDArray[np.void], with_level: bool) -> Stretch:
-        road = self._context.road
-        if self._workload.filter is None or not with_level:
-            ticks, followed = ticks[-1:], as_tuples(readings[-1:])
-        else:
-            followed = as_tuples(readings)
-        workloads = []
-        for t, (p_high, motion_code, seen, fresh, _, informing) in zip(ticks, followed, strict=True):
-            motion = MOTIONS[motion_code]
-            workload = self._workload.update(t, p_high, seen, fresh, informing & self.kernel.may_inform, motion)
-            workloads.append(workload)
-        self._end_tick(t, motion, workload)
-        return Stretch(readings, road, self._snapshot(t, motion, workload), workloads)
+    def _brief_gatekeeper(self) -> None:
+        found = self._scheduler
+        self._gatekeeper.hear(found.objection, found.eyes_in_demand, self._context.give_way, self._messages.voice_until)
 
-    def _snapshot(self, t: int, motion: Motion | None, workload: Workload) -> Snapshot:
+    def _publish(self, t: int, workload: Workload) -> State:
+        """What comes after the gate."""
+        _, motion_code, seen, fresh, frozen = self._pipeline.latest
+        motion, gate, published = MOTIONS[motion_code], self._gate, self._scheduler.published
+        if (lacking := ((seen | self._expected) & ~fresh, frozen)) != self._lacking:
+            self._lacking = lacking
+            self._stale, self._frozen = map(self._names, lacking)
+        pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
+        new_speed = False
+        if t % SECOND == 0:
+            self._current.summarise()
+            new_speed = self._workload.note_speed(self.kernel.reading("speed") if motion == "moving" else None)
+            self._explain(gate.reason, fresh)
+        elif gate.reason != self._why["reason"]:
+            self._explain(gate.reason, fresh)
+        messages = self._messages.update(t, gate)
+        if advice := self._announcer.update(t, published["advice"], gate, bool(messages["deliver"])):
+            self._scheduler.wake("advice")  # so that it is withdrawn at the tick at which it stops being true
+        self._is_passing = new_speed or messages is not self._messages.idle
+        state: State = {
+            "t": t / SECOND,
+            "workload": workload,
+            "gate": "open" if gate.reason in OPEN_REASONS else "hold",
+            "why": self._why,
+            "visual": _visual_gate(gate.visual_reason),
+            "messages": messages,
+            "motion": motion,
+            "stale": self._stale,
+            "frozen": self._frozen,
+            "driver": self._current.summary,
+            "pdt": pdt,
+            "road": self._context.road,
+            "route": self._context.summary,
+            **published,  # type: ignore[typeddict-item]  # a call of `cast` is too dear here
+        }
+        # The role's own word is only what is due.
+        state["advisor"], state["advice"] = published["advice"], advice
+        return state
+
+    def _is_idle(self) -> bool:
+        """Whether the latest state holds until the kernel or the gate has news, or there is `_next_work`."""
+        return not (self._is_passing or self._pdt or self._announcer.saying)
+
+    def _next_work(self) -> int:
+        return min(self._next_t + -self._next_t % SECOND, self._scheduler.due, self._context.next_expiry)
+
+    def _snapshot(self, t: int, workload: Workload) -> Snapshot:
         return Snapshot(
             t=t,
             kernel=self.kernel,
-            motion=motion,
+            motion=MOTIONS[self._pipeline.latest[1]],
             workload=workload,
             route=self._context.route,
             supplied_profile=self._context.profile,
@@ -320,9 +350,9 @@ class Engine:
             self._filter_context = filter_context
             self._workload.set_context(*filter_context)
 
-    def _explain(self, reason: str) -> None:
+    def _explain(self, reason: str, fresh: int) -> None:
         by_workload = reason in ("high_workload", "long_wait", "low_workload")
-        signals = self._workload.weightiest(high=reason != "low_workload") if by_workload else []
+        signals = self._workload.weightiest(reason != "low_workload", fresh) if by_workload else []
         self._why = {"reason": reason, "signals": signals}
 
     def _obey(self, event: Event) -> None:

@@ -20,11 +20,9 @@ from driveload.vehicles.model import Vehicle
 from driveload.vehicles.units import factor
 from driveload_native.detector import Detector
 from driveload_native.features import NORM_BLEND_SECONDS, Features
-from driveload_native.pipeline import Pipeline
+from driveload_native.pipeline import Pipeline, SpanInputs
 from driveload_native.signals import Signals
 from driveload_native.swap import replace_features
-
-_ALL_CHANNELS = -1  # as a bit mask
 
 
 class Kernel:
@@ -58,7 +56,6 @@ class Kernel:
         self.has_norm = any(feature.relative for feature in self.features)
         self._given = Driver()
         self.disbelieved: tuple[str, ...] = ()
-        self.may_inform = _ALL_CHANNELS  # those that can give a level
         self._detectors: dict[str, Detector] = {}
         self._connect_detectors()
 
@@ -79,7 +76,7 @@ class Kernel:
         """From now on the samples of these channels, and of no others, are all invalid."""
         before, self.disbelieved = self.disbelieved, tuple(names)
         # Without a true speed the detectors are blind, so the rest cannot say that all is calm.
-        self.may_inform = 0 if "speed" in self.disbelieved else _ALL_CHANNELS
+        self.pipeline.may_have_level = "speed" not in self.disbelieved
         for name in (*before, *self.disbelieved):
             limits = _limits(self.channels[name])
             self.signals.set_limits(self.channels.index(name), *sorted(limits, reverse=name in self.disbelieved))
@@ -122,17 +119,18 @@ class Kernel:
         seconds = self._native.norm_seconds()
         return seconds / (seconds + NORM_BLEND_SECONDS)
 
-    def run(
-        self, span: Span, features_out: NDArray[np.int32] | None = None, every: int = TICK, until_new_road: bool = False
-    ) -> NDArray[np.void]:
+    def run(self, span: Span, features_out: NDArray[np.int32] | None = None, every: int = TICK) -> NDArray[np.void]:
         """A whole span in one native call: a READING for each tick. The span's events are not looked at."""
-        inputs = span.frames, span.frame_ends, span.samples, span.sample_ends
-        return self.pipeline.run(span.ticks, *inputs, features_out, every, until_new_road)
+        return self.pipeline.run(for_kernel(span), 0, len(span.ticks), features_out, every)
 
     def _connect_detectors(self) -> None:
         wanted = {*self._derived, *(feature.channel for feature in self.features)}
         self._detectors = detectors_for(wanted, self.channels, self._detectors)
         self.pipeline.set_detectors(self._detectors.values())
+
+
+def for_kernel(span: Span) -> SpanInputs:
+    return SpanInputs(span.ticks, span.frames, span.frame_ends, span.samples, span.sample_ends)
 
 
 def _copies(channels: Channels) -> Iterator[tuple[int, int, Fraction]]:

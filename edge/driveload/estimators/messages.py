@@ -106,7 +106,7 @@ class MessageQueue:
         self._pausable: _Pausable | None = None
         self._busy_until = 0  # with all but the pausable message
         self.voice_until = 0  # before which a voice in the cabin is the car's own
-        self._idle: Messages = {"held": 0, "deliver": [], "expired": [], "speech": None}
+        self.idle: Messages = {"held": 0, "deliver": [], "expired": [], "speech": None}  # while it is empty
 
     def take(self, event: Event) -> None:
         t, data = event.t, event.data
@@ -140,7 +140,7 @@ class MessageQueue:
 
     def update(self, t: int, gate: GateView) -> Messages:
         if not (self._submitted or self._held or self._pausable):
-            return self._idle
+            return self.idle
         deliver = self._admit(t) if self._submitted else []
         expired = [*self._expire(t - 1)]  # in a gap of the recording
         if not self._pausable and t >= self._busy_until and (message := self._next(gate)):

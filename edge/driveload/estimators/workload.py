@@ -12,27 +12,23 @@ from driveload.core.channels import DRIVING, PATH_SOURCES, ROUTE, Channels
 from driveload.core.features import Feature
 from driveload.core.labels import PROFILES, Profile
 from driveload.core.records import SECOND
-from driveload.core.state import ROADS, Motion, Road, Workload
+from driveload.core.state import ROADS, Road, Workload
 from driveload.estimators.base import are_numbers
-from driveload_native.chain import CERTAIN, Level
+from driveload_native.chain import CERTAIN
 from driveload_native.filter import Filter
+from driveload_native.level import Level
 
 # The first row and column of a model's transitions are for an unknown road and profile.
 ROAD_ROWS = (None, *ROADS)
 PROFILE_COLUMNS = (None, *PROFILES)
 
-WARM_UP = SECOND  # of unbroken evidence, before there is a level
 CALM_S = 2  # under the lower threshold, before high gives way to low, unless the model has a `calm_s`
-SIGNALS_NEEDED = 2  # unless the source has only ever had one
 WEIGHTIEST = 3
 TREES_EVERY = 5  # ticks: a forest costs as much as several whole ticks
 MOST_ESTIMATED = 0.5  # the weight of a classified profile, however sure its classifier is
 FAMILIAR_WITHIN_KMH = 25  # of the speeds that a model has learnt from
 _CONTEXT = {*ROUTE, "automation"}  # these add to the evidence, but are not enough for a level
 _WHOLE = CERTAIN + 1
-
-# Those of high workload over the lower threshold's and over the upper's, and the model's calm spell.
-Odds = tuple[float, float, int]
 
 
 def profile_and_weight(published: Mapping[str, Any] | None) -> tuple[Profile | None, float]:
@@ -78,23 +74,20 @@ class WorkloadEstimator:
             return sum({1 << channels.index(name) for name in names})
 
         own = {feature.channel for feature in model.features}
-        self._of_path = mask(own & PATH_SOURCES.keys() - {"junction_s"})
-        self._path_sources = mask(name for each in own for name in PATH_SOURCES.get(each, ()) if name in DRIVING)
-        self._used = mask(own - _CONTEXT) | self._path_sources
+        of_path = mask(own & PATH_SOURCES.keys() - {"junction_s"})
+        path_sources = mask(name for each in own for name in PATH_SOURCES.get(each, ()) if name in DRIVING)
         learnt: Any = model.trained_on.get("speeds_kmh")
         self._learnt_kmh = learnt if are_numbers(learnt, 2, 1000) else (-math.inf, math.inf)
         self._unfamiliar = False
-        self._signals = 0, 0, 0
-        self._known_from: int | None = None
         read = {feature.channel for part in parts for feature in part.features}
         self._of_channel = {channels.index(name): PATH_SOURCES.get(name, (name,)) for name in read}
         self._sources: dict[int, str] = {}  # the car's own signal behind each channel
+        self._sources_of: int | None = None  # the channels that were fresh then
         calm_s = model.settings.get("calm_s", CALM_S)
         if not (are_numbers([calm_s], 1, 60) and calm_s >= 0):
             raise ValueError("its workload model has an impossible 'calm_s'")
-        self._level = Level(round(calm_s * SECOND))
+        self.level = Level(round(calm_s * SECOND), mask(own - _CONTEXT) | path_sources, of_path, path_sources)
         self._set_thresholds(*self._thresholds[0, 0].tolist())
-        self.odds: Odds | None = None  # while the level is known
 
     def set_context(self, road: Road | None, profile: Profile | None, weight: float = 1.0) -> None:
         """A profile that is only estimated counts by its `weight`, except that the paper takes a matrix whole."""
@@ -107,72 +100,61 @@ class WorkloadEstimator:
         self.filter.set_transitions(*chosen)
         self._set_thresholds(*pair)
 
-    def update(self, t: int, p_high: int, seen: int, fresh: int, informing: int, motion: Motion | None) -> Workload:
-        """`seen`, `fresh` and `informing` are sets of channels, as bit masks. Only the last has derived ones."""
-        if (signals := (seen, fresh, informing)) != self._signals:
-            self._signals = signals
-            self._note_signals(t, *signals)
-        if self._known_from is None or t < self._known_from:
-            self._level.forget()
-            self.odds = None
-            return {"p_high": None, "level": "unknown"}
-        workload: Workload = self._level.update(t, p_high, motion != "parked")
-        self.odds = self._level.odds
-        if self._unfamiliar:
+    def published(self) -> Workload:
+        """As of the latest tick."""
+        workload: Workload = self.level.published()
+        if self._unfamiliar and workload["p_high"]:
             workload["unfamiliar_speed"] = True
         return workload
 
-    def note_speed(self, kmh: float | None) -> None:
-        """Now and then, so that it can say when it is used far outside the speeds that it has learnt from."""
-        slowest, fastest = self._learnt_kmh
+    def note_speed(self, kmh: float | None) -> bool:
+        """So that it can say when it is far outside the speeds that it has learnt from. True if that has changed."""
+        (slowest, fastest), before = self._learnt_kmh, self._unfamiliar
         self._unfamiliar = kmh is not None and not slowest - FAMILIAR_WITHIN_KMH <= kmh <= fastest + FAMILIAR_WITHIN_KMH
+        return self._unfamiliar != before
 
     def thresholds(self, times: float) -> tuple[float, float] | None:
         """The lower and the upper value of `p_high`, at so many times the model's own odds."""
-        lower, upper = times * self._level.lower_odds, times * self._level.upper_odds
+        lower, upper = times * self.level.lower_odds, times * self.level.upper_odds
         return lower / (1 + lower), upper / (1 + upper)
 
-    def weightiest(self, high: bool) -> list[str]:
-        """The signals that speak most strongly for high workload, or for low."""
+    def weightiest(self, high: bool, fresh: int) -> list[str]:
+        """The signals that speak most strongly for high workload, or for low. `fresh` is a bit mask of channels."""
+        if fresh != self._sources_of:
+            self._find_sources(fresh)
         evidence = self.filter.evidence_by_channel(self._sources)
         ranked = sorted(evidence, key=evidence.__getitem__, reverse=high)[:WEIGHTIEST]
         return [name for name in ranked if (evidence[name] > 0) == high]
 
-    def _note_signals(self, t: int, seen: int, fresh: int, informing: int) -> None:
-        if informing & self._of_path:
-            informing |= self._path_sources
-        informed = (informing & fresh & self._used).bit_count()
-        if informed < SIGNALS_NEEDED and informed < max((seen & self._used).bit_count(), 1):
-            self._known_from = None
-        elif self._known_from is None:
-            self._known_from = t + WARM_UP
+    def _find_sources(self, fresh: int) -> None:
+        self._sources_of = fresh
         for channel, sources in self._of_channel.items():
             present = (each for each in sources[:-1] if fresh >> self._names.index(each) & 1)
             self._sources[channel] = next(present, sources[-1])
 
     def _set_thresholds(self, low_below: int, high_from: int) -> None:
         bounded = (min(max(threshold, 1), CERTAIN) for threshold in (low_below, high_from))
-        self._level.lower_odds, self._level.upper_odds = (threshold / (_WHOLE - threshold) for threshold in bounded)
+        self.level.lower_odds, self.level.upper_odds = (threshold / (_WHOLE - threshold) for threshold in bounded)
 
 
 class NoWorkload:
     """Stands in for the estimator in an engine that has no filter, as when a first one is being trained."""
 
-    filter = odds = None
+    filter = level = None
 
     def set_context(self, road: Road | None, profile: Profile | None, weight: float = 1.0) -> None:
         pass
 
-    def update(self, t: int, p_high: int, seen: int, fresh: int, informing: int, motion: Motion | None) -> Workload:
+    def published(self) -> Workload:
         return {"p_high": None, "level": "unknown"}
 
-    def note_speed(self, kmh: float | None) -> None:
-        pass
+    def note_speed(self, kmh: float | None) -> bool:
+        return False
 
     def thresholds(self, times: float) -> None:
         return None
 
-    def weightiest(self, high: bool) -> list[str]:
+    def weightiest(self, high: bool, fresh: int) -> list[str]:
         return []
 
 

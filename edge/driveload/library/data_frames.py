@@ -29,13 +29,13 @@ def frame_of(kinds: Mapping[str, type], cells: Mapping[str, Any]) -> pd.DataFram
     return pd.DataFrame({name: pd.Series(cells.get(name, empty), dtype=_DTYPES[kind]) for name, kind in kinds.items()})
 
 
-def frame_of_states(runs: Mapping[str, Runs], signals: Mapping[str, Any]) -> pd.DataFrame:
-    columns = {
+def frame_of_states(runs: Mapping[str, Runs], whole: Mapping[str, Any] | None = None) -> pd.DataFrame:
+    """Each column of the states is among the `runs` or the `whole` arrays. Further arrays come after them."""
+    columns = dict.fromkeys(COLUMNS) | {
         name: pd.Series(values, dtype=_DTYPES[COLUMNS[name]]).array.repeat(lengths)
         for name, (values, lengths) in runs.items()
     }
-    columns |= {f"signal_{name}" if name in COLUMNS else name: values for name, values in signals.items()}
-    return pd.DataFrame(columns, copy=False)
+    return pd.DataFrame(columns | dict(whole or {}), copy=False)
 
 
 def sheet_of(frame: object, names_time: bool = False) -> ColumnSheet:

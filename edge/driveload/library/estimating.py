@@ -1,7 +1,6 @@
 """Whole drives at once: `estimate` is `driveload replay`, and `compare_gates` is `driveload gate`."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -9,20 +8,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driveload.bundle.loading import Bundle, load_bundle
-from driveload.core.columns import runs_of
+from driveload.core.channels import Channels
+from driveload.core.columns import COLUMNS, runs_of_spells
 from driveload.core.errors import UserError, suggest
 from driveload.core.gate import CAUTIONS, HOLD_REASONS, GateChoice, GateSettings, gate_of
 from driveload.core.gate_summary import GateSummary, Overlap, Tally, Waits, summarise
 from driveload.core.labels import PROFILES
 from driveload.core.messages import MESSAGE, PRIORITIES
 from driveload.core.paths import user_path
-from driveload.core.records import Floats
+from driveload.core.played import Played
+from driveload.core.records import MISSING, SECOND, Floats, Int64s
 from driveload.core.settings import Section
 from driveload.core.state import ROADS, State
 from driveload.core.text import one_line
-from driveload.engine.engine import FILTERS, Engine
+from driveload.engine.engine import FILTERS
 from driveload.service.config import Config, read_uses
 from driveload.service.replay import (
     Evidence,
@@ -31,7 +33,6 @@ from driveload.service.replay import (
     open_source,
     report_losses,
     setup_of,
-    steps_of,
     without_replaced,
 )
 from driveload.sources.given_mapping import MappingChoice, column_and_unit, given_mapping
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 File: TypeAlias = str | PathLike[str]
+
+_SLOW = COLUMNS.keys() - {"t", "p_high"}
 
 
 def estimate(
@@ -85,15 +88,14 @@ def estimate(
         if config.data:
             start = replace(start, drive_ids=ids_of_recording(readable, config))
         with open_runtime(config, start) as runtime:
-            readings, evidence = _Readings(runtime.engine, signals), Evidence(runtime)
-            steps = without_replaced(steps_of(recording.spans), start, config, own_messages=False)
-            states = (runtime.tick(t, inputs) for t, inputs in steps)
-            runs = runs_of(readings.taken_at(states) if signals else states)
+            columns, evidence = _TickColumns(runtime.engine.channels, signals), Evidence(runtime)
+            spans = without_replaced(recording.spans, start, config, own_messages=False)
+            runs = runs_of_spells(columns.spells_of(runtime.play(span, columns.positions) for span in spans), _SLOW)
             report_losses(runtime, config)
             if lack := evidence.lack():
                 name = readable if isinstance(readable, Path) else ORIGIN
                 log.warning("%s: no tick had evidence of workload, so the gate never opened: %s", name, lack)
-    return frame_of_states(runs, readings.columns())
+    return frame_of_states(runs, columns.of_states() | columns.of_signals())
 
 
 def compare_gates(
@@ -194,34 +196,39 @@ def _readable(source: object, config: Config) -> "Path | Sheet":
     return sheet_of(source, bool(config.mapping and config.mapping.values.keys() & {"time", "rate", "based_on"}))
 
 
-class _Readings:
-    """What the engine takes its channels to be, tick by tick."""
+class _TickColumns:
+    """Gathers what may change at every tick: its time, `p_high`, and what the engine takes its channels to be."""
 
-    def __init__(self, engine: Engine, wanted: bool | str | Iterable[str]) -> None:
-        self._engine, self._ticks = engine, 0
+    def __init__(self, channels: Channels, wanted: bool | str | Iterable[str]) -> None:
         names = [] if isinstance(wanted, bool | None) else [wanted] if isinstance(wanted, str) else list(wanted)
         for name in names:
-            if name not in engine.channels:
-                raise UserError(f"unknown signal '{name}'; {suggest(name, engine.channels.names)}")
-        self._named = [engine.channels.index(name) for name in names]
-        self._steps: dict[int, dict[int, int]] = defaultdict(dict)  # by the channel's position, and then the row
+            if name not in channels:
+                raise UserError(f"unknown signal '{name}'; {suggest(name, channels.names)}")
+        self._channels, self._named = channels, list(map(channels.index, names))
+        self.positions = list(range(len(channels))) if wanted is True else self._named
+        self._ticks: list[Int64s] = [np.zeros(0, np.int64)]
+        self._p_high: list[Floats] = [np.zeros(0)]
+        self._signals: list[dict[int, NDArray[np.int32]]] = [{}]  # of each span, those that have a value in it
 
-    def taken_at(self, states: Iterable[State]) -> Iterator[State]:
-        signals = self._engine.kernel.signals
-        for state in states:
-            for position in self._named or signals.latest():
-                if (value := signals.value(position)) is not None:
-                    self._steps[position][self._ticks] = value
-            self._ticks += 1
-            yield state
+    def spells_of(self, spans: Iterable[Played]) -> Iterator[tuple[State, int]]:
+        for played in spans:
+            self._ticks.append(played.ticks)
+            self._p_high.append(played.p_high)
+            present = np.flatnonzero((played.signals != MISSING).any(axis=0))
+            self._signals.append({self.positions[column]: played.signals[:, column].copy() for column in present})
+            yield from zip(played.states, played.lengths, strict=True)
 
-    def columns(self) -> dict[str, Floats]:
+    def of_states(self) -> dict[str, Floats]:
+        return {"t": np.concatenate(self._ticks) / SECOND, "p_high": np.concatenate(self._p_high)}
+
+    def of_signals(self) -> dict[str, Floats]:
         columns = {}
-        for position in self._named or sorted(self._steps):
-            channel, steps = self._engine.channels[position], self._steps[position]
-            values = np.full(self._ticks, np.nan)
-            values[list(steps)] = list(steps.values())
-            columns[channel.name] = values / 10.0**channel.decimals
+        for position in self._named or sorted(set().union(*self._signals)):
+            spans = zip(self._ticks, self._signals, strict=True)
+            steps = np.concatenate([own.get(position, np.full(len(ticks), MISSING)) for ticks, own in spans])
+            channel = self._channels[position]
+            name = f"signal_{channel.name}" if channel.name in COLUMNS else channel.name
+            columns[name] = np.where(steps == MISSING, np.nan, steps / 10.0**channel.decimals)
         return columns
 
 

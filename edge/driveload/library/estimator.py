@@ -185,7 +185,7 @@ class Estimator:
 
         if self._history is None:
             raise UserError("the states were not kept; make it with Estimator(history=True)")
-        return frame_of_states(runs_of(self._history), {})
+        return frame_of_states(runs_of(self._history))
 
     def __enter__(self) -> Self:
         return self

@@ -53,7 +53,7 @@ class Trip:
         from driveload.library.data_frames import frame_of_states
 
         with storage.Trip(self.path) as trip:
-            return frame_of_states(runs_of(states_of(trip)), {})
+            return frame_of_states(runs_of(states_of(trip)))
 
     def prompts(self) -> "DataFrame":
         """Those of the detection task, with the estimate and the speed at each onset."""

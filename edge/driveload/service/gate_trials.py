@@ -12,9 +12,9 @@ import numpy as np
 from driveload.bundle.loading import Bundle, load_bundle
 from driveload.core.errors import UserError
 from driveload.core.gate import GateChoice, GateSettings, gate_of
-from driveload.core.gate_summary import Tally, activity_of, tally, with_inputs
+from driveload.core.gate_summary import Flags, Tally, activity_of, tally, with_inputs
 from driveload.core.messages import MESSAGE
-from driveload.core.records import Inputs
+from driveload.core.span import Span
 from driveload.service.config import Config
 from driveload.service.replay import open_runtime, open_source, setup_of, without_replaced
 from driveload.service.runtime import Runtime
@@ -32,18 +32,21 @@ RECORDED = "recorded"  # in place of a gate: the one that a replay would use
 
 class _Trial:
     def __init__(self, runtime: Runtime, priorities: Sequence[str]) -> None:
-        self.runtime = runtime
+        self.runtime, self._priorities = runtime, priorities
         self.reasons: list[str] = []
         self.motions: list[str | None] = []
-        self.may_begin: dict[str, list[bool]] = {priority: [] for priority in priorities}
+        self._has_room = [np.zeros((0, len(priorities)), bool)]
 
-    def play(self, steps: Sequence[tuple[int, Inputs]]) -> None:
-        for t, inputs in steps:
-            state = self.runtime.tick(t, inputs)
-            self.reasons.append(state["why"]["reason"])
-            self.motions.append(state["motion"])
-            for priority, flags in self.may_begin.items():
-                flags.append(self.runtime.engine.has_room(priority, MESSAGE.duration))
+    @property
+    def may_begin(self) -> dict[str, Flags]:
+        return dict(zip(self._priorities, np.concatenate(self._has_room).T, strict=True))
+
+    def play(self, span: Span) -> None:
+        played = self.runtime.play(span, priorities=self._priorities)
+        for state, length in zip(played.states, played.lengths, strict=True):
+            self.reasons += [state["why"]["reason"]] * length
+            self.motions += [state["motion"]] * length
+        self._has_room.append(played.has_room)
 
 
 def gate_to_try(choice: GateChoice) -> GateSettings | None:
@@ -98,12 +101,11 @@ def try_gates(
         trials = [_Trial(stack.enter_context(open_runtime(config, each)), priorities) for each in starts]
         if not trials[0].runtime.engine.heeds_workload:
             log.warning("%s: its workload model has seen only simulated drivers, so it does not hold the gate", name)
-        for span in recording.spans:
-            steps = list(without_replaced(iter(span), start, config, own_messages=True))
+        for span in without_replaced(recording.spans, start, config, own_messages=True):
             ticks += span.ticks.tolist()
             heard += with_inputs(span)
             for trial in trials:
-                trial.play(steps)
+                trial.play(span)
         if (feed := trials[0].runtime.map) and feed.unmatched:
             log.warning("%s gave no road, since %s %s", config.map, name, feed.unmatched)
     t = np.array(ticks, np.int64)
@@ -116,7 +118,7 @@ def try_gates(
             t[counted],
             compress(trial.reasons, counted),
             parked[counted],
-            {priority: np.array(flags, bool)[counted] for priority, flags in trial.may_begin.items()},
+            {priority: flags[counted] for priority, flags in trial.may_begin.items()},
             labels or None,
         )
         for trial in trials

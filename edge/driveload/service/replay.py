@@ -21,13 +21,13 @@ from driveload.core.span import Span
 from driveload.core.state import State
 from driveload.estimators.base import JOB_ANSWER, Options
 from driveload.estimators.table import usual_channels
-from driveload.estimators.workload import WARM_UP
 from driveload.service.config import Config, DriveSetup
 from driveload.service.runtime import SWAP, Runtime, new_runtime, shifted
 from driveload.sources.clock import Clock, Wait
 from driveload.sources.recording import Recording, open_recording, report_counts
 from driveload.storage.schema import TripHeader
 from driveload.vehicles.check.physics import Watch
+from driveload_native.level import WARM_UP
 
 if TYPE_CHECKING:
     from driveload.sources.logs.all_frames import AllFrames
@@ -119,7 +119,7 @@ def steps_of(spans: Iterable[Span]) -> Steps:
     return chain.from_iterable(spans)
 
 
-def without_replaced(steps: Steps, start: DriveSetup, config: Config, own_messages: bool) -> Steps:
+def without_replaced(spans: Iterable[Span], start: DriveSetup, config: Config, own_messages: bool) -> Iterator[Span]:
     """Leaves out the recorded events that the user's settings, jobs that run again, or other messages replace."""
     replaced: dict[str, object] = {"driver": config.driver, SWAP: config.model, JOB_ANSWER: not start.answered}
     replaced |= dict.fromkeys(("submit", "cancel", "speaking"), own_messages)
@@ -133,8 +133,11 @@ def without_replaced(steps: Steps, start: DriveSetup, config: Config, own_messag
             elif not (config.map and event.data.get("source") == MAP):
                 yield event._replace(data={key: value for key, value in event.data.items() if key not in context})
 
-    for t, inputs in steps:
-        yield t, inputs._replace(events=tuple(remaining(inputs.events))) if inputs.events else inputs
+    for span in spans:
+        if span.events:
+            own = span.events.keys() & span.ticks.tolist()
+            span = replace(span, events={t: tuple(remaining(span.events[t])) for t in own})
+        yield span
 
 
 def looped(first_lap: Steps, another_lap: Callable[[], Steps], start: int) -> Steps:

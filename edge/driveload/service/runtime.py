@@ -6,7 +6,7 @@ Devices and the loop count `now`, from the runtime's start. Each drive's engine,
 import logging
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -16,8 +16,9 @@ import numpy as np
 from driveload.bundle.loading import Bundle
 from driveload.core.driver import Assignment, Driver
 from driveload.core.errors import UserError
+from driveload.core.played import Played
 from driveload.core.records import CONTRADICTION, NO_SAMPLES, SAMPLE, SECOND, TICK, Event, Frames, Inputs
-from driveload.core.span import join
+from driveload.core.span import Span, join
 from driveload.core.state import State
 from driveload.engine.engine import Command, Engine
 from driveload.engine.scheduler import Jobs
@@ -162,6 +163,16 @@ class Runtime:
             self.save_driver()
         return self._step(t, inputs)
 
+    def play(self, span: Span, channels: Sequence[int] = (), priorities: Sequence[str] = ()) -> Played:
+        """As a `tick` for each of a recording's, and many times faster while nothing has to follow every one.
+
+        The result has the signals at the positions `channels`, and the room for messages of these `priorities`.
+        """
+        asked = [(self.engine.gates[0], priority) for priority in priorities]
+        played = self.engine.play(span, self.tick, self._needs_tick, channels, asked)
+        self.now = span.ticks.item(-1)
+        return played
+
     def begin(self, setup: DriveSetup, opening: Iterable[Command], record: bool) -> None:
         """Between ticks, ends the drive and begins another, with a fresh engine and a trip of its own.
 
@@ -186,6 +197,9 @@ class Runtime:
     def prepare_swap(self, bundle: Bundle) -> None:
         """For the event that will name it. Those prepared earlier are let go."""
         self._bundles = {bundle.checksum: bundle}
+
+    def _needs_tick(self) -> object:
+        return self.sinks or self.store or self.map or self._watch or self._commands or not self.jobs.answers.empty()
 
     def _swap(self, t: int, checksum: str) -> None:
         if checksum not in self._bundles:

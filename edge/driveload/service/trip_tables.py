@@ -14,7 +14,7 @@ from driveload.core.records import SECOND, TICK, Event, Int64s
 from driveload.core.state import State
 from driveload.estimators.pdt.protocols import MS
 from driveload.service.config import Config
-from driveload.service.replay import open_runtime, setup_of, steps_of, without_replaced
+from driveload.service.replay import open_runtime, setup_of, without_replaced
 from driveload.sources.recording import Recording, open_recording
 from driveload.sources.sample_rows import values_at
 from driveload.storage.exclusions import without_excluded
@@ -84,8 +84,8 @@ def states_of(trip: Trip) -> Iterator[State]:
     with open_recording(trip.path, vehicle=None) as recording:
         start = setup_of(recording, config)
         with open_runtime(config, start) as runtime:
-            for t, inputs in without_replaced(steps_of(recording.spans), start, config, own_messages=False):
-                yield runtime.tick(t, inputs)
+            for span in without_replaced(recording.spans, start, config, own_messages=False):
+                yield from runtime.play(span).each_state()
 
 
 def _cells_by_tick(states: Iterator[State]) -> Iterator[tuple[int, tuple[Any, ...]]]:

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, NamedTuple, Protocol
 
+from driveload.core.played import Played
 from driveload.core.records import SECOND, Frames
 from driveload.core.state import State
 from driveload.core.stopping import signals_wait
@@ -102,6 +103,7 @@ class FileOutput(Output):
 
     kind: ClassVar["Kind"]
     copies_frames: ClassVar[bool] = False  # if so, its feed has `frames`, and a file holds only one recording
+    follows_engine: ClassVar[bool] = False  # if so, it needs each tick as it happens, and cannot `take` a span
 
     def __init__(self, file: BinaryIO, rate: int, paced: bool) -> None:
         self.file, self.every, self.paced = file, SECOND // rate, paced
@@ -119,6 +121,11 @@ class FileOutput(Output):
             self._states.append(state)
             if len(self._states) >= self._batch_size:
                 self._write_batch()
+
+    def take(self, played: Played) -> None:
+        """In place of a call for each of a span's ticks."""
+        for t, state in zip(played.ticks.tolist(), played.each_state(), strict=True):
+            self(t, state, b"")
 
     def close(self) -> None:
         if hasattr(self, "feed"):

@@ -7,10 +7,12 @@ import threading
 from contextlib import suppress
 from queue import SimpleQueue
 
+from driveload.core.played import Played
 from driveload.core.records import SECOND
 from driveload.core.state import State
 from driveload.sinks import Feed, FileOutput, Health, Output
 from driveload.storage.outputs import Kind, begins
+from driveload_native.json_lines import JsonLines
 
 log = logging.getLogger(__name__)
 
@@ -68,12 +70,21 @@ class LinesFile(FileOutput):
 
     def begin(self, feed: Feed) -> None:
         self._ending = f", {json.dumps(feed.trip)[1:]}\n".encode() if feed.trip else b""
+        self._lines = JsonLines()
 
     def __call__(self, t: int, state: State, line: bytes) -> None:
         if t % self.every == 0:
             self.file.write(line[:-2] + self._ending if self._ending else line)
             if self.paced or t == 0:
                 self.file.flush()
+
+    def take(self, played: Played) -> None:
+        ending = self._ending or b"}\n"
+        self.file.write(
+            self._lines.lines_of(played.states, played.lengths, played.ticks, played.p_high, self.every, ending)
+        )
+        if played.ticks[0] == 0:
+            self.file.flush()
 
 
 class PrintedLines(Output):

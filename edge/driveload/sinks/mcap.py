@@ -27,6 +27,7 @@ _STATE_PROPERTIES = {name: {"type": _JSON_TYPES[kind]} for name, kind in COLUMNS
 
 
 class McapFile(FileOutput):
+    follows_engine = True
     # The magic, and a header that has no profile and names this library.
     kind = Kind("an MCAP file of states", begins(rb"(?s)\x89MCAP0\r\n\x01.{8}\0{4}\x09\0{3}driveload"))
 

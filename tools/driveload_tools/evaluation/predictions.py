@@ -8,8 +8,7 @@ import numpy as np
 
 from driveload.bundle.loading import read_bundle
 from driveload.core.errors import UserError
-from driveload.core.records import SECOND, TICK, TICKS_PER_SECOND
-from driveload.core.state import Workload
+from driveload.core.records import SECOND
 from driveload_tools.bundling import make_bundle
 from driveload_tools.evaluation.cases import Prediction, prediction_of
 from driveload_tools.roles.workload import training as workload
@@ -61,7 +60,7 @@ def _fold_bundle(fold: Fold, seed: int, evidence: str, norms: OwnNorms) -> bytes
 
 
 def predict_without_gate(study: Study, bundle: bytes, filter_name: str) -> list[Prediction]:
-    """Many times faster than `predict`. Its gate always holds."""
+    """Faster than `predict`. Its gate always holds."""
     drivers = zip(study.names, study.drivers, strict=True)
     tasks = [(name, trips, bundle, filter_name, study.road_table) for name, trips in drivers]
     return list(chain(*study.map("filtering", _filter_driver, tasks)))
@@ -71,19 +70,10 @@ def _filter_driver(
     name: str, trips: Sequence[Path], bundle: bytes, filter_name: str, road_table: Path | None
 ) -> list[Prediction]:
     parts, predictions = read_bundle(memoryview(bundle), "the model").parts("workload", filter_name), []
-    for playback in playbacks(trips, workload=parts, road_table=road_table):
-        ticks: list[int] = []
-        workloads: list[Workload] = []
-        for stretch in playback.stretches():
-            last = stretch.snapshot.t  # a stretch has no gap
-            every = range(last - TICK * (len(stretch.workloads) - 1), last + 1, TICK)
-            seconds = slice(-every.start % SECOND // TICK, None, TICKS_PER_SECOND)
-            ticks += every[seconds]
-            workloads += stretch.workloads[seconds]
-        p_high = np.array([each["p_high"] for each in workloads], float)
-        level = np.array([each["level"] for each in workloads], str)
-        trip, shut = playback.trip, np.zeros(len(ticks), np.bool_)
-        predictions.append(Prediction(name, trip.path, np.array(ticks, np.int64), p_high, level, shut, labels_of(trip)))
+    for playback in playbacks(trips, workload=parts, road_table=road_table, every=SECOND):
+        trip, each = playback.trip, playback.measure()
+        shut = np.zeros(len(each.ticks), np.bool_)
+        predictions.append(Prediction(name, trip.path, each.ticks, each.p_high, each.level, shut, labels_of(trip)))
     return predictions
 
 

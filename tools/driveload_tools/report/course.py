@@ -118,7 +118,7 @@ def follow(recording: Recording, config: Config, planned: Sequence[Planned] | No
         if planned:
             runtime.sinks.append(PlannedMessages(runtime, planned))
         played = config if has_own_bundle else replace(config, model=STARTER)
-        for t, inputs in without_replaced(steps_of(spans()), start, played, own_messages=planned is not None):
+        for t, inputs in steps_of(without_replaced(spans(), start, played, own_messages=planned is not None)):
             replayed = runtime.tick(t, inputs)
             state = (published and published.at(t)) or replayed
             agrees = agrees and state["why"]["reason"] == replayed["why"]["reason"]

@@ -21,14 +21,14 @@ from driveload.core.driver import Driver
 from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.gate import GateSettings
-from driveload.core.records import SECOND, TICK, Event, Inputs, Int64s
+from driveload.core.played import Played
+from driveload.core.records import SECOND, TICK, Event, Floats, Inputs, Int64s
 from driveload.core.route import MAP
 from driveload.core.span import Span
 from driveload.core.state import Road, State
 from driveload.engine.engine import Engine, Stretch
 from driveload.engine.scheduler import Jobs
 from driveload.estimators.base import Estimator, Options, Snapshot
-from driveload.estimators.gate import Gate, Manoeuvres
 from driveload.roads.fixes import CHANNELS, Fixes, context_changes
 from driveload.roads.table import RoadTable
 from driveload.storage.exclusions import is_excluded
@@ -37,6 +37,8 @@ from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.physics import Watch, report
 from driveload.vehicles.model import Vehicle
 from driveload.vehicles.profile import parse_vehicle
+from driveload_native.gate import Gate
+from driveload_native.level import LEVELS, P_HIGH_STEPS
 from driveload_native.pipeline import READING
 
 NO_MODELS = Bundle("the model", memoryview(b""), "", ())
@@ -52,6 +54,15 @@ class Measured(NamedTuple):
     features: NDArray[np.int32]
     readings: NDArray[np.void]
     roads: list[Road | None]  # the filter's context, as far as the engine was told it
+
+    @property
+    def p_high(self) -> Floats:
+        """As the state has it, and NaN while the level is unknown."""
+        return np.where(self.readings["level"], self.readings["shown"] / P_HIGH_STEPS, np.nan)
+
+    @property
+    def level(self) -> NDArray[np.str_]:
+        return np.take(LEVELS, self.readings["level"])
 
 
 class DriverHistory:
@@ -72,7 +83,7 @@ class DriverHistory:
 
 
 class Playback:
-    """One open trip and an engine for it. It is played once: in bulk, or by `step` where the gate is wanted."""
+    """One open trip and an engine for it. It is played once: with the gate by `play` or `step`, or else in bulk."""
 
     def __init__(
         self,
@@ -83,9 +94,14 @@ class Playback:
         options: Options | None = None,
         features: Sequence[Feature] = (),
         estimators: Sequence[Estimator] | None = (),
-        make_gate: Callable[[Manoeuvres, GateSettings], Gate] = Gate,
+        other_gates: Sequence[GateSettings] = (),
+        every: int = TICK,
     ) -> None:
-        """The arguments from `bundle` on are the engine's. By default it has no filter and no estimators."""
+        """The arguments from `bundle` on are the engine's. By default it has no filter and no estimators.
+
+        The `features` are wanted at each multiple of `every`, which is much less work if that is of whole seconds.
+        """
+        self._every, is_timed = every, every % SECOND == 0
         self.trip, vehicle = trip, vehicle_of(trip)
         driver = history.driver_in(vehicle) if history else None
         try:
@@ -96,9 +112,10 @@ class Playback:
                 driver,
                 filter_name,
                 options=options,
-                features=features,
+                features=() if is_timed else features,
+                timed=features if is_timed else (),
                 estimators=estimators,
-                make_gate=make_gate,
+                other_gates=other_gates,
             )
         except UserError as error:
             raise self._naming_trip(error) from None
@@ -106,7 +123,6 @@ class Playback:
         self.positions = np.array(self.engine.kernel.positions(features), np.intp)  # of `features`, in the kernel
         self.commands: Sequence[Event] = ()  # for `spans` to add
         self._event_kinds = {kind for estimator in estimators or () for kind in estimator.event_kinds}
-        self._has_estimators = estimators is None or bool(estimators)
         self._jobs = Jobs()
 
     def spans(self) -> Iterator[Span]:
@@ -135,6 +151,10 @@ class Playback:
             self._jobs.start(self.engine.new_jobs.pop(0))
         return state
 
+    def play(self, span: Span, channels: Sequence[int] = (), asked: Sequence[tuple[Gate, str]] = ()) -> Played:
+        """As a `step` for each tick of one of its spans, and many times faster. The rest is as for `Engine.play`."""
+        return self.engine.play(span, self.step, self._jobs.answers.qsize, channels, asked)
+
     def stretches(self) -> Iterator[Stretch]:
         """The whole trip in bulk. One ends wherever an estimator has run or the road has changed."""
         for span in self.spans():
@@ -147,16 +167,16 @@ class Playback:
             snapshots = (stretch.snapshot for stretch in self._run(span, every, pause=True))
             yield from (snapshot for snapshot in snapshots if snapshot.t % every == 0)
 
-    def measure(self, every: int = TICK) -> Measured:
+    def measure(self) -> Measured:
         """The whole trip in bulk, with a row for each multiple of `every`."""
-        ticks, readings = [np.zeros(0, np.int64)], [np.zeros(0, READING)]
+        every, ticks, readings = self._every, [np.zeros(0, np.int64)], [np.zeros(0, READING)]
         features = [np.zeros((0, len(self.positions)), np.int32)]
         roads: list[Road | None] = []
         for span in self.spans():
             wanted = span.ticks % every == 0
             values = np.empty((wanted.sum(), len(self.engine.kernel.features)), np.int32)
             start = 0
-            for stretch in self._run(span, every, values, with_level=self._has_estimators):
+            for stretch in self._run(span, every, values):
                 end = start + len(stretch.readings)
                 readings.append(stretch.readings[wanted[start:end]])
                 roads += [stretch.road] * len(readings[-1])
@@ -183,6 +203,7 @@ def playbacks(
     road_table: Path | None = None,
     with_road: bool = False,
     models: Sequence[Model] = (),
+    every: int = TICK,
 ) -> Iterator[Playback]:
     """For one driver's trips. Each is to be played before the next is asked for, which starts from what it learnt.
 
@@ -195,7 +216,7 @@ def playbacks(
     for path in trips:
         running = estimators(path)
         with Trip(path, kinds=[kind for estimator in running for kind in estimator.event_kinds]) as trip:
-            playback = Playback(trip, history, bundle, filter_name, features=features, estimators=running)
+            playback = Playback(trip, history, bundle, filter_name, features=features, estimators=running, every=every)
             if with_road or workload or any(map(playback.engine.kernel.reads, ROUTE)):
                 playback.commands = road_commands(path, road_table)
             yield playback

@@ -45,7 +45,8 @@ class Trace:
 
     @classmethod
     def of(cls, playback: Playback) -> "Trace":
-        measured, labels = playback.measure(SECOND), labels_of(playback.trip)
+        """Of one that measures every second."""
+        measured, labels = playback.measure(), labels_of(playback.trip)
         return cls(
             trip=playback.trip.path,
             ticks=measured.ticks,
@@ -61,7 +62,7 @@ def traces(
     trips: Sequence[Path], features: Sequence[Feature], workload: Sequence[Model] = (), road_table: Path | None = None
 ) -> Iterator[Trace]:
     """A `road_table` stands in for the car's map, for the `workload` filter and the features of the route."""
-    return map(Trace.of, playbacks(trips, features, workload, road_table=road_table))
+    return map(Trace.of, playbacks(trips, features, workload, road_table=road_table, every=SECOND))
 
 
 def evenly_spaced(count: int, most: int) -> NDArray[np.intp]:
@@ -160,8 +161,8 @@ def labelled_rows(study: Study, features: Sequence[Feature]) -> tuple[Rows, dict
 
 def _own_norms(trips: Sequence[Path], features: Sequence[Feature]) -> dict[str, Norm]:
     norms: dict[str, Norm] = {}
-    for playback in playbacks(trips, features):
-        playback.measure(SECOND)
+    for playback in playbacks(trips, features, every=SECOND):
+        playback.measure()
         norms |= playback.engine.driver.norms
     return norms
 

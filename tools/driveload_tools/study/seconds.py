@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driveload.core.features import Feature
 from driveload.core.labels import Label
-from driveload.core.records import MISSING, Floats, Int64s
+from driveload.core.records import MISSING, SECOND, Floats, Int64s
 from driveload_native.pipeline import MOTIONS
 from driveload_tools.study.demands import Demands, demands_of
 from driveload_tools.study.labels import excluded_at, marks
@@ -45,7 +45,7 @@ def study_seconds(study: Study, features: Sequence[Feature]) -> list[list[Second
 
 def seconds_of(trips: Sequence[Path], features: Sequence[Feature], demands: Demands) -> list[Seconds]:
     found, rated = [], list(demands.rated.values())
-    for playback in playbacks(trips, [*features, *map(latest, rated)]):
+    for playback in playbacks(trips, [*features, *map(latest, rated)], every=SECOND):
         trace, trip = Trace.of(playback), playback.trip
         condition, labels = trip.header.condition or "", [label for label in trace.labels if label.source == "task"]
         task = marks(trace.ticks, labels)

@@ -1,8 +1,7 @@
 """The states and the gate that a bundle gives along a driver's trips, tick by tick."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,12 @@ from numpy.typing import NDArray
 from driveload.bundle.loading import Bundle, read_bundle
 from driveload.bundle.model import Model
 from driveload.core.channels import ROUTE
-from driveload.core.gate import OPEN_REASONS, GateSettings
+from driveload.core.gate import GateSettings
 from driveload.core.labels import Label, Profile
-from driveload.core.records import SECOND, Event, Floats, Int64s
+from driveload.core.messages import MESSAGE
+from driveload.core.records import MISSING, SECOND, Event, Floats, Int64s
 from driveload.core.span import Span
 from driveload.estimators.base import OFF, Options
-from driveload.estimators.gate import Gate, Manoeuvres
 from driveload.estimators.table import ROLES
 from driveload.storage.trip import Trip
 from driveload_tools.study.labels import labels_of
@@ -79,19 +78,6 @@ def _bundle_of(setup: Setup) -> Bundle:
     return replace(bundle, models=(*(model for model in bundle.models if model.role not in replaced), *setup.added))
 
 
-class _GatesSideBySide(Gate):
-    """Tells other gates all that it is told, which saves each an engine."""
-
-    def __init__(self, others: Collection[GateSettings], manoeuvres: Manoeuvres, settings: GateSettings) -> None:
-        self._others = [Gate(manoeuvres, each) for each in others]
-        super().__init__(manoeuvres, settings)  # last, so that the kernel has this gate's shortest headway
-        self.reasons_of_others: list[str] = []
-
-    def update(self, *told: Any) -> str:
-        self.reasons_of_others = [gate.update(*told) for gate in self._others]
-        return Gate.update(self, *told)
-
-
 def _states_of(trip: Trip, labels: Sequence[Label], bundle: Bundle, setup: Setup, history: DriverHistory) -> TripStates:
     others = [gate for gate in dict.fromkeys(setup.other_gates) if labels and gate != setup.gate]
     states, playback = _play(trip, labels, bundle, setup, history, others)
@@ -111,53 +97,42 @@ def _play(
     history: DriverHistory,
     others: Sequence[GateSettings],
 ) -> tuple[TripStates, Playback]:
-    reasons_of_others: list[str] = []  # at each tick, of each
     options = Options({role: OFF for role in ROLES if role not in setup.roles}, trust_simulated=True, gate=setup.gate)
-    make_gate = partial(_GatesSideBySide, others) if others else Gate
-    playback = Playback(trip, history, bundle, setup.filter_name, options, estimators=None, make_gate=make_gate)
+    playback = Playback(trip, history, bundle, setup.filter_name, options, estimators=None, other_gates=others)
     playback.commands = _commands(trip, setup)
-    step, reading, gates = playback.step, playback.engine.kernel.reading, playback.engine.gate
+    channels, asked = playback.engine.channels, [(gate, MESSAGE.priority) for gate in playback.engine.gates]
+    spans = playback.spans() if setup.knows_road else (_without_route(span, trip) for span in playback.spans())
+    parts = [playback.play(span, [channels.index("speed")], asked) for span in spans]
+    published = [state for part in parts for state in part.states]
+    lengths = np.array([length for part in parts for length in part.lengths], np.intp)
+    speed = np.concatenate([np.zeros(0), *(part.signals[:, 0] for part in parts)])
+    has_room = np.concatenate([np.zeros((0, len(asked)), bool), *(part.has_room for part in parts)])
 
-    ticks, p_high, level, reason, speed, parked, profiled = [], [], [], [], [], [], []
-    for span in playback.spans():
-        for t, inputs in span if setup.knows_road else _without_route(span, trip):
-            state = step(t, inputs)
-            ticks.append(t)
-            p_high.append(state["workload"]["p_high"])
-            level.append(state["workload"]["level"])
-            reason.append(state["why"]["reason"])
-            speed.append(reading("speed"))
-            parked.append(state["motion"] == "parked")
-            profiled.append(state["profile"] is not None and state["profile"]["steers"])
-            if isinstance(gates, _GatesSideBySide):
-                reasons_of_others += gates.reasons_of_others
-    by_gate = {gate: reasons_of_others[place :: len(others)] for place, gate in enumerate(others)}
+    def at_each_tick(values: Iterable[object], kind: type) -> NDArray[Any]:
+        return np.array([*values], kind).repeat(lengths)
+
     states = TripStates(
         trip=trip.path,
-        ticks=np.array(ticks, np.int64),
+        ticks=np.concatenate([np.zeros(0, np.int64), *(part.ticks for part in parts)]),
         labels=labels,
         truth=trip.events("truth") if trip.header.origin == "simulated" else [],
-        p_high=np.array(p_high, float),
-        level=np.array(level, str),
-        reason=reason,
-        speed=np.array(speed, np.float32),
-        parked=np.array(parked, bool),
-        profiled=np.array(profiled, bool),
-        has_room={gate: _is_open(reasons) for gate, reasons in ({setup.gate: reason} | by_gate).items()},
+        p_high=np.concatenate([np.zeros(0), *(part.p_high for part in parts)]),
+        level=at_each_tick((state["workload"]["level"] for state in published), str),
+        reason=at_each_tick((state["why"]["reason"] for state in published), object).tolist(),
+        speed=np.where(speed == MISSING, np.nan, speed * channels["speed"].step).astype(np.float32),
+        parked=at_each_tick((state["motion"] == "parked" for state in published), bool),
+        profiled=at_each_tick((bool(state["profile"] and state["profile"]["steers"]) for state in published), bool),
+        has_room=dict(zip([setup.gate, *others], np.ascontiguousarray(has_room.T), strict=True)),
     )
     return states, playback
-
-
-def _is_open(reasons: Sequence[str]) -> NDArray[np.bool_]:
-    return np.fromiter(map(frozenset(OPEN_REASONS).__contains__, reasons), bool, len(reasons))
 
 
 def _learn_norm(trip: Trip, bundle: Bundle, setup: Setup, history: DriverHistory) -> None:
     """Without estimators only the norm outlasts a trip, and that is learnt many times faster in bulk."""
     features = [feature for part in bundle.parts("workload", setup.filter_name) for feature in part.features]
-    playback = Playback(trip, history, bundle, features=features)
+    playback = Playback(trip, history, bundle, features=features, every=SECOND)
     playback.commands = _commands(trip, setup)
-    playback.measure(SECOND)
+    playback.measure()
     history.add(playback)
 
 

@@ -29,7 +29,7 @@ def driver_windows(trips: Sequence[Path], features: Sequence[Feature], most: int
     """The windows that the car would classify, in order, thinned evenly as they come."""
     chosen: list[tuple[Path, int, Window]] = []
     stride, count = 1, 0
-    for playback in playbacks(trips, Windows(features).features):
+    for playback in playbacks(trips, Windows(features).features, every=SECOND):
         for end, window in _windows_in(playback, features).items():
             count += 1
             if count % stride == 0:
@@ -45,7 +45,7 @@ def fast_signals(trips: Sequence[Path]) -> set[str]:
     """The driving signals that come often enough for a window, in the first trip that has any."""
     features = features_for(DRIVING, USUAL_S)
     found: set[str] = set()
-    for playback in playbacks(trips, features):
+    for playback in playbacks(trips, features, every=SECOND):
         for snapshot in playback.snapshots(USUAL_S):
             filled = [(snapshot.kernel.points(position) != MISSING).mean() for position in playback.positions]
             found |= {name for name, share in zip(DRIVING, filled, strict=True) if share > LEAST_FILLED}

@@ -19,7 +19,7 @@ _URGENT_GOES_THROUGH = (None, "pulling_away", "strong_acceleration", "indicator"
 class Announcer:
     def __init__(self, queue: MessageQueue) -> None:
         self._queue = queue
-        self._saying: Advice | None = None
+        self.saying: Advice | None = None
         self._given = dict.fromkeys(ADVICE, -math.inf)  # when it, or graver advice, last was
         self._hurried = False  # whoever stays slow after one `speed_up` has a reason, such as a trailer
         self._last_due = self._episode_began = -math.inf
@@ -29,26 +29,31 @@ class Announcer:
 
     def update(self, t: int, advisor: AdvisorSummary | None, gate: GateView, interrupted: bool) -> Advice | None:
         """After the queue's own update. A client's critical message interrupts."""
-        if self._saying and not interrupted and self._must_be_silent(gate):
-            self._break_off(t, self._saying)
+        if self.saying and not interrupted and self._must_be_silent(gate):
+            self._break_off(t, self.saying)
         if advisor is None or (due := advisor["due"]) is None:
-            self._saying = None
+            self.saying = None
             return None
         if t - self._last_due >= EPISODE_ENDS:
             self._episode_began, self._unheard = t, None
         self._last_due, self._urgent = t, advisor["urgent"]
-        if saying := self._saying:
+        if saying := self.saying:
             outdated = ADVICE.index(due) < ADVICE.index(saying)
             if interrupted or outdated or t - self._given[saying] >= SAYING_S * SECOND:
-                self._saying = None
+                self.saying = None
         elif t % SECOND == 0 and self._is_news(t, due):  # the advisor has seen this very tick
             fits = not self._must_be_silent(gate) and (self._urgent or has_room(gate, "normal", SAYING_S))
             if fits and self._queue.take_turn(t, SAYING_S, self._urgent):
                 self._repeats = self._repeats + 1 if self._is_owed(due) else 0
-                self._saying, self._unheard = due, None
+                self.saying, self._unheard = due, None
                 self._hurried |= due == "speed_up"
                 self._given |= dict.fromkeys(ADVICE[: ADVICE.index(due) + 1], t)
-        return self._saying
+        return self.saying
+
+    def stay_silent(self, t: int, advisor: AdvisorSummary | None) -> None:
+        """In place of the updates up to `t`, if nothing is being said and none of them is at a whole second."""
+        if advisor and advisor["due"]:
+            self._last_due = t
 
     def _must_be_silent(self, gate: GateView) -> bool:
         return gate.manoeuvre not in _URGENT_GOES_THROUGH if self._urgent else gate.manoeuvre is not None
@@ -56,7 +61,7 @@ class Announcer:
     def _break_off(self, t: int, saying: Advice) -> None:
         if t - self._given[saying] < HEARD_S[saying] * SECOND and self._repeats < REPEATS:
             self._unheard = saying
-        self._saying = None
+        self.saying = None
         self._queue.end_turn(t)
 
     def _is_owed(self, due: Advice) -> bool:

@@ -86,7 +86,8 @@ def posteriors(bundle: bytes, profile: str, recording: bytes, context: dict[str,
                 engine.step(0, Inputs(events=(Event(0, "context", context),)))
             for t, inputs in (step for span in source.spans for step in span if step[0]):
                 for name, engine in engines.items():
-                    found[name].append(engine.kernel.pipeline.step(t, inputs.frames, inputs.samples)[0])
+                    engine.kernel.pipeline.step(t, inputs.frames, inputs.samples)
+                    found[name].append(engine.kernel.pipeline.latest[0])
     return found
 
 

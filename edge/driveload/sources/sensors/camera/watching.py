@@ -9,7 +9,6 @@ from typing import Any
 
 import cv2
 
-from driveload.estimators.looking_away import CLOSED
 from driveload.sources.link import UP, Condition
 from driveload.sources.sensors.camera.device import CHANNELS, PLACES, CameraSettings
 from driveload.sources.sensors.camera.driver import Driver
@@ -18,6 +17,7 @@ from driveload.sources.sensors.camera.networks import Networks, Picture, Points
 from driveload.sources.sensors.camera.pictures import in_real_time
 from driveload.sources.sensors.device import Readings
 from driveload.sources.sensors.process import Turn, after_the_end
+from driveload_native.gatekeeper import EYES_CLOSED
 
 LARGEST = 1000  # pixels. A larger picture is halved, or the networks would see only some of its pixels
 DARK = 20  # of 255
@@ -89,7 +89,7 @@ class Watcher:
         eyes = self._look_at_eyes(t, picture, mesh, pose[0])
         yaw, pitch = pose[0] + self._settings.mount_yaw, pose[1] + self._settings.mount_pitch
         eye_yaw, eye_pitch, closure = map(fmean, zip(*eyes, strict=True))
-        gaze = (None, None) if closure >= CLOSED else (yaw + eye_yaw, min(max(pitch + eye_pitch, -90), 90))
+        gaze = (None, None) if closure >= EYES_CLOSED else (yaw + eye_yaw, min(max(pitch + eye_pitch, -90), 90))
         return list(zip(CHANNELS, (yaw, min(max(pitch, -90), 90), *gaze, closure), strict=True))
 
     def _look_at_eyes(self, t: float, picture: Picture, mesh: Points, yaw: float) -> list[Eye]:
