@@ -17,8 +17,11 @@ if sys.platform == "win32":
 ROOTS = {"driveload": "edge", "driveload_native": "native", "driveload_tools": "tools"}
 DATA = {"driveload.starter": "models", "driveload.board": "board"}
 LINUX_ONLY = {"socketcan"}
+# Cython's own support code, which would otherwise take 150 kB of the car's memory in each kernel that has a memoryview.
+SHARED = "driveload_native._cyutility"
 
 NATIVE = Path("native/driveload_native")
+OPTIONS = ["-O3", "-g0"]
 # Not on macOS, where one build may serve two kinds of processor.
 WITH_AVX2 = sysconfig.get_platform() == "linux-x86_64"
 
@@ -33,7 +36,7 @@ kernels = [
         [source.as_posix()],
         include_dirs=[NATIVE.as_posix()],
         define_macros=[("WITH_AVX2", str(int(WITH_AVX2)))],
-        extra_compile_args=["-O3", "-g0", *["-mavx2"] * source.stem.endswith("_avx2")],
+        extra_compile_args=[*OPTIONS, *["-mavx2"] * source.stem.endswith("_avx2")],
     )
     for source in sorted(NATIVE.glob("*.pyx"))
     if is_wanted(source.stem)
@@ -53,7 +56,8 @@ setup(
     },
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(
-        kernels,
+        [*kernels, Extension(SHARED, [(NATIVE / "_cyutility.c").as_posix()], extra_compile_args=OPTIONS)],
+        shared_utility_qualified_name=SHARED,
         include_path=["native"],
         build_dir="build",
         cache=os.environ.get("CYTHON_CACHE_DIR", False),

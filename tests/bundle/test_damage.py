@@ -69,7 +69,7 @@ def sanitized(tmp_path_factory):
 
     # Whatever it is asked, setup.py first brings the kernels' C up to date.
     subprocess.run([sys.executable, "setup.py", "--name"], cwd=ROOT, check=True, timeout=600)
-    names = [source.stem for source in (ROOT / NATIVE).glob("*.pyx")]
+    names = ["_cyutility", *(source.stem for source in (ROOT / NATIVE).glob("*.pyx"))]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(build, [name for name in names if minirocket.CAN_WIDEN or not name.endswith("_avx2")]))
     environment = os.environ | {
