@@ -1,10 +1,11 @@
 """The same requests over HTTP, and the page's files, guarded against other sites and other machines."""
 
 import hmac
+import re
 import socket
 import time
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
+from http.client import HTTPException, parse_headers
 from io import BytesIO
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,6 +16,7 @@ from driveload.api.protocol import MAX_LINE, Json, Page, RefusedError, encode
 
 REQUEST_WITHIN_S = 5.0
 PAGE_FOLDER = Path(__file__).with_name("page")
+_REQUEST_LINE = re.compile(r"(?P<command>\S+) +(?P<target>\S+) +HTTP/1\.\d\s*")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _ALWAYS = {
     "Connection": "close",
@@ -26,20 +28,19 @@ _ALWAYS = {
 }
 
 
-class Head(BaseHTTPRequestHandler):
-    """The standard library's parser, given bytes and no socket."""
+class Head:
+    """A request's first line and its headers. Importing `http.server` for that line would take half a megabyte."""
 
     def __init__(self, head: bytes) -> None:
-        self.rfile = BytesIO(head)
-        self.raw_requestline = self.rfile.readline()
-        if not self.parse_request():
-            self.send_error(HTTPStatus.BAD_REQUEST)
-        if self.request_version == "HTTP/0.9":  # which has no headers to check
-            self.send_error(HTTPStatus.BAD_REQUEST, "its first line names no version")
-        self.path = self.path.partition("?")[0]
-
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        raise RefusedError(f"not a usable HTTP/1.1 request: {message or 'it is empty':.80}")
+        first, _, rest = head.partition(b"\n")
+        if not (line := _REQUEST_LINE.fullmatch(first.decode("latin-1"))):
+            raise RefusedError("not a usable HTTP/1.1 request: its first line must be like GET / HTTP/1.1")
+        self.command: str = line["command"]
+        self.path: str = "/" + line["target"].partition("?")[0].lstrip("/")
+        try:
+            self.headers = parse_headers(BytesIO(rest))
+        except HTTPException as error:
+            raise RefusedError(f"not a usable HTTP/1.1 request: {error}") from None
 
     def only(self, name: str) -> str | None:
         values = self.headers.get_all(name, [])
