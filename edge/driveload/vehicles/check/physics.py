@@ -4,7 +4,9 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from driveload.core.records import NO_SAMPLES, Frames, Inputs, Samples
+import numpy as np
+
+from driveload.core.records import FRAME, NO_SAMPLES, SAMPLE, TICKS_PER_SECOND, Frames, Inputs, Samples
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.fit import Fit, Pairs
 from driveload.vehicles.check.grid import POSITION, Grid, Stretch
@@ -116,6 +118,7 @@ class Watch:
         self.physics = Physics(declared, seconds)
         self._decoder = decoder_for(vehicle) if vehicle else None
         self.latest = Contradiction()
+        self._waiting: list[tuple[bytes, bytes]] = []  # each tick's frames and samples
 
     def add(self, frames: Frames, samples: Samples) -> bool:
         """Whether there is more to judge by now."""
@@ -127,8 +130,14 @@ class Watch:
         return None if found.channels == before else found
 
     def follow(self, inputs: Inputs) -> Contradiction | None:
-        """For each tick of a live drive."""
-        found = self.new_contradiction() if self.add(inputs.frames, inputs.samples) else None
+        """For each tick of a live drive. It takes them a second at a time, which costs little more than one does."""
+        self._waiting.append((inputs.frames.tobytes(), inputs.samples.tobytes()))
+        if len(self._waiting) < TICKS_PER_SECOND:
+            return None
+        frames, samples = map(b"".join, zip(*self._waiting, strict=True))
+        self._waiting.clear()
+        has_more = self.add(np.frombuffer(frames, FRAME), np.frombuffer(samples, SAMPLE))
+        found = self.new_contradiction() if has_more else None
         if found:
             report("this drive", found)
         return found
