@@ -52,6 +52,8 @@ cdef enum:
     QUEUE_BYTES = 4194304  # the kernel doubles this, and charges about 800 bytes a frame
     CAPACITY = 16384  # more than that queue holds, so one call empties it
     MAX_WANTED = 512  # CAN_RAW_FILTER_MAX
+    # In nanoseconds. A stamp's finer bits are only an interrupt's jitter, and would be a tenth of a trip.
+    STAMP_STEP = 1024
 
 # The classes of error frame that a reader understands, for CAN_RAW_ERR_FILTER.
 ERROR_CLASSES = CAN_ERR_BUSOFF | CAN_ERR_CRTL | CAN_ERR_RESTARTED
@@ -136,6 +138,7 @@ cdef class Reader:
         cdef int i
         for i in range(self.stamped, self.held):
             t = self.frames[i].t - (self.origin if i < step_at else origin)
+            t -= t % STAMP_STEP
             # A stamp that fits neither origin (the clock stepped twice) takes its predecessor's time.
             if self.earliest < t <= after:
                 self.earliest = t

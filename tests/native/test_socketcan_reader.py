@@ -10,6 +10,7 @@ from support.buses import can_frame, canfd_frame
 Reader = pytest.importorskip("driveload_native.socketcan", reason="SocketCAN needs Linux").Reader
 
 FOR_EVER = 2**62
+STAMP_STEP = 1024
 
 
 @pytest.fixture
@@ -42,9 +43,10 @@ def send_timed(sender, count):
     """Sends frames, and returns the moments between which each was stamped."""
     spans = []
     for _ in range(count):
+        time.sleep(2 * STAMP_STEP / SECOND)  # so that the spans do not overlap
         before = time.time_ns()
         sender.send(can_frame(1))
-        spans.append((before, time.time_ns()))
+        spans.append((before - STAMP_STEP, time.time_ns()))
     return np.array(spans).T
 
 
@@ -102,6 +104,7 @@ def test_frames_carry_the_kernels_stamps_and_wait_for_their_tick(pair):
     assert (len(first), len(rest)) == (2, 4)
     stamps = np.concatenate([first["t"], rest["t"]])
     assert np.all((before <= stamps) & (stamps <= after))
+    assert not np.any(stamps % STAMP_STEP)
 
 
 @pytest.mark.parametrize("step", [3600 * SECOND, -3600 * SECOND, 20 * SECOND, -20 * SECOND])

@@ -14,7 +14,7 @@ from driveload_native.chunks import pack, unpack
 MAX_BYTES = 16 << 20  # of a chunk's inputs, and of its states, before compression
 LONGEST = 60 * SECOND
 _MOST_RECORDS = 1 << 16
-_LEVEL = 1
+_SMALL_BYTES = 8 << 10  # a live chunk is under this, and then the usual level costs little more than the fastest
 
 EventRow = tuple[int | None, int, str, str]
 
@@ -82,7 +82,8 @@ def _chunk(span: Span, states: bytes, channel_count: int) -> Chunk:
 def _deflate(content: bytes) -> bytes:
     """With tables no larger than the content needs: for a live chunk, clearing the usual ones is most of the work."""
     bits = min(max(len(content).bit_length(), 10), zlib.MAX_WBITS)
-    stream = zlib.compressobj(_LEVEL, wbits=bits, memLevel=bits - 7)
+    level = zlib.Z_DEFAULT_COMPRESSION if len(content) < _SMALL_BYTES else zlib.Z_BEST_SPEED
+    stream = zlib.compressobj(level, wbits=bits, memLevel=bits - 7)
     return stream.compress(content) + stream.flush()
 
 
