@@ -90,12 +90,25 @@ cdef class SpreadNorms:
     def sums(self):
         return [[self.norms[i].seconds, self.norms[i].total, self.norms[i].squares] for i in range(self.size)]
 
-    def step(self, const int32_t[::1] values, bint learns=True):
-        if values.shape[0] != self.size:
+    def step(self, row, bint learns=True):
+        cdef Py_ssize_t count
+        cdef const int32_t* values = <const int32_t*>address_of(row, sizeof(int32_t), &count)
+        if count != self.size:
             raise ValueError(f"expected {self.size} values")
         result = np.empty(2 * self.size, np.int32)
-        cdef Py_ssize_t room
-        cdef int32_t* out = <int32_t*>address_of(result, sizeof(int32_t), &room, True)
+        return result, self.take(values, learns, <int32_t*>address_of(result, sizeof(int32_t), &count, True))
+
+    def steps(self, const int32_t[:, ::1] rows not None, learns):
+        if rows.shape[1] != self.size or len(learns) != rows.shape[0]:
+            raise ValueError(f"expected rows of {self.size} values, and whether each is learnt from")
+        result = np.empty((rows.shape[0], 2 * self.size), np.int32)
+        cdef int32_t[:, ::1] out = result
+        cdef Py_ssize_t row
+        for row in range(rows.shape[0]):
+            self.take(&rows[row, 0], learns[row], &out[row, 0])
+        return result
+
+    cdef int64_t take(self, const int32_t* values, bint learns, int32_t* out) noexcept:
         cdef int64_t value, seconds = 0, present = 0
         cdef Norm* norm
         cdef int i
@@ -111,4 +124,15 @@ cdef class SpreadNorms:
                 out[self.size + i] = clamp((value * ONE - norm.recent) // norm.spread, -FARTHEST, FARTHEST)
                 seconds += min(norm.used_seconds, ENOUGH)
                 present += 1
-        return result, seconds // present if present else 0
+        return seconds // present if present else 0
+
+
+def presence(row, Py_ssize_t count):
+    cdef Py_ssize_t i, size
+    cdef char there[MOST]
+    cdef const int32_t* values = <const int32_t*>address_of(row, sizeof(int32_t), &size)
+    if not 0 <= count <= min(size, <Py_ssize_t>MOST):
+        raise ValueError("there are not so many values")
+    for i in range(count):
+        there[i] = values[i] != MISSING
+    return there[:count]

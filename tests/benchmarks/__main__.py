@@ -32,7 +32,7 @@ BENCHMARKS = {
     "style": "A style model, at start and for each event",
     "tables": "Reading an hour's table, against pandas",
     "training": "Training as a whole process, against decoding alone",
-    "trees": "Exported trees on one input, against scikit-learn",
+    "trees": "Growing boosted trees, and walking them for one input, against scikit-learn",
 }
 ROW = "  {:34}{:>10}  {:32}{:>10}{:>8}  {:10}{}"
 

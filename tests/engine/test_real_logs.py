@@ -116,7 +116,8 @@ def test_the_gate_holds_while_manoeuvring_and_opens_on_the_open_road(states):
 def test_the_gate_does_not_chatter(car, states):
     spells = gate_spells(states[car])
     assert len(spells) - 1 <= states[car][-1]["t"] / 10, spells
-    assert all(seconds >= 1 for _, seconds in spells[:-1]), spells
+    # It closes at once, so an opening may be the shorter.
+    assert all(seconds >= (1 if gate == "hold" else 0.5) for gate, seconds in spells[:-1]), spells
 
 
 def test_distraction_does_not_cry_wolf_and_says_that_it_has_no_norm(states):

@@ -44,8 +44,8 @@ def write_study(folder, labelled, rule=np.equal):
 
 @pytest.fixture(autouse=True)
 def _few_trees(monkeypatch):
-    monkeypatch.setitem(BOOSTING, "max_iter", 30)
-    monkeypatch.setitem(BOOSTING, "learning_rate", 0.3)
+    few = BOOSTING._replace(trees=30, learning_rate=0.3)
+    monkeypatch.setattr("driveload_tools.roles.workload.evidence.BOOSTING", few)
 
 
 def trained(study, evidence):

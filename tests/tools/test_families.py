@@ -1,43 +1,20 @@
 """The car's evaluators against references that share no code with them."""
 
 import numpy as np
-import pytest
 from scipy.interpolate import RegularGridInterpolator
-from sklearn.ensemble import HistGradientBoostingClassifier
-from threadpoolctl import threadpool_limits
 
 from driveload.bundle.families import evaluator
 from driveload.bundle.model import Model
 from driveload.core.features import Feature
 from driveload.core.records import MISSING
 from driveload_native.chain import EVIDENCE_PER_BIT
-from driveload_tools.families import tables, trees
+from driveload_tools.families import tables
 from driveload_tools.families.quantising import quantise
 
 
 def in_the_car(family, arrays, inputs):
     model = Model("workload", "default", family, (Feature("speed"),) * inputs.shape[1], arrays)
     return evaluator(quantise(model)).sums(np.ascontiguousarray(inputs, np.int32)) / EVIDENCE_PER_BIT
-
-
-@pytest.mark.parametrize("missing_in_training", [0, 0.2])
-def test_exported_trees_give_scikit_learns_answers(missing_in_training):
-    random = np.random.default_rng(0)
-    values = random.integers(-20, 20, (2000, 4)).astype(np.int32)
-    values[:, 1] = 7  # no tree reads it, so the later columns move up
-    gone = random.random(values.shape) < missing_in_training * np.array([1, 0, 1, 1])
-    high = (values[:, 0] * values[:, 2] + random.normal(0, 30, 2000) > 0) | gone[:, 3]
-    booster = HistGradientBoostingClassifier(max_iter=20, max_depth=5, random_state=0)
-    inputs = random.choice([*range(-22, 22), MISSING + 1, -MISSING - 1, *[MISSING] * 10], (3000, 4))
-    with threadpool_limits(1):
-        booster.fit(np.where(gone, np.nan, values), high)
-        expected = booster.decision_function(np.where(inputs == MISSING, np.nan, inputs))
-
-    columns, arrays = trees.flatten_boosted(booster)
-    assert columns == [0, 2, 3]
-    baseline = np.log(high.mean() / (1 - high.mean()))
-    np.testing.assert_allclose(trees.walk(arrays, inputs[:, columns]) + baseline, expected, atol=1e-9)
-    np.testing.assert_allclose(in_the_car("trees", arrays, inputs[:, columns]) + baseline, expected, atol=1e-5)
 
 
 def test_pair_tables_interpolate_stay_level_past_their_ends_and_need_both_inputs():

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from sklearn.metrics import roc_curve
+from scipy.special import stdtrit
 
 from driveload.core.records import Floats
 from driveload_tools.evaluation.bootstrap import mean, ratio
@@ -58,6 +57,8 @@ def auc(truth: NDArray[np.bool_], chance: Floats) -> float:
 
 def roc_rates(truth: NDArray[np.bool_], chance: Floats) -> list[float]:
     """True-positive rates, at false-positive rates evenly from 0 to 1."""
+    from sklearn.metrics import roc_curve  # which would add a second to the start of every worker
+
     false, true, _ = roc_curve(truth, chance)
     return list(map(float, np.interp(np.linspace(0, 1, ROC_POINTS), false, true).round(3)))
 
@@ -75,10 +76,14 @@ def _excess_by_bin(cases: Cases) -> Floats:
 
 def aucs(drivers: Sequence[Cases], weights: Floats) -> dict[str, Floats]:
     """Pairs are counted once for each two drivers, after which any weighting is a product of matrices."""
-    positives = [np.sort(cases.chance[cases.truth]) for cases in drivers]
-    negatives = [np.sort(cases.chance[~cases.truth]) for cases in drivers]
-    right = np.array([[_pairs_in_order(high, low) for low in negatives] for high in positives])
-    highs, lows = (np.array([len(own) for own in side]) for side in (positives, negatives))
+    values, ranks = np.unique(np.concatenate([cases.chance for cases in drivers]), return_inverse=True)
+    truth = np.concatenate([cases.truth for cases in drivers]).astype(bool)
+    driver = np.repeat(np.arange(len(drivers)), [len(cases.truth) for cases in drivers])
+    highs, lows = (np.bincount(driver[side], minlength=len(drivers)) for side in (truth, ~truth))
+    right, high_ranks, high_driver = np.empty((len(drivers), len(drivers))), ranks[truth], driver[truth]
+    for column, low_ranks in enumerate(np.split(ranks[~truth], lows.cumsum()[:-1])):
+        tied = np.bincount(low_ranks, minlength=len(values))
+        right[:, column] = np.bincount(high_driver, (tied.cumsum() - tied / 2)[high_ranks], len(drivers))
     own = ratio(right.diagonal(), highs * lows)
     return {
         "auc": ratio((weights @ right * weights).sum(axis=1), (weights @ highs) * (weights @ lows)),
@@ -97,4 +102,5 @@ def beats_guess(errors: Floats, trivial: Floats, driver: NDArray[np.intp]) -> bo
     gains = np.array([trivial[own].mean() ** 0.5 - errors[own].mean() ** 0.5 for own in rows])
     if len(gains) < FEWEST_TO_STEER or errors.mean() >= trivial.mean():
         return False
-    return bool(gains.mean() > stats.t.isf(SIGNIFICANCE, len(gains) - 1) * stats.sem(gains) + 1e-9)
+    standard_error = gains.std(ddof=1) / len(gains) ** 0.5
+    return bool(gains.mean() > stdtrit(len(gains) - 1, 1 - SIGNIFICANCE) * standard_error + 1e-9)

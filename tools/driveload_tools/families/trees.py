@@ -1,4 +1,4 @@
-"""The trees family on the desktop: scikit-learn's boosted trees and random forests as flat arrays."""
+"""The trees family on the desktop: flat arrays of trees, and scikit-learn's random forests as such."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,43 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driveload.bundle.container import Arrays
-from driveload.core.records import MISSING, Floats, Int64s
+from driveload.core.records import MISSING, Floats
 
 LEAF = -1
-_LARGEST = 2**31 - 1
 
 
 def with_nan(inputs: NDArray[np.int32]) -> Floats:
     """As scikit-learn wants them."""
     return np.where(inputs == MISSING, np.nan, inputs)
-
-
-def flatten_boosted(booster: Any) -> tuple[list[int], Arrays]:
-    """The columns that a fitted HistGradientBoostingClassifier reads, and its trees over those columns alone.
-
-    The values sum to its log odds, less its baseline. It has no public view of its trees.
-    """
-    roots: list[int] = []
-    nodes: list[list[int]] = []
-    values: list[float] = []
-    for (predictor,) in booster._predictors:
-        tree, first = predictor.nodes, len(nodes)
-        means = _mean_leaves(tree)
-        roots.append(first)
-        order = [0]
-        for position in order:  # breadth first, so that children stand side by side
-            node = tree[position]
-            values.append(means[position])
-            if node["is_leaf"]:
-                nodes.append([LEAF, 0, 0, 0])
-                continue
-            left, threshold = first + len(order), int(np.clip(np.floor(node["num_threshold"]), MISSING, _LARGEST))
-            nodes.append([int(node["feature_idx"]), threshold, left, left + (not node["missing_go_to_left"])])
-            order += [node["left"], node["right"]]
-    flat = np.array(nodes, np.int32)
-    inner = flat[:, 0] != LEAF
-    columns, flat[inner, 0] = np.unique(flat[inner, 0], return_inverse=True)
-    return columns.tolist() or [0], {"roots": np.array(roots, np.int32), "nodes": flat, "values": np.array(values)}
 
 
 def walk(arrays: Arrays, inputs: NDArray[np.int32]) -> Floats:
@@ -54,15 +25,6 @@ def walk(arrays: Arrays, inputs: NDArray[np.int32]) -> Floats:
         x = np.take_along_axis(inputs, column[at].clip(min=0), axis=1)
         at = np.where(inner, np.where(x == MISSING, if_missing[at], left[at] + (x > threshold[at])), at)
     return np.asarray(arrays["values"][at].sum(axis=1))
-
-
-def _mean_leaves(tree: NDArray[np.void]) -> list[float]:
-    """Under each node, by their rows. Children come after their parent."""
-    means, counts, lefts, rights = (tree[field].tolist() for field in ("value", "count", "left", "right"))
-    for node in np.flatnonzero(tree["is_leaf"] == 0)[::-1].tolist():
-        left, right = lefts[node], rights[node]
-        means[node] = (means[left] * counts[left] + means[right] * counts[right]) / (counts[left] + counts[right])
-    return list(means)
 
 
 def staircases(edges: Sequence[int], heights: Floats, if_missing: int) -> Arrays:
@@ -98,41 +60,8 @@ def joined(forests: Sequence[Arrays]) -> Arrays:
     return {"roots": np.concatenate(roots, dtype=np.int32), "nodes": np.vstack(nodes, dtype=np.int32), "values": values}
 
 
-def whole_booster(booster: Any) -> Arrays:
-    """Trees over all of its columns, whose values sum to its log odds."""
-    columns, arrays = flatten_boosted(booster)
-    nodes = arrays["nodes"]
-    nodes[:, 0] = np.where(nodes[:, 0] == LEAF, LEAF, np.take(columns, nodes[:, 0]))
-    return joined([arrays, constant(booster._baseline_prediction.item())])
-
-
 def constant(value: float) -> Arrays:
     return {"roots": np.zeros(1, np.int32), "nodes": np.array([[LEAF, 0, 0, 0]], np.int32), "values": np.array([value])}
-
-
-def edges_of(column: NDArray[np.int32], weights: Floats, bins: int) -> Int64s:
-    """The greatest value of each bin but the last. Bins weigh the same, unless each value can have its own."""
-    there = column != MISSING
-    values, which = np.unique(column[there].astype(np.int64), return_inverse=True)
-    if len(values) <= bins:
-        return np.asarray((values[:-1] + values[1:]) // 2)
-    totals = np.bincount(which, weights[there]).cumsum()
-    return np.unique(values[np.searchsorted(totals, totals[-1] * np.arange(1, bins) / bins)])
-
-
-def binned(values: NDArray[np.int32], edges: Sequence[Int64s]) -> Floats:
-    """Each value's bin, or NaN."""
-    numbers = np.transpose([np.searchsorted(own, column) for own, column in zip(edges, values.T, strict=True)])
-    return np.where(values == MISSING, np.nan, numbers)
-
-
-def unbinned(arrays: Arrays, edges: Sequence[Int64s]) -> Arrays:
-    """Flat trees over bins, as the same trees over values. A split beyond the edges parts off only what is missing."""
-    nodes = arrays["nodes"].copy()
-    for node in nodes:
-        if node[0] >= 0 and node[1] < len(edges[node[0]]):
-            node[1] = edges[node[0]][node[1]]
-    return {**arrays, "nodes": nodes}
 
 
 def of_regressor(forest: Any) -> Arrays:

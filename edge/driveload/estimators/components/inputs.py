@@ -70,7 +70,7 @@ class Cruising:
     @property
     def settled(self) -> bool:
         """Whether nothing is hidden."""
-        return min(self._wheel_s, self._pedals_s) >= self._longest
+        return self._wheel_s == self._pedals_s == self._longest
 
     def step(self, values: NDArray[np.int32], moving: bool) -> NDArray[np.int32]:
         """From the values of SITUATION and then of the features, those of the features."""
@@ -79,13 +79,13 @@ class Cruising:
         self._automation = self._automation if automation == MISSING else automation
         self._lane_keeping = self._lane_keeping if lane_keeping == MISSING else lane_keeping
         cruising = moving and not MISSING < speed < _CRUISING and (angle == MISSING or abs(angle) < _MANOEUVRE)
-        self._wheel_s = self._wheel_s + 1 if cruising and not self._lane_keeping else 0
-        self._pedals_s = self._pedals_s + 1 if cruising and not self._automation else 0
+        self._wheel_s = min(self._wheel_s + 1, self._longest) if cruising and not self._lane_keeping else 0
+        self._pedals_s = min(self._pedals_s + 1, self._longest) if cruising and not self._automation else 0
         own = values[len(SITUATION) :]
         if self.settled:
             return own
         shown = own.copy()
-        shown[self._hidden(min(self._wheel_s, self._longest), min(self._pedals_s, self._longest))] = MISSING
+        shown[self._hidden(self._wheel_s, self._pedals_s)] = MISSING
         return shown
 
 
@@ -122,11 +122,19 @@ class Deviations:
         inputs, seconds = self._norms.step(values, learns)
         if seconds:
             self.maturity = seconds / ENOUGH_SECONDS
-        if self._population is not None:
-            means, spreads = self._population
-            from_population = np.minimum(np.maximum((values - means) * DEVIATION // spreads, -_FARTHEST), _FARTHEST)
-            inputs[len(values) :] = np.where(values == MISSING, MISSING, from_population)
-        return inputs
+        return inputs if self._population is None else _against(self._population, values, inputs)
+
+    def steps(self, values: NDArray[np.int32], learns: Sequence[bool]) -> NDArray[np.int32]:
+        """For training: a row for each second, as `step` gives it."""
+        inputs = self._norms.steps(values, learns)
+        return inputs if self._population is None else _against(self._population, values, inputs)
+
+
+def _against(population: NDArray[np.int64], values: NDArray[np.int32], inputs: NDArray[np.int32]) -> NDArray[np.int32]:
+    means, spreads = population
+    from_population = np.minimum(np.maximum((values - means) * DEVIATION // spreads, -_FARTHEST), _FARTHEST)
+    inputs[..., len(means) :] = np.where(values == MISSING, MISSING, from_population)
+    return inputs
 
 
 class NormKeeper(Estimator):
@@ -137,6 +145,10 @@ class NormKeeper(Estimator):
     def known(self) -> dict[str, Any]:
         """Of the driver in this vehicle, by now."""
         raise NotImplementedError
+
+    def norm_maturity(self) -> float:
+        """From 0 to 1, if it is what the state should show."""
+        return 0.0
 
     def known_at_first(self, kernel: KernelView) -> dict[str, Any] | None:
         """What to begin with, if this is the first second of a driver or a bundle."""

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, compress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from driveload.bundle.container import Arrays
@@ -17,7 +17,7 @@ from driveload.bundle.model import Model
 from driveload.core.channels import Channels
 from driveload.core.errors import UserError
 from driveload.core.features import Feature
-from driveload.core.records import MISSING, Floats
+from driveload.core.records import MISSING, Floats, Int64s
 from driveload.core.state import COMPONENTS, Component
 from driveload.estimators.components.estimator import ROLE
 from driveload.estimators.components.inputs import CRUISING_KMH, SITUATION, VEHICLE, Cruising, Deviations, sensor_of
@@ -26,14 +26,15 @@ from driveload.estimators.distraction.estimator import ROLE as DISTRACTION
 from driveload.estimators.distraction.model import KINDS, RESTING_BITS
 from driveload_native.spread_norms import DEVIATION
 from driveload_tools.families import trees
+from driveload_tools.families.boosting import Boosting, boosted
 from driveload_tools.families.quantising import quantise
 from driveload_tools.families.trees import with_nan
 from driveload_tools.roles.components.features import features_of
-from driveload_tools.study.demands import TABLE, demands_of
+from driveload_tools.study.demands import TABLE, Demands, demands_of
 from driveload_tools.study.folds import Fold
 from driveload_tools.study.labels import kinds_of_label
 from driveload_tools.study.rows import BETWEEN_TASKS
-from driveload_tools.study.seconds import Seconds, study_seconds
+from driveload_tools.study.seconds import Seconds, seconds_of
 from driveload_tools.study.study import Study, UnfitError
 
 # Which role's model has each component. Distraction's two kinds are two of them, and are stored only there.
@@ -58,7 +59,7 @@ _LOOKING_AWAY = ("gaze_lost", "off_road")  # all that a camera measures well. Th
 _STEP, _STEPS = 3 * DEVIATION // 4, 4  # of the linear model's staircase, each way
 _LOOSENESS = 14  # of its penalty
 _ROWS_A_TREE = 80
-_GRAIN = DEVIATION // 8  # of the trees' thresholds
+_GRAIN, _GRAINS = DEVIATION // 8, 40  # of the trees' thresholds, each way
 
 
 class UsableWindows(NamedTuple):
@@ -121,22 +122,29 @@ def gather(study: Study, role: str) -> list[list[UsableWindows]]:
     """For each driver, each of their trips."""
     channels = study.channels()
     features = tuple(dict.fromkeys(each for name in HELD_BY[role] for each in features_of(name, channels)))
-    drivers = study_seconds(study, [*SITUATION, *features])
     # A study that gives its demands is made for the body's sensors, which tell in town and at a standstill too.
-    anywhere = any(map(demands_of(study).gives, HELD_BY[role]))
-    return [[_usable(trip, features, role, anywhere) for trip in trips] for trips in drivers]
+    demands = demands_of(study)
+    anywhere = any(map(demands.gives, HELD_BY[role]))
+    return list(study.for_each_driver("seconds", _gather_driver, features, demands, role, anywhere))
+
+
+def _gather_driver(
+    trips: Sequence[Path], features: tuple[Feature, ...], demands: Demands, role: str, anywhere: bool
+) -> list[UsableWindows]:
+    return [_usable(trip, features, role, anywhere) for trip in seconds_of(trips, [*SITUATION, *features], demands)]
 
 
 def _usable(trip: Seconds, features: tuple[Feature, ...], role: str, anywhere: bool) -> UsableWindows:
     """The trip's values are those of SITUATION, and then of the features."""
     filled = np.arange(len(trip.ticks)) > max(feature.window for feature in features)
+    bare = replace(trip, values=np.zeros((len(trip.ticks), 0), np.int32))  # which halves what goes to each worker
     if role != DISTRACTION:  # which alone reads the controls
-        return UsableWindows(trip, features, np.ascontiguousarray(trip.values[:, len(SITUATION) :]), filled)
+        return UsableWindows(bare, features, np.ascontiguousarray(trip.values[:, len(SITUATION) :]), filled)
     cruising = Cruising(features)
     values, settled = np.empty((len(trip.ticks), len(features)), np.int32), np.empty(len(trip.ticks), bool)
     for second, moving in enumerate(trip.moving.tolist()):
         values[second], settled[second] = cruising.step(trip.values[second], moving), cruising.settled
-    return UsableWindows(trip, features, values, filled if anywhere else settled)
+    return UsableWindows(bare, features, values, filled if anywhere else settled)
 
 
 def floors_of(drivers: Drivers) -> NDArray[np.int32]:
@@ -171,7 +179,7 @@ def _deviations(trips: Sequence[UsableWindows], norms: Arrays) -> Iterator[NDArr
         deviations = Deviations(
             features, norms["floors"].tolist(), known.get(trip.vehicle, {}), norms.get("population")
         )
-        yield np.array([*map(deviations.step, values, trip.moving.tolist())], np.int32).reshape(-1, 2 * len(features))
+        yield deviations.steps(values, trip.moving.tolist())
         if trip.remembered:
             known[trip.vehicle] = deviations.known
 
@@ -186,6 +194,7 @@ def fit(study: Study, drivers: Drivers, role: str, seed: int, person: int | None
     scales = _scales(study, rows, HELD_BY[role])
     by_vehicle = {feature for feature in seen if sensor_of(feature) in VEHICLE}
     random, models, forests = np.random.default_rng(seed), [], []
+    drawn = rows.drawn(MOST_ROWS) if scales else rows
 
     def learn(name: Component, part: str, its: Rows, more: Mapping[str, float]) -> Model:
         """As yet without its forest, since those are grown side by side."""
@@ -201,7 +210,7 @@ def fit(study: Study, drivers: Drivers, role: str, seed: int, person: int | None
     for features in (seen, *[by_vehicle] * (by_vehicle != seen)):
         if not (features and scales):
             continue
-        own = rows.drawn(MOST_ROWS).of(features).damaged(random, WITHOUT_NORM * (role != DISTRACTION))
+        own = drawn.of(features).damaged(random, WITHOUT_NORM * (role != DISTRACTION))
         for name in scales:
             its = own.of({*features_of(name, channels)})
             sensors = {*map(sensor_of, its.features)}
@@ -211,7 +220,7 @@ def fit(study: Study, drivers: Drivers, role: str, seed: int, person: int | None
             verdict = _for_verdict(rows, name, scales, THRESHOLD_BITS[name][alone]) if role == DISTRACTION else {}
             models.append(learn(name, "_by_vehicle" * alone, its, verdict))
     if "visual" in scales and (by_camera := _within_cameras_reach(seen, channels)):
-        its = rows.drawn(MOST_ROWS).as_from_camera(random).of(by_camera).damaged(random, 0)
+        its = drawn.as_from_camera(random).of(by_camera).damaged(random, 0)
         verdict = _for_verdict(rows, "visual", scales, CAMERA_THRESHOLD_BITS)
         models.append(learn("visual", "_by_camera", its, verdict | {"for_camera": True}))
     if not models:
@@ -328,26 +337,25 @@ def _forest(inputs: NDArray[np.int32], busy: NDArray[np.bool_], shift_bits: floa
 
     The line has a slope on each side of the norm, since both too little and too much can tell.
     """
-    missing = inputs == MISSING
-    steps = np.where(missing, 0, (inputs // (_STEP // 2) + 1 >> 1).clip(-_STEPS, _STEPS)).astype(np.float32)
-    line = LogisticRegression(C=_LOOSENESS / len(busy), max_iter=300).fit(np.hstack([steps, np.abs(steps)]), busy)
+    steps = (inputs // (_STEP // 2) + 1 >> 1).clip(-_STEPS, _STEPS).astype(np.int8) * (inputs != MISSING)
+    both_sides = np.hstack([steps, np.abs(steps)]).astype(np.float32)
+    line = LogisticRegression(C=_LOOSENESS / len(busy), max_iter=300).fit(both_sides, busy)
     levels = np.arange(-_STEPS, _STEPS + 1)
     edges = (levels[:-1] * _STEP + _STEP // 2 - 1).tolist()
     stairs = trees.staircases(edges, line.coef_.reshape(2, -1).T @ [levels, np.abs(levels)], _STEPS)
 
-    coarse = np.where(missing, np.nan, (inputs // _GRAIN).clip(-40, 40) * float(_GRAIN) + (_GRAIN - 1) / 2)
-    coarse[:, missing.all(axis=0)] = 0  # scikit-learn cannot bin a column without values
     count = min(MOST_TREES, len(busy) // _ROWS_A_TREE + 1)
-    booster = HistGradientBoostingClassifier(
-        max_iter=count,
-        learning_rate=min(0.1 * (MOST_TREES / count), 0.4),
-        max_depth=4,
-        max_features=0.08,
-        min_samples_leaf=max(len(busy) // 200, 10),
-        l2_regularization=30,
-        early_stopping=False,
-        random_state=seed,
-    ).fit(coarse, busy)
-    constant = trees.constant(line.intercept_.item() + 2 * math.log(2) * shift_bits)
-    both = trees.joined([trees.whole_booster(booster), stairs, constant])
+    rate, fewest = min(0.1 * (MOST_TREES / count), 0.4), max(len(busy) // 200, 10)
+    settings = Boosting(count, rate, columns_share=0.08, fewest_rows=fewest, penalty=30)
+    inputs = np.asfortranarray(inputs)  # for the work column by column
+    forest, baseline = boosted(inputs, [*map(_grains_between, inputs.T)], busy, settings, seed)
+    constant = trees.constant(baseline + line.intercept_.item() + 2 * math.log(2) * shift_bits)
+    both = trees.joined([forest, stairs, constant])
     return {**both, "values": both["values"] / (2 * math.log(2))}
+
+
+def _grains_between(column: NDArray[np.int32]) -> Int64s:
+    """Edges half way between the neighbouring grains that have a value."""
+    grains = (column[column != MISSING] // _GRAIN).clip(-_GRAINS, _GRAINS)
+    there = np.flatnonzero(np.bincount(grains + _GRAINS)) - _GRAINS
+    return np.asarray(((there[:-1] + there[1:] + 1) * _GRAIN - 1) // 2)

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, logit
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import roc_auc_score
 
 from driveload.bundle.families import evaluator
 from driveload.bundle.model import Model
@@ -18,7 +16,9 @@ from driveload.core.errors import UserError
 from driveload.core.features import Feature
 from driveload.core.records import MISSING, Floats
 from driveload_native.chain import EVIDENCE_PER_BIT
+from driveload_tools.evaluation.metrics import auc
 from driveload_tools.families import tables, trees
+from driveload_tools.families.boosting import Boosting, boosted, edges_of, only_read
 from driveload_tools.families.quantising import quantise
 from driveload_tools.roles.workload.features import FOR_PATH, SYMMETRIC, calmest
 from driveload_tools.study.folds import group_folds
@@ -31,15 +31,8 @@ PAIR_BINS = 32
 RIDGE = 0.01
 # Without any, a car that has only that signal would have no evidence at all.
 LEAST_WEIGHT = 0.03
-BOOSTING = {
-    "max_iter": 150,
-    "learning_rate": 0.06,
-    "max_depth": 4,
-    "max_features": 0.3,
-    "max_bins": 63,
-    "l2_regularization": 10.0,
-    "early_stopping": False,
-}
+BOOSTING = Boosting(trees=150, learning_rate=0.06, columns_share=0.3, fewest_rows=5, penalty=10)
+TREE_BINS = 63
 WITH_CHANNELS_HIDDEN = 0.2  # of the rows, added again, so that trees learn what to do without a signal
 # Besides a map, a car may lack anything that tells its turns, or even its speed. These are shares of the added rows.
 LACKING = {"": 0.6, "yaw_rate": 0.3, "speed": 0.1}
@@ -79,8 +72,9 @@ def kde(rows: Rows, name: str, inputs: Sequence[Sequence[Feature]], bins: int) -
     """A plain table for each feature, or each pair of features, in `inputs`."""
     entries, grids = [], []
     for features in inputs:
-        there = rows.where((rows.of(features) != MISSING).all(axis=1))
-        values, high, weights = there.of(features), there.high, there.weights
+        own = replace(rows, features=tuple(features), values=rows.of(features))
+        there = own.where((own.values != MISSING).all(axis=1))
+        values, high, weights = there.values, there.high, there.weights
         first, single = features[0], len(features) == 1
         if single and first.statistic == "mean" and first.channel in SYMMETRIC:
             values, high, weights = np.concatenate([values, -values]), np.tile(high, 2), np.tile(weights, 2)
@@ -154,16 +148,10 @@ def _boosted(
     values = rows.of(features)
     values = np.concatenate([values, np.where(hidden, MISSING, values[again])])
     high, weights = np.append(rows.high, rows.high[again]), np.append(rows.weights, rows.weights[again])
-    booster = HistGradientBoostingClassifier(
-        **BOOSTING,
-        min_samples_leaf=max(len(high) // 200, 5),
-        monotonic_cst=list(directions.values()),
-        random_state=seed,
-    )
-    edges = [trees.edges_of(column, weights, booster.max_bins) for column in values.T]
-    booster.fit(trees.binned(values, edges), high, sample_weight=weights)
-    columns, arrays = trees.flatten_boosted(booster)
-    arrays = trees.unbinned(arrays, [edges[column] for column in columns])
+    settings = BOOSTING._replace(fewest_rows=max(len(high) // 200, BOOSTING.fewest_rows))
+    values = np.asfortranarray(values)  # for the work column by column
+    edges = [edges_of(column, weights, TREE_BINS) for column in values.T]
+    columns, arrays = only_read(boosted(values, edges, high, settings, seed, weights, list(directions.values()))[0])
     model = Model("workload", name, "trees", tuple(features[column] for column in columns), arrays)
     return model.with_arrays(values=arrays["values"] / np.log(2))
 
@@ -275,7 +263,7 @@ def choose(study: Study, rows: Rows, group: Group, wanted: str, seed: int) -> Ch
         by_driver[name] = np.bincount(ranks, losses(bits, rows))
         scores[name] = {
             "log_loss": round(float(by_driver[name].sum()), 4),
-            "auc": round(roc_auc_score(rows.high, bits), 3),
+            "auc": round(auc(rows.high, bits), 3),
         }
     best = names[0]
     for name in names[1:]:
