@@ -4,8 +4,8 @@ from numpy.typing import NDArray
 class Evaluator:
     @property
     def size(self) -> int: ...
-    def sum_of(self, values: NDArray[np.int32], positions: NDArray[np.intp]) -> int:
-        """For one row, whose inputs are at these positions among the values."""
+    def sum_of(self, row: NDArray[np.int32], positions: NDArray[np.intp]) -> int:
+        """For the inputs at these positions in one row."""
 
     def sums(self, inputs: NDArray[np.int32]) -> NDArray[np.int64]:
         """The answer for each row of inputs, any of which may be MISSING."""

@@ -12,14 +12,15 @@ cdef class Evaluator:
     cdef void apportion(self, const int32_t* inputs, int64_t* shares) noexcept nogil:
         """Adds to `shares` how much of the answer is owed to each input."""
 
-    def sum_of(self, const int32_t[::1] values, positions):
+    def sum_of(self, row, positions):
         cdef int32_t inputs[MAX_INPUTS]
-        cdef Py_ssize_t i, count = 0
+        cdef Py_ssize_t i, count = 0, known = 0
+        cdef const int32_t* values = <const int32_t*>address_of(row, sizeof(int32_t), &known)
         cdef const Py_ssize_t* at = <const Py_ssize_t*>address_of(positions, sizeof(Py_ssize_t), &count)
         if count != self.size:
             raise ValueError(f"expected {self.size} positions, not {count}")
         for i in range(count):
-            if not 0 <= at[i] < values.shape[0]:
+            if not 0 <= at[i] < known:
                 raise IndexError("no such value")
             inputs[i] = values[at[i]]
         return self.evaluate(inputs)

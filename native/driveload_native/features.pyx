@@ -255,7 +255,11 @@ cdef class Features:
         return result
 
     def norms(self):
-        return [[(band.mean, band.seconds) for band in self.norms_of[i].bands] for i in range(self.size)]
+        return [
+            (band.mean, band.seconds)
+            for i in range(self.size) if self.features[i].relative
+            for band in self.norms_of[i].bands
+        ]
 
     def norm_seconds(self):
         cdef int64_t most = 0
@@ -266,11 +270,13 @@ cdef class Features:
 
     def set_norms(self, norms):
         cdef Norm* norm
-        largest = <int64_t>LARGEST_FEATURE * 65536
-        for i, bands in zip(range(self.size), norms, strict=True):
+        cdef int64_t largest = <int64_t>LARGEST_FEATURE * 65536
+        given = iter(norms)
+        for i in range(self.size):
             if self.features[i].relative:
                 norm = &self.norms_of[i]
-                for band, (mean, seconds) in zip(range(BANDS), bands, strict=True):
+                for band in range(BANDS):
+                    mean, seconds = next(given)
                     norm.bands[band].mean = min(max(mean, -largest), largest)
                     norm.bands[band].seconds = min(max(seconds, 0), MEMORY_SECONDS)
                 self.features[i].norm = level_of(norm)

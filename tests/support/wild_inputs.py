@@ -34,10 +34,12 @@ from driveload.vehicles.decoding import decoder_for
 from driveload.vehicles.model import filters_for
 from driveload.vehicles.profile import built_in_names, load_vehicle
 from driveload_native import can_logs, chain, chunks, minirocket, reversals, rocket, sample_text, table_cells
+from driveload_native.classic_frames import lengthened, shortened
 from driveload_native.features import STATISTICS
 from driveload_native.json_lines import JsonLines
 from driveload_native.roads import SEGMENT, Matcher
-from driveload_native.spread_norms import SpreadNorms
+from driveload_native.spread_norms import SpreadNorms, presence
+from driveload_tools.families.boosting import Boosting, boosted, edges_of
 from support import rocket as reference
 from support.blf import blf_object
 from support.bundles import STARTER
@@ -343,14 +345,16 @@ def frames_of_a_car(random):
     watch.add(frames, NO_SAMPLES)
     engine = Engine(STARTER, vehicle, filter_name=random.choice(FILTERS))
     engine.kernel.run(Span.by_stamp(np.arange(300) * TICK, frames))
+    classic = frames[frames["length"] <= 8]
+    assert len(lengthened(shortened(classic), FRAME)) == len(classic)
 
 
 def drive_with_a_route(random):
     """Through the whole engine, with channels of the user's own that follow built-in ones, to lines and columns."""
     own = Channel("junction_m", random.choice(["m", "km", "ft"]), random.choice([0, 3, 9])).renamed()
-    engine, count = Engine(STARTER, None, Channels([own])), 600
+    (engine, in_bulk), count = (Engine(STARTER, None, Channels([own])) for _ in range(2)), 600
     given = random.sample([*DRIVING, "longitudinal_accel", "gear", "turn_signal", "headway", "heading", "abs"], 7)
-    given += [*random.sample(ROUTE, 1), "gaze_x", "gaze_y", "pupil_left"]
+    given += [*random.sample(ROUTE, 1), "gaze_x", "gaze_y", "pupil_left", "head_yaw", "speaking"]
     samples = np.zeros((count, len(given) + 1), SAMPLE)
     samples["t"] = np.arange(count)[:, None] * TICK // 2
     samples["channel"] = [*map(engine.channels.index, [*given, own.name])]
@@ -362,6 +366,18 @@ def drive_with_a_route(random):
     states, lines = [engine.step(t, inputs) for t, inputs in span], JsonLines()
     assert [lines.line_of(state).decode() for state in states[::7]] == [json.dumps(each) + "\n" for each in states[::7]]
     assert columns_of(states)["t"] == [state["t"] for state in states]
+    played = in_bulk.play(span, in_bulk.step, bool, [0, -1, 127, 128], [(in_bulk.gates[0], "low")])
+    written = lines.lines_of(played.states, played.lengths, played.ticks, played.p_high, TICK, b"}\n")
+    assert written == b"".join(map(lines.line_of, states))
+
+
+def boosted_trees(random):
+    rows, columns = random.choice([1, 2, 300]), random.randint(1, 20)
+    values = arrays(random).choice(EDGES, (rows, columns)).astype(np.int32)
+    weights, truth = arrays(random).choice([1e-30, 1, 1e9], rows), values[:, 0] > random.choice([0, 2**31])
+    edges = [edges_of(column, weights, random.choice([2, 255])) for column in values.T]
+    settings = Boosting(3, random.choice([0.1, 1]), random.random(), random.choice([1, 9]), random.choice([0, 10]))
+    boosted(values, edges, truth, settings, 0, weights, random.choices([-1, 0, 1], k=columns))
 
 
 def wild_json(random, depth=0):
@@ -385,6 +401,7 @@ def stored_norms(random):
     norms = SpreadNorms([random.choice([1, 1, 99, 2**22]) for _ in sums], sums)
     for values in arrays(random).choice(EDGES, (30, len(sums))).astype(np.int32):
         norms.step(values, random.random() < 0.9)
+    norms.steps(values[None], [True]), presence(values, random.randint(0, 9))
     norms.sums(), norms.most_seconds()
 
 
@@ -424,7 +441,7 @@ def bus_packets(random):
 
 FUZZERS = [candump_text, asc_text, trc_text, csv_text, blf_objects, decimal_cells, trip_chunks, profile_and_frames]
 FUZZERS += [pattern_text, linear_arrays, minirocket_arrays, road_segments, samples_and_stamps]
-FUZZERS += [frames_of_a_car, drive_with_a_route, state_lines, stored_norms, whole_series, table_columns]
+FUZZERS += [frames_of_a_car, drive_with_a_route, state_lines, stored_norms, whole_series, table_columns, boosted_trees]
 FUZZERS += [bus_packets] * (sys.platform == "linux")
 
 

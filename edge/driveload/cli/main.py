@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from driveload.core.errors import UserError, how_to_install, suggest
 from driveload.core.stopping import Interrupted, signals_interrupt
@@ -124,6 +125,15 @@ def _open_closed_streams() -> None:
             setattr(sys, name, stream)
 
 
+def _imported(name: str) -> ModuleType:
+    """An import makes many objects and little garbage, so searching for cycles meanwhile is wasted time."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.enable()
+
+
 def _status_of(words: list[str]) -> int:
     try:
         status = _dispatch(words)
@@ -152,7 +162,7 @@ def _dispatch(words: list[str]) -> int:
     # Sums over threads would make a model depend on the machine, and idle ones spin. --jobs uses more processors.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     try:
-        module = import_module(module_name)
+        module = _imported(module_name)
         run = getattr(module, function or "run")
         description = run.__doc__ or module.__doc__ or summary
         parser = _Parser(prog=f"driveload {name}", description=description, allow_abbrev=False)

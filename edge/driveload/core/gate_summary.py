@@ -91,15 +91,17 @@ class Activity(NamedTuple):
         return self.recorded & ~self.parked
 
 
-def activity_of(ticks: ArrayLike, has_inputs: ArrayLike, motions: Sequence[str | None]) -> Activity:
-    t, motion = np.asarray(ticks, np.int64), np.array(motions, object)
+def activity_of(
+    ticks: ArrayLike, has_inputs: ArrayLike, motions: Sequence[str | None] | NDArray[np.object_]
+) -> Activity:
+    t, motion = np.asarray(ticks, np.int64), np.asarray(motions, object)
     parked = (motion == "parked") | _lasting(t, motion == "standing", LONG_STANDSTILL)
     return Activity(~_lasting(t, ~np.asarray(has_inputs, bool), GAP), parked)
 
 
-def with_inputs(span: Span) -> list[bool]:
+def with_inputs(span: Span) -> Flags:
     """Which of its ticks take a frame or a sample."""
-    return list((np.diff(span.frame_ends + span.sample_ends, prepend=0) > 0).tolist())
+    return np.diff(span.frame_ends + span.sample_ends, prepend=0) > 0
 
 
 def tally(

@@ -74,15 +74,18 @@ class Engine:
         timed: Sequence[Feature] = (),
         estimators: Sequence[Estimator] | None = None,
         other_gates: Sequence[GateSettings] = (),
+        explains: bool = True,
     ) -> None:
         """`phase` is the trip's, and holds until a "pdt" event gives one.
 
         For training, the kernel can measure more `features`, or `timed` ones only at whole seconds. Other `estimators`
         can take the place of the table's, and a `filter_name` of None leaves the workload unknown. The `other_gates`
-        are told all that the gate is, and nothing heeds them.
+        are told all that the gate is, and nothing heeds them. Unless it `explains`, states say nothing of the signals
+        behind a reason, the driver's norm or an unfamiliar speed.
         """
         self._filter_name, self._more_features, self._more_timed = filter_name, features, timed
         self._options = options = options or Options()
+        self._explains = explains
         self._scheduler = Scheduler(options, estimators)
         self._derived = _EYES if estimators is None else ()
         self._filter_context: tuple[Road | None, Profile | None, float] = None, None, 1.0
@@ -291,7 +294,7 @@ class Engine:
             self._stale, self._frozen = map(self._names, lacking)
         pdt = self._update_pdt(self._pdt, t, motion == "parked") if self._pdt else None
         new_speed = False
-        if t % SECOND == 0:
+        if self._explains and t % SECOND == 0:
             self._current.summarise()
             new_speed = self._workload.note_speed(self.kernel.reading("speed") if motion == "moving" else None)
             self._explain(gate.reason, fresh)
@@ -326,20 +329,22 @@ class Engine:
         return not (self._is_passing or self._pdt or self._announcer.saying)
 
     def _next_work(self) -> int:
-        return min(self._next_t + -self._next_t % SECOND, self._scheduler.due, self._context.next_expiry)
+        whole_second = self._next_t + -self._next_t % SECOND if self._explains else _NEVER
+        return min(whole_second, self._scheduler.due, self._context.next_expiry)
 
     def _snapshot(self, t: int, workload: Workload) -> Snapshot:
+        context, motion = self._context, MOTIONS[self._pipeline.latest[1]]
         return Snapshot(
-            t=t,
-            kernel=self.kernel,
-            motion=MOTIONS[self._pipeline.latest[1]],
-            workload=workload,
-            route=self._context.route,
-            supplied_profile=self._context.profile,
-            answers=self._current.answers,
-            published=self._scheduler.published,
-            jobs=self.new_jobs,
-            road_condition=self._context.road_condition(t),
+            t,
+            self.kernel,
+            motion,
+            workload,
+            context.route,
+            context.profile,
+            self._current.answers,
+            self._scheduler.published,
+            self.new_jobs,
+            context.road_condition(t),
         )
 
     def _update_context(self) -> None:
@@ -351,7 +356,7 @@ class Engine:
             self._workload.set_context(*filter_context)
 
     def _explain(self, reason: str, fresh: int) -> None:
-        by_workload = reason in ("high_workload", "long_wait", "low_workload")
+        by_workload = self._explains and reason in ("high_workload", "long_wait", "low_workload")
         signals = self._workload.weightiest(reason != "low_workload", fresh) if by_workload else []
         self._why = {"reason": reason, "signals": signals}
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,20 @@ from driveload_native.pipeline import Pipeline, SpanInputs
 from driveload_native.signals import Signals
 from driveload_native.swap import replace_features
 
+_Definition = tuple[int, str, int, int, int, Sequence[int] | None, int]
+
+
+class _Layout(NamedTuple):
+    """What follows from the features and the channels, and so is the same for all of a study's trips."""
+
+    channels: Channels
+    places: dict[str, tuple[int, float]]  # each channel's position and step
+    limits: list[tuple[int, int]]
+    positions: dict[Feature, int]
+    definitions: list[_Definition]
+    norm_keys: list[str]
+    read: set[str]  # the channels that the features depend on
+
 
 class Kernel:
     def __init__(
@@ -41,28 +56,27 @@ class Kernel:
         self._derived = derived
         each_tick = dict.fromkeys(features)
         self.features = tuple(each_tick | dict.fromkeys(timed))
-        channels = channels.extended(vehicle.channels.own) if vehicle else channels
-        lacking = [Channel(feature.channel, "") for feature in self.features if feature.channel not in channels]
-        self.channels = channels = channels.extended(lacking)
-        self._places = {channel.name: (position, channel.step) for position, channel in enumerate(channels)}
+        own = channels.extended(vehicle.channels.own).own if vehicle else channels.own
+        self._layout = layout = _layout_of(self.features, own)
+        self.channels, self._places = layout.channels, layout.places
         self.vehicle_name = vehicle.name if vehicle else ""
-        self.decoder = decoder_for(vehicle, channels) if vehicle else None
-        self._native = Features([_definition(feature, channels) for feature in self.features], len(each_tick))
-        self.signals = Signals([_limits(channel) for channel in channels])
-        self.pipeline = Pipeline(self.decoder, self.signals, self._native, map(channels.index, OCCASIONAL))
-        for source, target, ratio in _copies(channels):
+        self.decoder = decoder_for(vehicle, self.channels) if vehicle else None
+        self._native, self.signals = Features(layout.definitions, len(each_tick)), Signals(layout.limits)
+        self.pipeline = Pipeline(self.decoder, self.signals, self._native, map(self.channels.index, OCCASIONAL))
+        for source, target, ratio in _copies(self.channels):
             self.pipeline.copies.add(source, target, ratio)
-        self._norm_keys = [feature.norm_keys for feature in self.features]
-        self.has_norm = any(feature.relative for feature in self.features)
         self._given = Driver()
         self.disbelieved: tuple[str, ...] = ()
         self._detectors: dict[str, Detector] = {}
         self._connect_detectors()
 
+    @property
+    def has_norm(self) -> bool:
+        return bool(self._layout.norm_keys)
+
     def positions(self, features: Iterable[Feature]) -> list[int]:
         """Where these are among the kernel's features, each of which it computes once."""
-        known = {feature: position for position, feature in enumerate(self.features)}
-        return [known[feature] for feature in features]
+        return [self._layout.positions[feature] for feature in features]
 
     def reading(self, name: str) -> float | None:
         """A channel's value as of the latest tick, if it counts."""
@@ -84,8 +98,7 @@ class Kernel:
     def reads(self, name: str) -> bool:
         """Whether a feature or a detector depends on this channel."""
         ports = (f"{DETECTORS[each].inputs} {DETECTORS[each].consulted}".split() for each in self._detectors)
-        of_features = ((feature.channel, *PATH_SOURCES.get(feature.channel, ())) for feature in self.features)
-        return name in chain(*of_features, *ports)
+        return name in self._layout.read or name in chain(*ports)
 
     def values(self, positions: NDArray[np.intp]) -> NDArray[np.int32]:
         """Of the features at these positions, as of the latest tick."""
@@ -97,20 +110,20 @@ class Kernel:
 
     @property
     def driver(self) -> Driver:
-        norms = zip(chain(*self._norm_keys), chain(*self._native.norms()), strict=True)
+        norms = zip(self._layout.norm_keys, self._native.norms(), strict=True)
         learnt = {key: Norm(mean, seconds) for key, (mean, seconds) in norms if seconds}
         return Driver(self._given.name, {**self._given.norms, **learnt})  # another bundle may want the rest
 
     @driver.setter
     def driver(self, driver: Driver) -> None:
         self._given = driver
-        self._native.set_norms([[driver.norms.get(key, (0, 0)) for key in keys] for keys in self._norm_keys])
+        self._native.set_norms([driver.norms.get(key, (0, 0)) for key in self._layout.norm_keys])
 
     def take_features(self, fresh: "Kernel") -> None:
         """Between two ticks, goes on with the features of an unused kernel, which is then spent."""
         driver = self.driver
         replace_features(self._native, fresh._native, self.signals)
-        self.features, self._norm_keys, self.has_norm = fresh.features, fresh._norm_keys, fresh.has_norm
+        self.features, self._layout = fresh.features, fresh._layout
         self._connect_detectors()
         self.driver = driver
 
@@ -127,6 +140,21 @@ class Kernel:
         wanted = {*self._derived, *(feature.channel for feature in self.features)}
         self._detectors = detectors_for(wanted, self.channels, self._detectors)
         self.pipeline.set_detectors(self._detectors.values())
+
+
+@lru_cache(maxsize=2)
+def _layout_of(features: tuple[Feature, ...], own: tuple[Channel, ...]) -> _Layout:
+    known = Channels(own)
+    channels = known.extended(Channel(feature.channel, "") for feature in features if feature.channel not in known)
+    return _Layout(
+        channels,
+        {channel.name: (position, channel.step) for position, channel in enumerate(channels)},
+        [_limits(channel) for channel in channels],
+        {feature: position for position, feature in enumerate(features)},
+        [_definition(feature, channels) for feature in features],
+        [key for feature in features if feature.relative for key in feature.norm_keys],
+        {name for feature in features for name in (feature.channel, *PATH_SOURCES.get(feature.channel, ()))},
+    )
 
 
 def for_kernel(span: Span) -> SpanInputs:
@@ -149,7 +177,7 @@ def _limits(channel: Channel) -> tuple[int, int]:
     return channel.to_steps(channel.limits[0]), channel.to_steps(channel.limits[1])
 
 
-def _definition(feature: Feature, channels: Channels) -> tuple[int, str, int, int, int, Sequence[int] | None, int]:
+def _definition(feature: Feature, channels: Channels) -> _Definition:
     return (
         channels.index(feature.channel),
         feature.statistic,

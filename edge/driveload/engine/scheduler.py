@@ -12,6 +12,7 @@ from driveload.core.features import Feature
 from driveload.core.records import Event
 from driveload.engine.kernel import Kernel
 from driveload.estimators.base import JOB_ANSWER, OFF, Estimator, Job, Options, Snapshot
+from driveload.estimators.components.inputs import NormKeeper
 from driveload.estimators.table import ESTIMATORS, ROLES
 
 
@@ -36,6 +37,7 @@ class Scheduler:
         if estimators is None:
             estimators = [kind(options) for kind in ESTIMATORS if options.use.get(kind.role) != OFF]
         self._estimators = estimators
+        self._keeping_norms = [each for each in estimators if isinstance(each, NormKeeper)]
         self._due = {estimator.role: 0 for estimator in self._estimators}
         self.due = 0  # when the first of them is
         self.published: dict[str, Any] = dict.fromkeys(ROLES)
@@ -57,7 +59,7 @@ class Scheduler:
         return {estimator.role: estimator.saved for estimator in self._estimators if estimator.saved is not None}
 
     def norm_maturity(self) -> float:
-        return max([estimator.norm_maturity() for estimator in self._estimators], default=0.0)
+        return max([0.0] + [estimator.norm_maturity() for estimator in self._keeping_norms])
 
     def begin_driver(self, saved: Mapping[str, Any]) -> None:
         """Nothing that was published of one driver is left standing for the next."""

@@ -101,10 +101,6 @@ class Estimator:
         """A driver takes over. What was saved of them is None, or may come from another release, or be damaged."""
         self.saved = saved
 
-    def norm_maturity(self) -> float:
-        """From 0 to 1, if it keeps a norm of its own."""
-        return 0.0
-
     def take(self, event: Event) -> None:
         """One of its `event_kinds`, before the tick."""
 

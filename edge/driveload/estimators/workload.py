@@ -54,11 +54,12 @@ class WorkloadEstimator:
             raise ValueError("its workload model has impossible transitions or thresholds")
         self._per_arrival = model.settings.get("steps") == "arrival"
         rise, fall = self._transitions[0, 0].tolist()
+        places = {feature: place for place, feature in enumerate(features)}
         self.filter = Filter(
             [
                 (
                     evaluator(part),
-                    [(features.index(feature), channels.index(feature.channel)) for feature in part.features],
+                    [(places[feature], channels.index(feature.channel)) for feature in part.features],
                     TREES_EVERY if part.family == "trees" else 1,
                 )
                 for part in parts

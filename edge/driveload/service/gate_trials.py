@@ -103,7 +103,7 @@ def try_gates(
             log.warning("%s: its workload model has seen only simulated drivers, so it does not hold the gate", name)
         for span in without_replaced(recording.spans, start, config, own_messages=True):
             ticks += span.ticks.tolist()
-            heard += with_inputs(span)
+            heard += with_inputs(span).tolist()
             for trial in trials:
                 trial.play(span)
         if (feed := trials[0].runtime.map) and feed.unmatched:

@@ -25,6 +25,7 @@ from driveload.sources.timeline import spans_of
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.physics import LIVE_SECONDS, Contradiction, Watch, report
 from driveload.vehicles.model import Vehicle
+from driveload_native.classic_frames import lengthened, shortened
 
 if TYPE_CHECKING:
     from driveload.sources.logs.all_frames import AllFrames
@@ -35,8 +36,6 @@ log = logging.getLogger(__name__)
 
 MOST_HELD = 16 << 20  # bytes
 _SPAN_BYTES = 1024  # besides its arrays
-_CLASSIC_LENGTH = 8
-_SPLIT_FRAME = np.dtype([("head", "V24"), ("zeros", "V56")])  # of a frame that is no longer than that
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,16 +215,11 @@ class _Held:
     """A span that waits. Its frames take under a third of the memory meanwhile, unless they need CAN FD's length."""
 
     def __init__(self, span: Span) -> None:
-        is_classic = len(span.frames) > 0 and span.frames["length"].max() <= _CLASSIC_LENGTH
-        self._heads = span.frames.view(_SPLIT_FRAME)["head"].copy() if is_classic else None
-        self._span = replace(span, frames=NO_FRAMES) if is_classic else span
+        self._short = shortened(span.frames) if len(span.frames) else None
+        self._span = span if self._short is None else span.with_frames(NO_FRAMES)
 
     def whole(self) -> Span:
-        if self._heads is None:
-            return self._span
-        frames = np.zeros(len(self._heads), FRAME)
-        frames.view(_SPLIT_FRAME)["head"] = self._heads
-        return replace(self._span, frames=frames)
+        return self._span if self._short is None else self._span.with_frames(lengthened(self._short, FRAME))
 
 
 def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:

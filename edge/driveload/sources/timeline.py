@@ -25,8 +25,8 @@ def spans_of(batches: Iterable[Frames], origin: str) -> Iterator[Span]:
     first_tick = 0
     for batch in filter(len, batches):
         records = join([waiting, batch], batch)
-        reached = np.concatenate([np.full(len(waiting), first_tick), clock.restamp(records["t"][len(waiting) :])])
-        reached.clip(min=first_tick, out=reached)
+        reached = np.full(len(records), first_tick)
+        np.maximum(clock.restamp(records["t"][len(waiting) :]), first_tick, out=reached[len(waiting) :])
         last_tick = tick_of(int(reached[-1]))
         done = 0
         for ticks in _ticks(reached, first_tick, last_tick):
@@ -47,12 +47,13 @@ def tick_of(t: int) -> int:
 
 def _ticks(reached: Int64s, start: int, stop: int) -> Iterator[Int64s]:
     """The ticks from `start` to just before `stop`, in pieces, without the far part of each long silence."""
-    before = np.concatenate([[start], reached[:-1]])
     runs = []
-    for gap in np.flatnonzero(reached - before > MAX_SILENCE):
-        resume = tick_of(int(reached[gap]))
-        runs.append((start, min(tick_of(int(before[gap])) + MAX_SILENCE + TICK, resume)))
-        start = resume
+    if stop - start > MAX_SILENCE:
+        before = np.concatenate([[start], reached[:-1]])
+        for gap in np.flatnonzero(reached - before > MAX_SILENCE):
+            resume = tick_of(int(reached[gap]))
+            runs.append((start, min(tick_of(int(before[gap])) + MAX_SILENCE + TICK, resume)))
+            start = resume
     for first, end in [*runs, (start, stop)]:
         for piece in range(first, end, MAX_TICKS_PER_SPAN * TICK):
             yield np.arange(piece // TICK, min(piece // TICK + MAX_TICKS_PER_SPAN, end // TICK), dtype=np.int64) * TICK

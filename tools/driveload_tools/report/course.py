@@ -110,7 +110,7 @@ def follow(recording: Recording, config: Config, planned: Sequence[Planned] | No
 
     def spans() -> Iterator[Span]:
         for span in recording.spans:
-            heard.extend(with_inputs(span))
+            heard.extend(with_inputs(span).tolist())
             yield span
 
     with open_runtime(config, start) as runtime:

@@ -136,15 +136,11 @@ def survey(path: Path, name: str, driver: str, estimate: Estimate, trips: int) -
 def _driving(trip: Trip, trace: Trace) -> Flags:
     if not len(trace.ticks):
         return np.zeros(0, bool)
-    ticks: list[int] = []
-    heard: list[bool] = []
-    for span in trip.spans():
-        ticks += span.ticks.tolist()
-        heard += with_inputs(span)
+    ticks, heard = map(np.concatenate, zip(*((span.ticks, with_inputs(span)) for span in trip.spans()), strict=True))
     # The trace has the motion only at whole seconds.
     second_of = np.searchsorted(trace.ticks, ticks).clip(max=len(trace.ticks) - 1)
     motions = np.array(MOTIONS, object)[trace.readings["motion"][second_of]]
-    return activity_of(ticks, heard, motions.tolist()).driving[np.searchsorted(ticks, trace.ticks)]
+    return activity_of(ticks, heard, motions).driving[np.searchsorted(ticks, trace.ticks)]
 
 
 def _prompts(trip: Trip, labels: Sequence[Label]) -> list[SurveyedPrompt]:

@@ -24,7 +24,7 @@ from driveload.core.gate import GateSettings
 from driveload.core.played import Played
 from driveload.core.records import SECOND, TICK, Event, Floats, Inputs, Int64s
 from driveload.core.route import MAP
-from driveload.core.span import Span
+from driveload.core.span import Span, join
 from driveload.core.state import Road, State
 from driveload.engine.engine import Engine, Stretch
 from driveload.engine.scheduler import Jobs
@@ -42,6 +42,7 @@ from driveload_native.level import LEVELS, P_HIGH_STEPS
 from driveload_native.pipeline import READING
 
 NO_MODELS = Bundle("the model", memoryview(b""), "", ())
+_NO_READINGS = np.zeros(0, READING)
 
 # A trip is played many times, and checked against physics only at the first.
 _contradictions: dict[tuple[object, ...], tuple[str, ...]] = {}
@@ -116,6 +117,7 @@ class Playback:
                 timed=features if is_timed else (),
                 estimators=estimators,
                 other_gates=other_gates,
+                explains=False,
             )
         except UserError as error:
             raise self._naming_trip(error) from None
@@ -169,7 +171,7 @@ class Playback:
 
     def measure(self) -> Measured:
         """The whole trip in bulk, with a row for each multiple of `every`."""
-        every, ticks, readings = self._every, [np.zeros(0, np.int64)], [np.zeros(0, READING)]
+        every, ticks, readings = self._every, [np.zeros(0, np.int64)], [_NO_READINGS]
         features = [np.zeros((0, len(self.positions)), np.int32)]
         roads: list[Road | None] = []
         for span in self.spans():
@@ -183,7 +185,7 @@ class Playback:
                 start = end
             ticks.append(span.ticks[wanted])
             features.append(values.take(self.positions, axis=1))
-        return Measured(np.concatenate(ticks), np.concatenate(features), np.concatenate(readings), roads)
+        return Measured(np.concatenate(ticks), np.concatenate(features), join(readings, _NO_READINGS), roads)
 
     def _run(self, span: Span, *arguments: Any, **keywords: Any) -> Iterator[Stretch]:
         try:
@@ -215,10 +217,10 @@ def playbacks(
     filter_name = workload[0].name if workload else None
     for path in trips:
         running = estimators(path)
-        with Trip(path, kinds=[kind for estimator in running for kind in estimator.event_kinds]) as trip:
+        with Trip(path, kinds=["context", *(kind for each in running for kind in each.event_kinds)]) as trip:
             playback = Playback(trip, history, bundle, filter_name, features=features, estimators=running, every=every)
             if with_road or workload or any(map(playback.engine.kernel.reads, ROUTE)):
-                playback.commands = road_commands(path, road_table)
+                playback.commands = road_commands(trip, road_table)
             yield playback
             history.add(playback)
 
@@ -232,27 +234,26 @@ def vehicle_of(trip: Trip) -> Vehicle | None:
     return parse_vehicle(trip.header.vehicle, f"the profile in {trip.path}") if trip.header.vehicle else None
 
 
-def road_commands(path: Path, road_table: Path | None) -> list[Event]:
-    """A trip's `context` commands. A `road_table` stands in for whatever map the car had.
+def road_commands(trip: Trip, road_table: Path | None) -> list[Event]:
+    """The `context` commands of a trip that was opened with them. A `road_table` stands in for the car's map.
 
     A profile that the car was told is left out, since it may come from the labels.
     """
-    with Trip(path, kinds=["context"]) as trip:
-        recorded = trip.events("context")
+    recorded = trip.events("context")
     commands = [
         Event(t, kind, {key: value for key, value in data.items() if key != "profile"}) for t, kind, data in recorded
     ]
     if not road_table:
         return commands
     supplied = (command for command in commands if command.data.get("source") != MAP)
-    return sorted([*supplied, *_map_commands(path, road_table)], key=lambda command: command.t)
+    return sorted([*supplied, *_map_commands(trip.path, road_table)], key=lambda command: command.t)
 
 
 def has_road(path: Path, road_table: Path | None) -> bool:
     """Whether the engine ever knows the kind of road."""
-    with Trip(path, kinds=()) as trip:
+    with Trip(path, kinds=["context"]) as trip:
         playback = Playback(trip)
-        playback.commands = road_commands(path, road_table)
+        playback.commands = road_commands(trip, road_table)
         return any(stretch.road for stretch in playback.stretches())
 
 

@@ -62,7 +62,7 @@ def trip_states(trips: Sequence[Path], setup: Setup) -> Iterator[TripStates]:
     """For one driver's trips."""
     bundle, history = _bundle_of(setup), DriverHistory()
     for path in trips:
-        with Trip(path, kinds=["truth"]) as trip:
+        with Trip(path, kinds=["truth", "context"]) as trip:
             labels = labels_of(trip)
             if labels or not setup.labelled_only:
                 yield _states_of(trip, labels, bundle, setup, history)
@@ -138,7 +138,7 @@ def _learn_norm(trip: Trip, bundle: Bundle, setup: Setup, history: DriverHistory
 
 def _commands(trip: Trip, setup: Setup) -> list[Event]:
     profile = [Event(0, "context", {"profile": setup.profile})] if setup.profile else []
-    return profile + (road_commands(trip.path, setup.road_table) if setup.knows_road else [])
+    return profile + (road_commands(trip, setup.road_table) if setup.knows_road else [])
 
 
 def _without_route(span: Span, trip: Trip) -> Span:

@@ -1,5 +1,6 @@
 """Where a study's work is done: in this process, on its machine's cores, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -50,7 +51,7 @@ def on_cores(jobs: int) -> Iterator[Callable[[Iterable[Any]], Iterator[Any]]]:
             with _starting_processes():
                 resource_tracker.ensure_running()  # by itself, since it unblocks SIGINT
             with _starting_processes():
-                pool = Parallel(jobs, return_as="generator", initializer=_end_with, initargs=(os.getpid(),))
+                pool = Parallel(jobs, return_as="generator", initializer=_start_worker, initargs=(os.getpid(),))
                 results = pool(tasks)
                 stack.callback(_cancel, results)
             return results
@@ -90,8 +91,8 @@ def _starting_processes() -> Iterator[None]:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _end_with(parent: int) -> None:
-    """In a worker, for a parent that SIGKILL has left no time to end it."""
+def _start_worker(parent: int) -> None:
+    """It ends with a parent that SIGKILL has left no time to end it."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -99,6 +100,7 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    gc.set_threshold(50_000)  # its imports and its states make many objects, but few cycles
 
 
 def _cancel(results: Any) -> None:

@@ -1,7 +1,9 @@
 """A model of some components: for each, trees over the driver's deviations, which give log2 odds of high demand."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from driveload.core.state import COMPONENTS, Component
 from driveload.estimators.base import are_numbers
 from driveload.estimators.components.inputs import VEHICLE, Deviations, sensor_of
 from driveload_native.chain import EVIDENCE_PER_BIT
+from driveload_native.spread_norms import presence
 
 # A component is estimated only while one of these is there. Its trees may lean on others too.
 OWN_SENSORS: dict[Component, tuple[str, ...]] = {
@@ -31,6 +34,7 @@ LETTING_GO_BITS = 1  # under its threshold, for a high demand to end
 NORM_FROM = 0.5  # of maturity
 MOST_BITS = 20
 _LARGEST_DEMAND = 1e9
+_VEHICLE = frozenset(VEHICLE)
 
 
 class Sensors:
@@ -38,14 +42,14 @@ class Sensors:
 
     def __init__(self, features: Sequence[Feature]) -> None:
         self._of = [sensor_of(feature) for feature in features]
-        self._present, self._names = b"", list[str]()
+        self._names_of = lru_cache(maxsize=16)(partial(_names, self._of))
 
     def __call__(self, values: NDArray[np.int32]) -> list[str]:
-        present = (values[: len(self._of)] != MISSING).tobytes()
-        if present != self._present:
-            self._present = present
-            self._names = list(dict.fromkeys(name for name, there in zip(self._of, present, strict=True) if there))
-        return self._names
+        return self._names_of(presence(values, len(self._of)))
+
+
+def _names(sensors: Sequence[str], present: bytes) -> list[str]:
+    return list(dict.fromkeys(compress(sensors, present)))
 
 
 def features_of(model: Model) -> tuple[Feature, ...]:
@@ -68,14 +72,15 @@ class Head:
         self.threshold, self._prior = bits
         self._least, self._most = scale
         sensors = {*map(sensor_of, own)}
-        self.vehicle_only, self.for_camera = sensors <= {*VEHICLE}, bool(settings.get("for_camera"))
+        self.vehicle_only, self.for_camera = sensors <= _VEHICLE, bool(settings.get("for_camera"))
         self.own_sensors = sensors.intersection(OWN_SENSORS[self.kind])
         places = {feature: place for place, feature in enumerate(features)}
         self._columns = np.array([view * len(features) + places[each] for view in (0, 1) for each in own], np.intp)
         self._trees = evaluator(model)
 
     def bits(self, inputs: NDArray[np.int32]) -> float:
-        return min(max(self._trees.sum_of(inputs, self._columns) / EVIDENCE_PER_BIT, -MOST_BITS), MOST_BITS)
+        bits = self._trees.sum_of(inputs, self._columns) / EVIDENCE_PER_BIT
+        return bits if abs(bits) <= MOST_BITS else math.copysign(MOST_BITS, bits)
 
     def is_high(self, bits: float) -> bool:
         """Whether the demand is in the upper half of its scale."""
@@ -140,10 +145,10 @@ class Heads:
         self._has_tracker = self._has_tracker or "pupil" in sensors
         if self._for_camera and "gaze" in sensors and not self._has_tracker:
             return Odds(self._with_camera(inputs, {*sensors}), sensors, maturity)
-        return Odds({head: head.bits(inputs) for head in self._heads_for({*sensors})}, sensors, maturity)
+        return Odds({head: head.bits(inputs) for head in self._heads_for(sensors)}, sensors, maturity)
 
-    def _heads_for(self, sensors: set[str]) -> list[Head]:
-        return self._for_vehicle if sensors.issubset(VEHICLE) else self._for_more
+    def _heads_for(self, sensors: Iterable[str]) -> list[Head]:
+        return self._for_vehicle if _VEHICLE.issuperset(sensors) else self._for_more
 
     def _with_camera(self, inputs: NDArray[np.int32], sensors: set[str]) -> dict[Head, float]:
         """Its gaze is too coarse for trees that learnt from a tracker, so they answer as they would without it."""

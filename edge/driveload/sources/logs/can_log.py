@@ -14,7 +14,7 @@ from driveload_native.can_logs import Parser
 
 log = logging.getLogger(__name__)
 
-BATCH = 2048
+BATCH = 4096
 MAX_INTERFACES = 64
 TELLING_STAMPS = 25  # so many show what kind a log's stamps are
 MAX_STAMP = 4 * 10**18  # so that the sum of two fits in 64 bits

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from driveload.core.errors import UserError
+from driveload.core.records import Floats
 from driveload.estimators.forecast import HORIZONS_S, LAGS_S, STEP_S, WORKLOAD
 from driveload_tools.evaluation.tables import (
     IN_BRACKETS,
@@ -246,12 +248,15 @@ def _verdict(cells: Sequence[Cell]) -> str:
 
 
 def estimated_series(data: ReportData) -> list[Series]:
-    found, paths = [], {path for trips in data.study.for_holding_out().drivers for path in trips}
-    for own in (drive.estimate.default for drive in data.drives if drive.estimate.default.trip in paths):
-        for playback in playbacks([own.trip], road_table=data.study.road_table, with_road=True):
-            steps = list(playback.snapshots(STEP_S))
-            found.append(as_series(own.driver, own.trip, steps, [own.p_high[own.ticks % STEP == 0]]))
-    return found
+    paths = {path for trips in data.study.for_holding_out().drivers for path in trips}
+    estimates = (drive.estimate.default for drive in data.drives if drive.estimate.default.trip in paths)
+    tasks = [(own.driver, own.trip, own.p_high[own.ticks % STEP == 0], data.study.road_table) for own in estimates]
+    return list(data.study.map("roads", _with_roads, tasks))
+
+
+def _with_roads(driver: str, trip: Path, p_high: Floats, road_table: Path | None) -> Series:
+    [steps] = (list(each.snapshots(STEP_S)) for each in playbacks([trip], road_table=road_table, with_road=True))
+    return as_series(driver, trip, steps, [p_high])
 
 
 def _picture(forecasted: ForecastExamples, what: str, data: ReportData) -> Picture:
