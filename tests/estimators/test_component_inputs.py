@@ -3,7 +3,7 @@ import pytest
 
 from driveload.core.features import Feature
 from driveload.core.records import MISSING
-from driveload.estimators.components.inputs import Cruising, Deviations
+from driveload.estimators.components.inputs import Deviations, cruising_for
 from driveload_native.spread_norms import DEVIATION, ENOUGH_SECONDS
 
 FEATURES = [Feature(channel, "spread", 4) for channel in ("steering_angle", "accelerator", "pupil")]
@@ -32,7 +32,7 @@ def run(deviations, values):
     ],
 )
 def test_windows_that_do_not_show_the_driver_are_hidden_until_they_have_passed(situation, left):
-    cruising = Cruising(FEATURES)
+    cruising = cruising_for(FEATURES)
     assert shown(cruising, seconds=5) == [True] * 3
     assert shown(cruising, **situation) == left
     assert shown(cruising, automation=0, lane_keeping=0, seconds=4) == [*left[:2], True]
@@ -40,7 +40,7 @@ def test_windows_that_do_not_show_the_driver_are_hidden_until_they_have_passed(s
 
 
 def test_an_assistant_that_falls_silent_is_taken_to_be_on():
-    cruising = Cruising(FEATURES)
+    cruising = cruising_for(FEATURES)
     shown(cruising, lane_keeping=1)
     assert shown(cruising, seconds=20) == [False, True, True]
 

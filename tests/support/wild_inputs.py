@@ -27,6 +27,7 @@ from driveload.core.span import Span
 from driveload.engine.detectors import DETECTORS
 from driveload.engine.engine import FILTERS, Engine
 from driveload.engine.kernel import Kernel
+from driveload.estimators.components.inputs import SITUATION, cruising_for
 from driveload.sources.logs.pattern_forms import ANY_CSV, FORMS, SKETCHES, pattern_of_header
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.physics import LIVE_SECONDS, Watch
@@ -399,8 +400,10 @@ def stored_norms(random):
     sizes = [0, 1, 15, 14_400, 14_401, 2**22 * 14_400, -(2**22) * 14_400, 2**44 * 14_400, 2**63 - 1]
     sums = [[random.choice(sizes[:5]), random.choice(sizes), random.choice(sizes)] for _ in range(8)]
     norms = SpreadNorms([random.choice([1, 1, 99, 2**22]) for _ in sums], sums)
+    cruising = cruising_for(SITUATION)
     for values in arrays(random).choice(EDGES, (30, len(sums))).astype(np.int32):
         norms.step(values, random.random() < 0.9)
+        cruising.step(values, random.random() < 0.9)
     norms.steps(values[None], [True]), presence(values, random.randint(0, 9))
     norms.sums(), norms.most_seconds()
 

@@ -1,6 +1,7 @@
 """Where a study's work is done: in this process, on its machine's cores, or on a Dask cluster."""
 
 import gc
+import math
 import os
 import signal
 import threading
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, cpu_count, parallel_config
+from joblib.externals.loky import process_executor
 
 from driveload.core.errors import UserError, how_to_install
 from driveload.core.stopping import signals_wait
@@ -101,6 +103,8 @@ def _start_worker(parent: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     gc.set_threshold(50_000)  # its imports and its states make many objects, but few cycles
+    # Or loky would look for a leak each second, and replace a worker that has trained, with a warning.
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
 
 
 def _cancel(results: Any) -> None:

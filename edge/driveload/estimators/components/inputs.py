@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driveload.core.channels import CEPSTRUM, OWN, VOICE, Channels
+from driveload.core.channels import CEPSTRUM, MAX_CHANNELS, OWN, VOICE, Channels
 from driveload.core.features import Feature
 from driveload.core.records import MISSING
 from driveload.estimators.base import Estimator, KernelView, are_numbers
+from driveload_native.cruising import Cruising
 from driveload_native.spread_norms import DEVIATION, ENOUGH_SECONDS, SpreadNorms
 
 # Each sensor's channels. One of WORN also has any that begins with its name. Any other is a sensor of its own name.
@@ -45,48 +46,21 @@ _FARTHEST = 8 * DEVIATION
 
 
 def sensor_of(feature: Feature) -> str:
-    if (first_word := feature.channel.removeprefix(OWN).partition("_")[0].lower()) in WORN:
+    return _sensor_of(feature.channel)
+
+
+@lru_cache(maxsize=MAX_CHANNELS)
+def _sensor_of(channel: str) -> str:
+    if (first_word := channel.removeprefix(OWN).partition("_")[0].lower()) in WORN:
         return first_word
-    return next((sensor for sensor, channels in SENSORS.items() if feature.channel in channels), feature.channel)
+    return next((sensor for sensor, channels in SENSORS.items() if channel in channels), channel)
 
 
-class Cruising:
-    """Hides each window of the controls that has a manoeuvre or an assistant's driving in it."""
-
-    def __init__(self, features: Sequence[Feature]) -> None:
-        sensors, windows = np.array([*map(sensor_of, features)]), np.array([each.window for each in features])
-        # The seconds of cruising that each feature needs.
-        of_wheel, of_pedals = (np.isin(sensors, group) * (windows + 1) for group in (_WHEEL, _PEDALS))
-
-        @lru_cache
-        def hidden(wheel_s: int, pedals_s: int) -> NDArray[np.intp]:
-            return np.flatnonzero((of_wheel > wheel_s) | (of_pedals > pedals_s))
-
-        self._hidden = hidden
-        self._longest = int(windows.max()) + 1
-        self._wheel_s = self._pedals_s = 0
-        self._automation = self._lane_keeping = 0
-
-    @property
-    def settled(self) -> bool:
-        """Whether nothing is hidden."""
-        return self._wheel_s == self._pedals_s == self._longest
-
-    def step(self, values: NDArray[np.int32], moving: bool) -> NDArray[np.int32]:
-        """From the values of SITUATION and then of the features, those of the features."""
-        speed, angle, automation, lane_keeping = values[: len(SITUATION)].tolist()
-        # An assistant that was last heard to be on is taken to be on still.
-        self._automation = self._automation if automation == MISSING else automation
-        self._lane_keeping = self._lane_keeping if lane_keeping == MISSING else lane_keeping
-        cruising = moving and not MISSING < speed < _CRUISING and (angle == MISSING or abs(angle) < _MANOEUVRE)
-        self._wheel_s = min(self._wheel_s + 1, self._longest) if cruising and not self._lane_keeping else 0
-        self._pedals_s = min(self._pedals_s + 1, self._longest) if cruising and not self._automation else 0
-        own = values[len(SITUATION) :]
-        if self.settled:
-            return own
-        shown = own.copy()
-        shown[self._hidden(self._wheel_s, self._pedals_s)] = MISSING
-        return shown
+def cruising_for(features: Sequence[Feature]) -> Cruising:
+    """Its rows have the values of SITUATION, and then of these features."""
+    sensors, needs = [*map(sensor_of, features)], np.array([each.window + 1 for each in features], np.int32)
+    of_wheel, of_pedals = (needs * [sensor in group for sensor in sensors] for group in (_WHEEL, _PEDALS))
+    return Cruising(of_wheel, of_pedals, needs.max(), _CRUISING, _MANOEUVRE)
 
 
 class Deviations:

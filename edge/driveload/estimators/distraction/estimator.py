@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from driveload.bundle.loading import Bundle
 from driveload.bundle.model import Model
 from driveload.estimators.base import Options, Snapshot
-from driveload.estimators.components.inputs import SITUATION, Cruising, NormKeeper
+from driveload.estimators.components.inputs import SITUATION, NormKeeper, cruising_for
 from driveload.estimators.components.model import NORM_FROM
 from driveload.estimators.distraction.model import NetworkModel, TreeModel, Verdict
 
@@ -27,7 +27,7 @@ class DistractionClassifier:
 
     def begin(self, known: dict[str, Any]) -> None:
         """A drive, by a driver of whom this is known in this vehicle."""
-        self._cruising = Cruising(self.model.features)
+        self._cruising = cruising_for(self.model.features)
         self.model.begin(known)
 
     @property

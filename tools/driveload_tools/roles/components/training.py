@@ -20,7 +20,7 @@ from driveload.core.features import Feature
 from driveload.core.records import MISSING, Floats, Int64s
 from driveload.core.state import COMPONENTS, Component
 from driveload.estimators.components.estimator import ROLE
-from driveload.estimators.components.inputs import CRUISING_KMH, SITUATION, VEHICLE, Cruising, Deviations, sensor_of
+from driveload.estimators.components.inputs import CRUISING_KMH, SITUATION, VEHICLE, Deviations, cruising_for, sensor_of
 from driveload.estimators.components.model import OWN_SENSORS
 from driveload.estimators.distraction.estimator import ROLE as DISTRACTION
 from driveload.estimators.distraction.model import KINDS, RESTING_BITS
@@ -140,7 +140,7 @@ def _usable(trip: Seconds, features: tuple[Feature, ...], role: str, anywhere: b
     bare = replace(trip, values=np.zeros((len(trip.ticks), 0), np.int32))  # which halves what goes to each worker
     if role != DISTRACTION:  # which alone reads the controls
         return UsableWindows(bare, features, np.ascontiguousarray(trip.values[:, len(SITUATION) :]), filled)
-    cruising = Cruising(features)
+    cruising = cruising_for(features)
     values, settled = np.empty((len(trip.ticks), len(features)), np.int32), np.empty(len(trip.ticks), bool)
     for second, moving in enumerate(trip.moving.tolist()):
         values[second], settled[second] = cruising.step(trip.values[second], moving), cruising.settled
@@ -162,15 +162,20 @@ def population_of(drivers: Drivers) -> NDArray[np.int32]:
 
 def rows_of(drivers: Drivers, role: str, norms: Arrays) -> Rows:
     """Only seconds whose windows have all filled: a drive's first have no tasks, and would give away the time."""
-    parts, columns = [], [COMPONENTS.index(name) for name in HELD_BY[role]]
+    parts, columns, features = [], [COMPONENTS.index(name) for name in HELD_BY[role]], drivers[0][0].features
+    # Filled in place, since it is most of training's memory.
+    inputs = np.empty((sum(each.settled.sum() for trips in drivers for each in trips), 2 * len(features)), np.int32)
+    count = 0
     for driver, trips in enumerate(drivers):
-        for (trip, _, _, settled), inputs in zip(trips, _deviations(trips, norms), strict=True):
+        for (trip, _, _, settled), own in zip(trips, _deviations(trips, norms), strict=True):
             chosen = settled & np.isfinite(trip.demands[:, columns]).any(axis=1)
             task = trip.task[chosen]
             weights = np.where(task == 0, BETWEEN_TASKS if trip.has_tasks else 1.3, 1.0)
-            parts.append((inputs[chosen], trip.demands[chosen], task, weights, np.full(len(task), driver)))
+            parts.append((trip.demands[chosen], task, weights, np.full(len(task), driver)))
+            inputs[count : count + len(task)] = own[chosen]
+            count += len(task)
     joined: list[Any] = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    return Rows(drivers[0][0].features, *joined)
+    return Rows(features, inputs[:count], *joined)
 
 
 def _deviations(trips: Sequence[UsableWindows], norms: Arrays) -> Iterator[NDArray[np.int32]]:
