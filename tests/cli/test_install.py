@@ -102,6 +102,7 @@ def test_it_is_an_error_if_the_bundle_is_installed_but_will_not_be_used(board, i
     assert in_use(installed) == (bundles[1].checksum, "installed")
 
 
+@pytest.mark.slow
 def test_a_cut_after_any_system_call_leaves_the_old_model_or_the_new(config, bundles, tmp_path):
     """Sparing every change is a killed process; sparing some or none is a power cut."""
     (card := tmp_path / "card").mkdir()

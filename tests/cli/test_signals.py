@@ -115,6 +115,7 @@ def study(tmp_path_factory):
     return simulate_study(tmp_path_factory.mktemp("study"), drivers=4, minutes=4)[0].parent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "number"), [("evaluate --folds 2 --predictions", signal.SIGTERM), ("report --out", signal.SIGINT)]
 )

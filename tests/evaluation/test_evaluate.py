@@ -127,6 +127,7 @@ def test_a_simulated_study_says_so_and_is_scored_beside_rivals(simulated, capsys
         assert rows.score.isna().equals(rows.level == "unknown")
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_held_out_scores_and_each_notice_once(tmp_path, capsys, caplog):
     study = study_of(tmp_path, **dict.fromkeys("abc", CALM_THEN_BUSY))
     said = []
@@ -137,6 +138,7 @@ def test_workers_give_the_same_held_out_scores_and_each_notice_once(tmp_path, ca
     assert sum("absent or constant" in notice for notice in caplog.messages) == 1
 
 
+@pytest.mark.slow
 def test_a_given_bundle_scores_the_same_whatever_the_jobs_and_comes_with_a_warning(simulated, driveload, capsys):
     result = driveload("evaluate", simulated, "--model", STARTER, "--jobs", 2)
     assert "not trained on any of these drivers" in result.stderr

@@ -8,6 +8,8 @@ import pytest
 from support.bundles import write_bundle
 from support.hil_reports import BRIEF, outcomes, passed
 
+pytestmark = pytest.mark.slow
+
 # As on a board, the nets take seconds to make. The trip must still replay to the same states.
 SLOW_JOBS = """
 import threading

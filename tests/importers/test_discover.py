@@ -14,6 +14,8 @@ from support import unknown_cars
 from support.platforms import agreeing, decoded_drive, write_log
 from support.vehicles import LOGS
 
+pytestmark = pytest.mark.slow
+
 
 def phone_track(drive, offset=0.0, seed=0, kmh_noise=1.0):
     """A fix each second, on a clock that is `offset` seconds off. It has the errors of a phone's receiver."""

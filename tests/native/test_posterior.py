@@ -93,6 +93,7 @@ def restless_drive(count):
     return series | {"gear": np.where(parked, -2.0, 1.0), "automation": np.ones(count)}, parked
 
 
+@pytest.mark.slow
 def test_the_default_filter_follows_floats_from_samples_to_posterior_for_a_million_ticks():
     model = SIMULATED.model("workload", "default")
     series, parked = restless_drive(MILLION // 2 + 1)

@@ -12,6 +12,8 @@ from support.browser import SMALL_PHONE
 from support.running_car import car
 from support.study_car import trips_of
 
+pytestmark = pytest.mark.slow
+
 # What the page shows at the moment of each event, after its own listeners have run.
 WITNESS = """window.seen = [];
     for (const name of ["visibilitychange", "resume"]) document.addEventListener(name, () =>

@@ -12,6 +12,8 @@ from driveload.api import Client
 from support.api import TOKEN, until
 from support.browser import enter, expect_gate, expect_live, expect_stale, slow_network, tap, view
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_holds_while_the_runtime_is_frozen_or_dead_and_comes_back_by_itself(page, serve):
     runtime = serve("parked", "--from", 10)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from driveload.api import Client
@@ -15,6 +16,8 @@ from support.style import bundle_with as style_bundle
 from support.style import small_models
 from support.trust import assisted
 from support.trust import bundle_with as trust_bundle
+
+pytestmark = pytest.mark.slow
 
 
 def replay(folder, drive, bundle, *options):

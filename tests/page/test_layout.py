@@ -1,9 +1,12 @@
 """Each view on a first screen, by eye and by keyboard."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support.browser import LAPTOP, SMALL_PHONE, button, enter, overflow, view
 from support.running_car import car
+
+pytestmark = pytest.mark.slow
 
 VIEWS = "Drive", "Study", "Participant"
 BOXES = (

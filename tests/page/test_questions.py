@@ -1,5 +1,6 @@
 """The Participant view, against a real `run`."""
 
+import pytest
 from playwright.sync_api import expect
 
 from driveload.core.assisted import answers_in
@@ -7,6 +8,8 @@ from support.api import until
 from support.browser import MARKUP, button, double_tap, open_details, overflow, tap, view
 from support.running_car import car
 from support.study_car import trips_of
+
+pytestmark = pytest.mark.slow
 
 
 def answer(page, *labels):

@@ -11,6 +11,8 @@ from support.browser import MARKUP, button, double_tap, enter, overflow, tap
 from support.running_car import SUBARU, car
 from support.study_car import trips_of
 
+pytestmark = pytest.mark.slow
+
 
 def expect_study(page, words):
     expect(page.locator("#setup .now bdi")).to_have_text(words)

@@ -12,6 +12,8 @@ from driveload_tools.report.blocks import Section, Text, listing, new_figure, pi
 from support.browser import LAPTOP, MARKUP, PHONE, chromium, overflow
 from support.reports import Report, stop_and_go
 
+pytestmark = pytest.mark.slow
+
 TEXT = f"</script>'{MARKUP}"[:30]
 
 

@@ -27,6 +27,8 @@ from support.recordings import samples_in
 from support.simulator_room import CLASSES, Room, write_video
 from support.style import bundle_with, small_models
 
+pytestmark = pytest.mark.slow
+
 GRID = np.array([(x, y) for x in (0.1, 0.4, 0.6, 0.9) for y in (0.2, 0.6)])
 approx = pytest.approx
 

@@ -14,6 +14,8 @@ from support.cut_drive import BUNDLE, SAVED_EVERY, TICKS, TRIPS, driver_at, span
 from support.power_cuts import Disk, trace
 from support.trips import line, steps
 
+pytestmark = pytest.mark.slow
+
 CUTS = int(os.environ.get("DRIVELOAD_CUTS", 200))
 KEPT = ".trip", ".json", ".dlm"
 DRIVEN = [steps(span_of(trip)) for trip in range(TRIPS)]
