@@ -18,7 +18,7 @@ demo: $(VENV)/runtime $(VENV)/kernels
 test: lint test-quick
 
 test-quick: $(VENV)/dev $(VENV)/kernels
-	$(PYTEST) -n 4 -m 'not slow and not sabotage' $(ONLY)
+	$(PYTEST) -n 3 -m 'not slow and not sabotage' $(ONLY)
 
 test-3.13:
 	$(ON_3_13) test-quick

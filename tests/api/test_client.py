@@ -10,6 +10,7 @@ from queue import SimpleQueue
 import pytest
 
 from driveload.api import Client, LostError, RefusedError
+from driveload.api.exchange import reply_to
 from driveload.api.protocol import HELD_PER_CLIENT, LATE_S
 from support.api import runtime, serve, until
 
@@ -131,3 +132,19 @@ def test_the_samples_example(tmp_path):
     with runtime("run", "--vehicle", "none", "--data", tmp_path) as served:
         assert served.port is None
         assert example(sys.executable, EXAMPLES / "supply_samples.py") == ["open: low_workload"]
+
+
+def test_a_message_does_not_overtake_a_critical_one_that_is_slow_to_reach_the_runtime(tables, monkeypatch):
+    def slowly(*given):
+        time.sleep(0.3)
+        return reply_to(*given)
+
+    monkeypatch.setattr("driveload.api.ticket.reply_to", slowly)
+    with serve(tables["open"], "--from", 5), Client() as client:
+        until(lambda: client.gate == "open")
+        assert client.submit("brake", "critical", duration=9).wait(0)
+        said = threading.Event()
+        client.submit("news", on_deliver=said.set)
+        until(lambda: "brake" in [message["text"] for message in client.status()["recent"]])
+        until(lambda: said.is_set() or held(client) == ["news"])
+        assert not said.is_set()

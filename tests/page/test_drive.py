@@ -4,6 +4,7 @@ import json
 import re
 from itertools import pairwise
 
+import pytest
 from playwright.sync_api import expect
 
 from driveload import DEMO_TRIP
@@ -131,6 +132,7 @@ def test_a_message_from_the_page_is_paused_and_resumes(page, tmp_path):
         expect(given).to_contain_text("Delivered")
 
 
+@pytest.mark.slow
 def test_the_demo_has_a_forecast_and_says_when_its_drive_is_over(page):
     page.set_viewport_size(LAPTOP)
     with served("demo", "--http", 0, "--speed", 15) as demo:

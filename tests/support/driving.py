@@ -81,7 +81,7 @@ class Drive:
 
     def _step(self, span):
         self.t = int(span.ticks[-1]) + TICK
-        return [self.engine.step(t, inputs) for t, inputs in span]
+        return list(self.engine.play(span, self.engine.step, needs_step=bool).each_state())
 
 
 def p_highs(states):

@@ -40,6 +40,8 @@ class Ticket:
         self._ends: float | None = None  # while the user is speaking a pausable message
         if message.priority == "critical":
             self.outcome = "deliver"
+            with watch.changed:
+                line.append(self)
             _start(self._announce)
             _start(self._call_back)
         else:
@@ -206,6 +208,9 @@ class Ticket:
         """The runtime is not asked about a critical message, only told, so that it keeps the next one back."""
         with suppress(LostError, RefusedError):
             reply_to(self._watch.remote, self._request(), LOST_S)
+        with self._watch.changed:
+            self._line.remove(self)
+            self._watch.changed.notify_all()
 
     def _request(self) -> Json:
         request = {
