@@ -168,7 +168,10 @@ def test_signals_are_what_the_engine_had_at_each_tick(frame, expected):
     assert found.speed[:-1].tolist() == frame.speed[::5].tolist()
     assert found.yaw_rate[70:100].isna().all()
     assert (found.road.iloc[-1], found.signal_road.iloc[-1]) == ("urban", 1)
-    assert list(estimate(frame, signals=["brake", "eda"])) == [*expected, "brake", "eda"]
+    assert set(found) - set(expected) == set(frame) - {"t"} | {"signal_road"}
+    named = estimate(frame, signals=["brake", "eda", "path_accel"])
+    assert list(named) == [*expected, "brake", "eda", "path_accel"]
+    assert named.path_accel.notna().any()
 
 
 def test_a_data_folder_learns_a_frame_once(tmp_path, frame):

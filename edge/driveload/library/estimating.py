@@ -70,7 +70,7 @@ def estimate(
     """The states of a CAN log, a table, a trip or a data frame, with a row for each tick.
 
     The keywords are the options of `driveload replay`. `signals` adds columns with what the engine took each channel
-    to be: all that had a value, or those named.
+    to be: all that the recording gave, or those named, which may also be ones that the engine derives.
     """
     from driveload.library.data_frames import ORIGIN, frame_of_states
 
@@ -91,11 +91,12 @@ def estimate(
             columns, evidence = _TickColumns(runtime.engine.channels, signals), Evidence(runtime)
             spans = without_replaced(recording.spans, start, config, own_messages=False)
             runs = runs_of_spells(columns.spells_of(runtime.play(span, columns.positions) for span in spans), _SLOW)
+            given = runtime.engine.kernel.signals.latest()
             report_losses(runtime, config)
             if lack := evidence.lack():
                 name = readable if isinstance(readable, Path) else ORIGIN
                 log.warning("%s: no tick had evidence of workload, so the gate never opened: %s", name, lack)
-    return frame_of_states(runs, columns.of_states() | columns.of_signals())
+    return frame_of_states(runs, columns.of_states() | columns.of_signals(given))
 
 
 def compare_gates(
@@ -221,9 +222,10 @@ class _TickColumns:
     def of_states(self) -> dict[str, Floats]:
         return {"t": np.concatenate(self._ticks) / SECOND, "p_high": np.concatenate(self._p_high)}
 
-    def of_signals(self) -> dict[str, Floats]:
+    def of_signals(self, given: Iterable[int]) -> dict[str, Floats]:
+        """Of the named channels, or else of those at the `given` positions that ever had a value."""
         columns = {}
-        for position in self._named or sorted(set().union(*self._signals)):
+        for position in self._named or sorted(set(given) & set().union(*self._signals)):
             spans = zip(self._ticks, self._signals, strict=True)
             steps = np.concatenate([own.get(position, np.full(len(ticks), MISSING)) for ticks, own in spans])
             channel = self._channels[position]
