@@ -51,7 +51,12 @@ def test_units_are_converted(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("written", "signed"),
-    [("48.0N;11.5 E", "48;11.5"), ("33,912s;070,6°W", "-33.912;-70.6"), ("S 33.9;E151.207", "-33.9;151.207")],
+    [
+        ("48.0N;11.5 E", "48;11.5"),
+        ("33,912s;070,6°W", "-33.912;-70.6"),
+        ("S 33.9;E151.207", "-33.9;151.207"),
+        ("-33.9°;151.207°", "-33.9;151.207"),
+    ],
 )
 def test_a_coordinate_may_name_its_hemisphere(tmp_path, written, signed):
     ours, clean = (samples_in(saved(tmp_path, f"t;latitude;longitude\n0;{row}\n")) for row in (written, signed))
@@ -60,7 +65,7 @@ def test_a_coordinate_may_name_its_hemisphere(tmp_path, written, signed):
 
 @pytest.mark.parametrize("row", ["11.5E,48.0N", "-33.9S,18", "N48S,11", "51,00107.038E"])
 def test_a_coordinate_that_is_in_doubt_is_refused(tmp_path, row):
-    with pytest.raises(UserError, match=r"line 2.* (should have N or S|is not a number)"):
+    with pytest.raises(UserError, match=r"line 2.* (should have N or S|both a sign and|is not a number)"):
         samples_in(saved(tmp_path, f"t,latitude,longitude\n0,{row}\n"))
 
 

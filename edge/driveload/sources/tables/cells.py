@@ -22,7 +22,7 @@ _DIGITS_AND_MARKS = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?", re.ASCII | 
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")
 # At most three digits of degrees, since NMEA's 00107.038E is degrees and minutes.
-_COORDINATE = re.compile(r"([nsew]?)\s*(\d{1,3}(?:[.,]\d+)?)\s*°?\s*([nsew]?)", re.ASCII)
+_COORDINATE = re.compile(r"([nsew]?)\s*([+-]?)(\d{1,3}(?:[.,]\d+)?)\s*°?\s*([nsew]?)", re.ASCII)
 _CLOCK = re.compile(
     r"(?:(.*?)[\sT]+)??(?:(\d+):)?(\d+):(\d\d)(\.\d+)?\s*(?:([ap])\.?m\.?)?\s*(?:utc|gmt|z)?", re.IGNORECASE
 )
@@ -103,7 +103,10 @@ class Numbers:
         if text in words:
             return words[text]
         if hemispheres and not is_numeric(text) and (coordinate := _COORDINATE.fullmatch(text)):
-            letter, degrees = coordinate[1] + coordinate[3], float(coordinate[2].replace(",", "."))
+            before, sign, digits, after = coordinate.groups()
+            letter, degrees = before + after, float(sign + digits.replace(",", "."))
+            if letter and sign:
+                raise ValueError("has both a sign and a hemisphere; keep one of them")
             if letter not in ("", *hemispheres):
                 raise ValueError(f"should have {' or '.join(hemispheres.upper())} for its hemisphere")
             return -degrees if letter == hemispheres[1] else degrees
