@@ -48,6 +48,8 @@ cdef class Gate:
         self.conversation = no_conversation(conversation)
 
     cpdef void update(self, Moment now):
+        if now is None:
+            raise TypeError("the gate needs a Moment")
         cdef bint parked = now.motion == "parked"
         self.t, self.stood = now.t, now.standing_ticks * TICK
         self.manoeuvre = None if parked else now.manoeuvre

@@ -98,6 +98,11 @@ def test_the_gate_speaks_for_the_ordinary_message():
     assert MESSAGE.duration == MESSAGE_S
 
 
+def test_a_gate_refuses_none_for_a_moment():
+    with pytest.raises(TypeError, match="needs a Moment"):
+        gate_with(GateSettings()).update(None)
+
+
 FIRM = {
     "no_evidence": {"odds": None},
     "distracted": {"objection": "distracted"},
