@@ -29,7 +29,7 @@ class Gate:
     def __new__(
         cls, *, odds: float, calm: int, settling: int, standing: int, blind: int, patience: int, conversation: int
     ) -> Self:
-        """`driveload.estimators.gate` says what these mean. All but `odds` are nanoseconds."""
+        """`driveload.estimators.gate` makes these from the settings. All but `odds` are nanoseconds."""
 
     @property
     def reason(self) -> str:

@@ -1,6 +1,6 @@
 """The inner loops of gradient boosting: the best split of some rows, from histograms of only the columns to be tried.
 
-Sums are of integers, so a split does not depend on the order of the rows or on the processor.
+The histograms are sums of integers, so they do not depend on the order in which the rows are added.
 """
 
 cimport cython

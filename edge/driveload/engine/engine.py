@@ -18,7 +18,7 @@ from driveload.core.features import Feature
 from driveload.core.gate import OPEN_REASONS, GateSettings
 from driveload.core.labels import Label, Profile
 from driveload.core.played import Played
-from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs, Int64s
+from driveload.core.records import CONTRADICTION, SECOND, TICK, Event, Inputs
 from driveload.core.route import Route
 from driveload.core.span import Span
 from driveload.core.state import PdtSummary, Road, SignalHealth, State, VisualGate, Why, Workload
@@ -48,7 +48,6 @@ Command = tuple[str, Mapping[str, Any]]  # an event's kind and data
 class Stretch(NamedTuple):
     """Ticks that `Engine.run` gave to the kernel in one call."""
 
-    ticks: Int64s
     readings: NDArray[np.void]  # a READING for each
     road: Road | None  # the filter's context in all of them
     snapshot: Snapshot  # after the last
@@ -173,7 +172,7 @@ class Engine:
                 if changed:
                     states.append(self._publish(t, self._end_tick(t)))
                     starts.append(row - 1)
-                elif t >= self._next_t:
+                elif t >= self._next_t:  # it has run some ticks, and the latest state stands for them too
                     self._next_t = t + TICK
                     self._announcer.stay_silent(t, self._scheduler.published["advice"])
         lengths = [end - start for start, end in pairwise([*starts, row])]
@@ -205,7 +204,7 @@ class Engine:
             readings = self._pipeline.run(inputs, start, end, out, every, until_new_road=True)
             end = start + len(readings)
             t = ticks[end - 1]
-            yield Stretch(span.ticks[start:end], readings, road, self._snapshot(t, self._end_tick(t)))
+            yield Stretch(readings, road, self._snapshot(t, self._end_tick(t)))
             start = end
 
     def swap(self, bundle: Bundle) -> None:

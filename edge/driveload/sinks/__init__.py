@@ -123,7 +123,7 @@ class FileOutput(Output):
                 self._write_batch()
 
     def take(self, played: Played) -> None:
-        """In place of a call for each of a span's ticks."""
+        """In place of a call for each of a span's ticks. No JSON lines are made for it."""
         for t, state in zip(played.ticks.tolist(), played.each_state(), strict=True):
             self(t, state, b"")
 
