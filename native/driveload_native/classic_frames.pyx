@@ -11,7 +11,7 @@ cdef enum:
     CLASSIC_PAYLOAD = 8
     UNUSED = MAX_PAYLOAD - CLASSIC_PAYLOAD
 
-cdef size_t SHORT = sizeof(Frame) - UNUSED
+cdef Py_ssize_t SHORT = sizeof(Frame) - UNUSED
 
 
 def shortened(frames):
@@ -31,6 +31,8 @@ def lengthened(packed, kind):
     cdef const uint8_t* heads = <const uint8_t*>address_of(packed, 1, &size)
     result = np.empty(size // SHORT, kind)
     cdef Frame* out = <Frame*>address_of(result, sizeof(Frame), &count, True)
+    if count * SHORT != size:
+        raise ValueError("these are not shortened frames of that kind")
     for i in range(count):
         memcpy(out + i, heads + i * SHORT, sizeof(Frame) - UNUSED)
         memset(out[i].data + CLASSIC_PAYLOAD, 0, UNUSED)
