@@ -39,13 +39,13 @@ cdef class BlfParser(Parser):
             if self.stopped or size > end - start:
                 break
             if u32(start + 12) in (CAN_MESSAGE, CAN_MESSAGE2, CAN_FD_MESSAGE, CAN_FD_MESSAGE_64):
-                self.stopped = not self.message(start, size, self.blank_frame())
+                self.stopped = not self.message(start, size)
                 if self.stopped:
                     break
             at = start + size
         return at
 
-    cdef inline bint message(self, Text start, int64_t size, Frame* frame) noexcept nogil:
+    cdef inline bint message(self, Text start, int64_t size) noexcept nogil:
         """Keeps it if it is a data frame. False if it is damaged."""
         cdef int64_t header = u16(start + 4), kind = u32(start + 12), data_at, length, present
         data_at = header + (40 if kind == CAN_FD_MESSAGE_64 else 20 if kind == CAN_FD_MESSAGE else 8)
@@ -68,10 +68,13 @@ cdef class BlfParser(Parser):
             return False
         if ticks > <uint64_t>(MAX_STAMP // 10_000 if coarse else MAX_STAMP):
             return False
+        cdef uint32_t id = u32(body + 4) & (EXTENDED_ID | ID_MASK)
+        if remote or not self.wants(id):
+            return True
+        cdef Frame* frame = self.blank_frame()
         frame.t = ticks * 10_000 if coarse else to_microseconds(ticks)
-        frame.id, frame.length = u32(body + 4) & (EXTENDED_ID | ID_MASK), length
+        frame.id, frame.length = id, length
         frame.flags = FD_FRAME | fd_bits >> 1 & (FD_BITRATE_SWITCH | FD_ERROR_STATE) if fd_bits & 1 else 0
         memcpy(frame.data, start + data_at, present)
-        if not remote:
-            self.keep()
+        self.keep()
         return True
