@@ -153,6 +153,8 @@ QEMU = [
         "signals.yaw_rate.value is -",
         """
         from driveload.sources.sensors.calibration import Calibration
+        from driveload.vehicles.check.physics import Watch
+        Watch.follow = lambda *_: None  # or it would find the wrong sign first, and leave the value missing
         yaw_rate = Calibration.yaw_rate
         Calibration.yaw_rate = lambda self, rate: (left := yaw_rate(self, rate)) and -left
         """,
