@@ -126,6 +126,7 @@ def test_a_message_from_the_page_is_paused_and_resumes(page, tmp_path):
         enter(page, "Message", "Fuel is low")
         given = page.locator(".messages li")
         given.wait_for()
+        expect(given).not_to_contain_text("Held")  # a swerve before it begins would only keep it back
         cue.touch()
         expect(given).to_have_text(re.compile(r"Fuel is lowPaused · \d s left"))
         cue.unlink()
