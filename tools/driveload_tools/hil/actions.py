@@ -135,9 +135,10 @@ def hang(session: Session) -> None:
 def push(session: Session, *, bundle: Path | None = None, damage: Literal["byte", "cut"] | None = None) -> None:
     """A damaged bundle must be refused, and any other taken."""
     content = bytearray(bundle.read_bytes() if bundle else session.bundle.content)
-    middle = len(content) // 2
-    if damage:
-        content[middle:] = b"" if damage == "cut" else bytes([content[middle] ^ 1]) + content[middle + 1 :]
+    if damage == "cut":
+        del content[len(content) // 2 :]
+    elif damage:
+        content[SPARE_BYTE] ^= 1  # which only the checksum guards, whatever the bundle holds
     taken, output = session.rig.board.runtime.install(bytes(content))
     if taken == bool(damage) or "Traceback" in output:
         raise FailedError(f"the board {'took' if taken else 'refused'} the bundle: {output}")
