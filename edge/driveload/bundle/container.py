@@ -23,6 +23,7 @@ TYPES = ("i1", "u1", "i2", "i4", "i8", "f4", "f8")
 
 _HEADER = struct.Struct("<8sIIQI4x")  # magic, version, checksum of all that follows it, file size, sections
 _CHECKED_FROM = 16
+SPARE_BYTE = _HEADER.size - 1  # its position
 _SECTION = struct.Struct("<64s2sH4I4xQ")  # name, type, dimensions, shape, offset
 _MANIFEST = "manifest"
 

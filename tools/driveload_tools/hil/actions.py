@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from driveload.bundle.container import SPARE_BYTE
 from driveload_tools.hil import comparisons
 from driveload_tools.hil.rigs import Need
 from driveload_tools.hil.session import FailedError, Session, View
