@@ -86,8 +86,8 @@ class Client:
         `on_drop` is for expiry, cancelling and a pause that lasts too long. Callbacks run on threads of their own.
         """
         message = checked_message(0, priority, duration, deadline, bool(on_pause or on_resume), modality=modality)
-        unsettled = sum(ticket.outcome is None or ticket.speech is not None for ticket in [*self._tickets])
-        if message.priority != "critical" and unsettled >= HELD_PER_CLIENT:
+        unsettled = (ticket.outcome is None or ticket.speech is not None for ticket in [*self._tickets])
+        if message.priority != "critical" and sum(unsettled) >= HELD_PER_CLIENT:
             raise RefusedError(f"a client may have {HELD_PER_CLIENT} messages held")
         callbacks = Callbacks(on_deliver, on_drop, on_pause, on_resume)
         return Ticket(self._watch, self._tickets, text[:MAX_TEXT], message, callbacks)

@@ -55,9 +55,6 @@ class Span:
             self.events,
         )
 
-    def with_frames(self, frames: Frames) -> "Span":
-        return Span(self.ticks, frames, self.frame_ends, self.samples, self.sample_ends, self.events)
-
     def inputs_at(self, position: int) -> Inputs:
         frame_end, sample_end = self.frame_ends.item, self.sample_ends.item
         frame, sample = (frame_end(position - 1), sample_end(position - 1)) if position else (0, 0)

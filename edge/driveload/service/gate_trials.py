@@ -43,9 +43,8 @@ class _Trial:
 
     def play(self, span: Span) -> None:
         played = self.runtime.play(span, priorities=self._priorities)
-        for state, length in zip(played.states, played.lengths, strict=True):
-            self.reasons += [state["why"]["reason"]] * length
-            self.motions += [state["motion"]] * length
+        self.reasons += played.at_each_tick(lambda state: state["why"]["reason"]).tolist()
+        self.motions += played.at_each_tick(lambda state: state["motion"]).tolist()
         self._has_room.append(played.has_room)
 
 

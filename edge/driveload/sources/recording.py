@@ -216,10 +216,10 @@ class _Held:
 
     def __init__(self, span: Span) -> None:
         self._short = shortened(span.frames) if len(span.frames) else None
-        self._span = span if self._short is None else span.with_frames(NO_FRAMES)
+        self._span = span if self._short is None else replace(span, frames=NO_FRAMES)
 
     def whole(self) -> Span:
-        return self._span if self._short is None else self._span.with_frames(lengthened(self._short, FRAME))
+        return self._span if self._short is None else replace(self._span, frames=lengthened(self._short, FRAME))
 
 
 def checked(spans: Iterable[Span], watch: Watch, origin: str) -> Iterator[Span]:

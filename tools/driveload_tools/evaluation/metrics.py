@@ -52,7 +52,7 @@ def classification(drivers: Sequence[Cases], weights: Floats) -> dict[str, Float
 
 
 def auc(truth: NDArray[np.bool_], chance: Floats) -> float:
-    return _pairs_in_order(chance[truth], np.sort(chance[~truth])) / int(truth.sum() * (~truth).sum())
+    return float(aucs([Cases(truth, chance, truth)], np.ones((1, 1)))["auc"].item())
 
 
 def roc_rates(truth: NDArray[np.bool_], chance: Floats) -> list[float]:
@@ -75,7 +75,10 @@ def _excess_by_bin(cases: Cases) -> Floats:
 
 
 def aucs(drivers: Sequence[Cases], weights: Floats) -> dict[str, Floats]:
-    """Pairs are counted once for each two drivers, after which any weighting is a product of matrices."""
+    """Pairs are counted once for each two drivers, after which any weighting is a product of matrices.
+
+    A tie counts as half.
+    """
     values, ranks = np.unique(np.concatenate([cases.chance for cases in drivers]), return_inverse=True)
     truth = np.concatenate([cases.truth for cases in drivers]).astype(bool)
     driver = np.repeat(np.arange(len(drivers)), [len(cases.truth) for cases in drivers])
@@ -89,11 +92,6 @@ def aucs(drivers: Sequence[Cases], weights: Floats) -> dict[str, Floats]:
         "auc": ratio((weights @ right * weights).sum(axis=1), (weights @ highs) * (weights @ lows)),
         "mean_driver_auc": mean(weights, own),
     }
-
-
-def _pairs_in_order(high: Floats, low: Floats) -> float:
-    """A tie counts as half."""
-    return float(np.searchsorted(low, high, "left").sum() + np.searchsorted(low, high, "right").sum()) / 2
 
 
 def beats_guess(errors: Floats, trivial: Floats, driver: NDArray[np.intp]) -> bool:

@@ -1,9 +1,8 @@
 """The states and the gate that a bundle gives along a driver's trips, tick by tick."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +13,7 @@ from driveload.core.channels import ROUTE
 from driveload.core.gate import GateSettings
 from driveload.core.labels import Label, Profile
 from driveload.core.messages import MESSAGE
+from driveload.core.played import Played
 from driveload.core.records import MISSING, SECOND, Event, Floats, Int64s
 from driveload.core.span import Span
 from driveload.estimators.base import OFF, Options
@@ -103,26 +103,20 @@ def _play(
     channels, asked = playback.engine.channels, [(gate, MESSAGE.priority) for gate in playback.engine.gates]
     spans = playback.spans() if setup.knows_road else (_without_route(span, trip) for span in playback.spans())
     parts = [playback.play(span, [channels.index("speed")], asked) for span in spans]
-    published = [state for part in parts for state in part.states]
-    lengths = np.array([length for part in parts for length in part.lengths], np.intp)
-    speed = np.concatenate([np.zeros(0), *(part.signals[:, 0] for part in parts)])
-    has_room = np.concatenate([np.zeros((0, len(asked)), bool), *(part.has_room for part in parts)])
-
-    def at_each_tick(values: Iterable[object], kind: type) -> NDArray[Any]:
-        return np.array([*values], kind).repeat(lengths)
-
+    played = Played.joined(parts, channels=1, asked=len(asked))
+    [speed] = played.signals.T
     states = TripStates(
         trip=trip.path,
-        ticks=np.concatenate([np.zeros(0, np.int64), *(part.ticks for part in parts)]),
+        ticks=played.ticks,
         labels=labels,
         truth=trip.events("truth") if trip.header.origin == "simulated" else [],
-        p_high=np.concatenate([np.zeros(0), *(part.p_high for part in parts)]),
-        level=at_each_tick((state["workload"]["level"] for state in published), str),
-        reason=at_each_tick((state["why"]["reason"] for state in published), object).tolist(),
+        p_high=played.p_high,
+        level=played.at_each_tick(lambda state: state["workload"]["level"], str),
+        reason=played.at_each_tick(lambda state: state["why"]["reason"]).tolist(),
         speed=np.where(speed == MISSING, np.nan, speed * channels["speed"].step).astype(np.float32),
-        parked=at_each_tick((state["motion"] == "parked" for state in published), bool),
-        profiled=at_each_tick((bool(state["profile"] and state["profile"]["steers"]) for state in published), bool),
-        has_room=dict(zip([setup.gate, *others], np.ascontiguousarray(has_room.T), strict=True)),
+        parked=played.at_each_tick(lambda state: state["motion"] == "parked", bool),
+        profiled=played.at_each_tick(lambda state: bool(state["profile"] and state["profile"]["steers"]), bool),
+        has_room=dict(zip([setup.gate, *others], np.ascontiguousarray(played.has_room.T), strict=True)),
     )
     return states, playback
 
