@@ -15,6 +15,7 @@ BENCHMARKS = {
     "eyes": "The detectors of a 500 Hz eye tracker, and replay of its table",
     "formats": "Replay of one drive in each log format, and of a full CAN FD bus",
     "frames": "Frames in memory to posterior, against decoding alone",
+    "inception": "A small InceptionTime's scores, which take some minutes to train",
     "live": "Recording and estimating a live bus, as a whole process",
     "measures": "A study's measures on SIM1, against pydre",
     "memory": "Peak memory of the runtime, with every estimator on",

@@ -15,7 +15,7 @@ from support.sim1_by_camera import WHILE_LOST, study_by_camera
 
 SIM1 = Path(os.environ.get("DRIVELOAD_TEST_DATA", "../shared/data")) / "sim1"
 FOLDS = 5
-SHOWN = "auc", "auc_against_drives_without", "hits_of_visual_tasks", "hits_of_cognitive_tasks", "false_alarm_share"
+SHOWN = "auc_against_drives_without", "hits_of_visual_tasks", "false_alarms_an_hour"
 
 
 def show(title, parts, sensors):

@@ -161,6 +161,8 @@ def _dispatch(words: list[str]) -> int:
     module_name, _, function = place.partition(":")
     # Sums over threads would make a model depend on the machine, and idle ones spin. --jobs uses more processors.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    if is_desktop := module_name.startswith("driveload_tools."):
+        gc.set_threshold(50_000)  # they hold many objects, and make few cycles
     try:
         module = _imported(module_name)
         run = getattr(module, function or "run")
@@ -169,7 +171,7 @@ def _dispatch(words: list[str]) -> int:
         getattr(module, f"add_{function}_arguments" if function else "add_arguments")(parser)
         status: int | None = run(parser.parse_args(words[len(name.split()) :]))
     except ModuleNotFoundError as error:  # slow libraries are imported only once the command needs them
-        if not module_name.startswith("driveload_tools."):
+        if not is_desktop:
             raise
         mend = how_to_install("tools")
         raise UserError(f"'{name}' needs the desktop tools ({error.name} is missing); {mend}") from None
