@@ -18,7 +18,7 @@ cdef enum:
 cdef class Level:
     cdef public double lower_odds, upper_odds
     cdef ChannelSet used, of_path, path_sources
-    cdef int64_t calm_spell, known_from
+    cdef int64_t calm_spell, known_from, speed_only_ticks
     cdef Hysteresis hysteresis
     # As of the latest tick:
     cdef int current

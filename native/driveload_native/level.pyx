@@ -3,12 +3,14 @@
 cimport cython
 from libc.stdint cimport INT64_MAX
 
-from driveload_native.channels cimport SECOND
+from driveload_native.channels cimport SECOND, SPEED, TICKS_PER_SECOND, bit
 from driveload_native.fixed cimport ONE
 from driveload_native.hysteresis cimport is_high, reset
 
 cdef enum:
     UNBROKEN_EVIDENCE = SECOND  # before there is a level
+    # Signals that have stayed away this long are taken to be gone. A message's usual deadline outlasts it.
+    LOST_AFTER_TICKS = 90 * TICKS_PER_SECOND
 
 LEVELS = ("unknown", "low", "high")
 WARM_UP, P_HIGH_STEPS = UNBROKEN_EVIDENCE, SHOWN_STEPS
@@ -49,8 +51,16 @@ cdef class Level:
         reset(&self.hysteresis)
 
     cdef bint has_evidence(self, ChannelSet seen, ChannelSet fresh, ChannelSet informing) noexcept nogil:
-        """It takes two signals, unless the source has only ever had one."""
+        """It takes two signals, unless the source has only ever had one, or has long been left with the speed."""
         if informing & self.of_path:
             informing |= self.path_sources
         informing &= fresh & self.used
-        return are_several(informing) or (informing != 0 and not are_several(seen & self.used))
+        if are_several(informing):
+            self.speed_only_ticks = 0
+            return True
+        if not are_several(seen & self.used):
+            return informing != 0
+        if informing != bit(SPEED):
+            return False
+        self.speed_only_ticks += 1
+        return self.speed_only_ticks > LOST_AFTER_TICKS

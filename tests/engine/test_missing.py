@@ -69,6 +69,16 @@ def test_too_little_evidence_is_unknown_and_holds_the_gate_until_it_returns(left
     assert "unknown" not in levels(drive.play(series)[20:])
 
 
+@pytest.mark.parametrize(("left", "gate"), [("speed", "open"), ("steering_angle", "hold")])
+def test_after_a_lasting_loss_the_speed_is_enough_again_but_no_other_signal_is(left, gate):
+    drive = Drive()
+    for _ in range(2):  # each loss is waited out afresh
+        drive.play(cruising(20))
+        states = drive.play(only(cruising(110), left))
+        assert set(levels(states[20:900])) == {"unknown"}
+        assert (states[-1]["gate"], "accelerator" in states[-1]["stale"]) == (gate, True)
+
+
 @pytest.mark.parametrize("code", [FAULT, 655.34])
 def test_a_fault_code_is_missing_at_once_and_leaves_no_trace(code):
     faulty, silent = Drive(), Drive()
