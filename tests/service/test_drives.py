@@ -198,6 +198,21 @@ def test_after_a_long_break_prompts_start_only_once_it_is_said_who_drives(tmp_pa
         assert car("pdt", action="start")["status"] == "running"
 
 
+@pytest.mark.parametrize(
+    ("condition", "in_force", "warning"),
+    [("baseline", "radio", "it keeps its condition from before"), ("phone", "phone", "has not been resumed")],
+)
+def test_a_restart_says_when_the_options_and_the_study_differ(tmp_path, caplog, condition, in_force, warning):
+    with virtual_car(tmp_path, driver="Ann", condition="baseline") as car:
+        car("set_study", condition="radio")
+        car.go(2, **MOVING)
+    with virtual_car(tmp_path, driver="Ann", condition=condition) as car:
+        assert car.study["condition"] == in_force
+    [said] = caplog.messages
+    assert warning in said
+    assert "Ann" not in said
+
+
 @contextmanager
 def restarted(folder, monkeypatch, last_action, **settings):
     """Ann's study, with a dim light, and then a stop of 66 s."""

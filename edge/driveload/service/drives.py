@@ -286,6 +286,7 @@ class Drives(StudyControl):
         offer, previous = self._resumer.offer, self.previous
         if offer and (previous not in (None, Assignment()) or (offer.prompting and not self._progress().prompting)):
             self._interruption = Interruption(cause, offer, lost_s=lost_s)
+            log.warning("an interrupted study has not been resumed; to resume it, run: driveload study set --previous")
 
     def _note(self, event: Event) -> None:
         if event.kind == "health":

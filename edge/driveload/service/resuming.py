@@ -51,6 +51,7 @@ class Resumer:
     def __init__(self, saved: Resume | None, settings: Assignment) -> None:
         """`settings` is the assignment that the configuration and the options give. If they have changed, they win."""
         self.offer = _progress_in(saved.study) if saved else None
+        self._given = settings
         # A checksum, so that the file names no driver but its own.
         self._settings = zlib.crc32(json.dumps(settings).encode())
         unchanged = saved and self.offer and saved.study.get("settings") == self._settings
@@ -71,6 +72,12 @@ class Resumer:
         if not verdict:
             return None
         log.info("the stop was short, so the study goes on")
+        if self.offer and (kept := _differing(self.offer.assignment, self._given)):
+            log.warning(
+                "it keeps its %s from before the stop, whatever the options and the configuration say; "
+                "check with 'driveload status', and change with 'driveload study set'",
+                " and ".join(kept),
+            )
         return self.withdraw()
 
     def withdraw(self) -> Progress | None:
@@ -96,6 +103,11 @@ class Resumer:
             rest = {"task": progress.task, "driven": progress.driven, "settings": self._settings}
             moment = _NO_EVIDENCE if usual else _moment(under_way, gps_time)
             recorder.save_resume(progress.assignment._asdict() | rest, moment)
+
+
+def _differing(one: Assignment, other: Assignment) -> list[str]:
+    """Not their values, since `forget` cannot take a name out of the system's log."""
+    return [field for field, ours, theirs in zip(Assignment._fields, one, other, strict=True) if ours != theirs]
 
 
 def _moment(under_way: bool | None, gps_time: float | None) -> Moment:
