@@ -53,12 +53,21 @@ def test_a_device_is_picked_though_some_rows_name_none(tmp_path, in_process):
     assert "mean response 400 ms" in printed
 
 
+@pytest.mark.parametrize("naming", [("--driver", "P1"), ("--file-name", "{driver}.csv")])
+def test_a_named_driver_is_not_made_into_one_for_each_device(tmp_path, in_process, naming):
+    (tmp_path / "P1.csv").write_text("device,onset,RT\nA,0,300\nA,4,500\nB,0,900\nB,4,900\n")
+    refused = in_process("import", "drt", tmp_path / "P1.csv", "--out", tmp_path / "s", *naming, fails=True)
+    assert "several devices ('A', 'B'); say which was the driver's with --device" in refused.stderr
+    assert not (tmp_path / "s").exists()
+
+
 def test_real_logs_keep_their_two_devices_apart(data, tmp_path, in_process):
     logs = sorted((data / "drt").glob("*.txt"))
-    in_process("import", "drt", *logs, "--out", tmp_path / "both", "--file-name", "{driver}_*")
+    in_process("import", "drt", *logs, "--out", tmp_path / "both")
     found = measures(tmp_path / "both", only="drt").set_index("driver")
     # One line under rf>12 is the radio's repeat of one of rf>11's, and two lines are cut short.
-    assert found["drt_prompts"].to_dict() == {"101 rf>11": 212, "101 rf>12": 209, "102 rf>11": 198, "102 rf>12": 197}
+    assert list(found.index) == [f"{log.stem[:40]} rf>{device}" for log in logs for device in (11, 12)]
+    assert list(found["drt_prompts"]) == [212, 209, 198, 197]
     assert list(found["drt_hit_rate"] * found["drt_prompts"]) == pytest.approx([208, 186, 175, 98])
     printed = in_process("import", "drt", logs[0], "--out", tmp_path / "one", "--driver", "P1", "--device", 12).stdout
     assert "P1: 209 prompts, hit rate 0.890, mean response 542 ms" in printed

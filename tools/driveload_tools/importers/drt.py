@@ -73,7 +73,7 @@ def add_logs(
     with adding_to(study) as scratch:
         for file, keys in files.items():
             for block in _of_each_person(file, read_log(file, columns), keys, device):
-                if why := forgotten.withdrawn(filter(None, [block.keys.get("driver"), keys.get("driver")])):
+                if why := forgotten.withdrawn(filter(None, [block.keys.get("driver")])):
                     log.warning("%s: left out, since %s", file, why)
                     continue
                 parts = "drt", file.name.partition(".txt")[0].removesuffix(".csv")[:40], *block.keys.values()
@@ -100,7 +100,10 @@ def _of_each_person(file: Path, blocks: list[Block], given: Mapping[str, str], d
     for block in blocks:
         keys = {**block.keys, **given}
         if len(devices) > 1 and "driver" not in block.keys:
-            keys["driver"] = f"{keys.get('driver') or file.stem[:40]} {keys.get('device', '')}".strip()
+            if "driver" in given:
+                listed = ", ".join(repr(name) for name in devices if name)
+                raise UserError(f"{file}: has several devices ({listed}); say which was the driver's with --device")
+            keys["driver"] = f"{file.stem[:40]} {keys.get('device', '')}".strip()
             log.warning("%s: has several devices, so one counts as %r; --device picks one", file, keys["driver"])
         yield block._replace(keys=keys)
 
