@@ -34,6 +34,19 @@ def test_messages_get_the_moment_at_which_they_would_have_been_given(driveload, 
     ]
 
 
+def test_a_deadline_runs_on_through_a_gap_in_the_recording(in_process, tmp_path):
+    table, messages = tmp_path / "drive.csv", tmp_path / "messages.csv"
+    table.write_text("t,speed,gear\n" + "".join(f"{tick / 10},0,park\n" for tick in [*range(100), *range(2000, 2200)]))
+    messages.write_text("t,text,priority,deadline\n20,Before,,60\n100,Short,,30\n100,Door,critical,\n100,Long,,120\n")
+    _, *rows, long = in_process("replay", table, "--messages", messages).stdout.splitlines()
+    assert rows == [
+        "20.0,Before,normal,expired,80.0,60.0",
+        "100.0,Short,normal,expired,130.0,30.0",
+        "100.0,Door,critical,delivered,100.0,0.0",
+    ]
+    assert long.startswith("100.0,Long,normal,delivered,20")
+
+
 def test_pausable_messages_get_more_columns(in_process, tmp_path):
     table, messages = write_table(tmp_path / "drive.csv", ["park"] * 40), tmp_path / "messages.csv"
     messages.write_text(

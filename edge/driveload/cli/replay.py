@@ -279,5 +279,5 @@ def _play_with_messages(runtime: Runtime, steps: Steps, args: Namespace) -> None
 
     planned = PlannedMessages(runtime, read_messages(args.messages))
     runtime.sinks.append(planned)
-    play(runtime, steps, args.speed)
+    play(runtime, planned.submitting(steps), args.speed)
     planned.write(sys.stdout)

@@ -4,21 +4,22 @@ import csv
 import logging
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from driveload.core.errors import UserError, suggest
 from driveload.core.messages import Message, SpeechStatus
-from driveload.core.records import SECOND, TICK
+from driveload.core.records import SECOND, Inputs
 from driveload.core.state import State
 from driveload.core.text import for_spreadsheet, for_terminal
 from driveload.service.runtime import Runtime
 from driveload.sources.stream import open_stream
 from driveload.sources.tables.cells import Numbers
 from driveload.sources.tables.spreadsheet import Sheet, plain
+from driveload.sources.timeline import tick_of
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,11 @@ class Planned(NamedTuple):
     t: int
     text: str
     message: Message
+
+    @property
+    def latest(self) -> int:
+        """The tick by which it is settled, even if that falls in a silence that the recording skips."""
+        return tick_of(tick_of(self.t) + round(self.message.deadline * SECOND) * (self.message.priority != "critical"))
 
 
 def read_messages(path: Path) -> list[Planned]:
@@ -117,16 +123,24 @@ class PlannedMessages:
         self._to_come = deque(sorted(planned, key=lambda plan: plan.t))
         self._outcomes: dict[int, tuple[str, int | None]] = {}
         self._pauses: dict[int, _Pauses] = {}
-        self._submit_up_to(0)
+
+    def submitting(self, steps: Iterable[tuple[int, Inputs]]) -> Iterator[tuple[int, Inputs]]:
+        """The same steps, with the messages that are due submitted before each."""
+        for t, inputs in steps:
+            while self._to_come and self._to_come[0].t <= t:
+                plan = self._to_come.popleft()
+                left = max(plan.message.deadline - (t - tick_of(plan.t)) / SECOND, 0)
+                self._outcomes[plan.message.number] = "held", None
+                self._runtime.command("submit", asdict(replace(plan.message, deadline=left)))
+            yield t, inputs
 
     def __call__(self, t: int, state: State, line: bytes) -> None:
         for number in state["messages"]["deliver"]:
-            self._outcomes[number] = "delivered", t
+            self._outcomes[number] = "delivered", min(t, self._planned[number].latest)
         for number in state["messages"]["expired"]:
-            self._outcomes[number] = "expired", t
+            self._outcomes[number] = "expired", min(t, self._planned[number].latest)
         if speech := state["messages"]["speech"]:
             self._pauses.setdefault(speech["message"], _Pauses(t)).follow(t, speech["status"])
-        self._submit_up_to(t + TICK)
 
     def write(self, stream: TextIO) -> None:
         """`held` is still waiting when the recording ends, and `after_end` comes later than that."""
@@ -138,9 +152,3 @@ class PlannedMessages:
             times = ("", "") if at is None else (at / SECOND, round((at - t) / SECOND, 3))
             pauses = self._pauses[message.number].cells() if message.number in self._pauses else ("",) * len(more)
             rows.writerow([t / SECOND, for_spreadsheet(for_terminal(text)), message.priority, outcome, *times, *pauses])
-
-    def _submit_up_to(self, t: int) -> None:
-        while self._to_come and self._to_come[0].t <= t:
-            message = self._to_come.popleft().message
-            self._outcomes[message.number] = "held", None
-            self._runtime.command("submit", asdict(message))

@@ -115,10 +115,9 @@ def follow(recording: Recording, config: Config, planned: Sequence[Planned] | No
 
     with open_runtime(config, start) as runtime:
         engine, evidence = runtime.engine, Evidence(runtime)
-        if planned:
-            runtime.sinks.append(PlannedMessages(runtime, planned))
         played = config if has_own_bundle else replace(config, model=STARTER)
-        for t, inputs in steps_of(without_replaced(spans(), start, played, own_messages=planned is not None)):
+        steps = steps_of(without_replaced(spans(), start, played, own_messages=planned is not None))
+        for t, inputs in PlannedMessages(runtime, planned or ()).submitting(steps):
             replayed = runtime.tick(t, inputs)
             state = (published and published.at(t)) or replayed
             agrees = agrees and state["why"]["reason"] == replayed["why"]["reason"]
@@ -186,6 +185,7 @@ class _Fates:
         self.all: list[Fate] = []
         self._by_number: dict[int, Fate] = {}
         self._to_come = deque(sorted(planned, key=lambda plan: plan.t))
+        self._latest = {plan.message.number: plan.latest for plan in planned}
         self._paused: int | None = None
 
     def follow(self, t: int, events: Sequence[Event], state: State) -> None:
@@ -212,4 +212,4 @@ class _Fates:
 
     def _settle(self, number: int, outcome: str, t: int) -> None:
         if (fate := self._by_number.get(number)) and fate.settled is None:
-            fate.outcome, fate.settled = outcome, t / SECOND
+            fate.outcome, fate.settled = outcome, min(t, self._latest.get(number, t)) / SECOND
