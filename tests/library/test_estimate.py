@@ -29,6 +29,11 @@ def expected(frame):
     return estimate(frame)
 
 
+def test_a_pedal_may_be_true_or_false(frame):
+    pressed = frame.index % 100 < 30
+    assert_frame_equal(*(estimate(frame.assign(brake=brake), signals="brake") for brake in (pressed, 10.0 * pressed)))
+
+
 def test_a_log_gives_the_states_of_replay(in_process, demo_log):
     assert_has_states(
         estimate(str(demo_log), "simulator"), states(in_process("replay", demo_log, "--vehicle", "simulator"))
@@ -130,7 +135,7 @@ def test_physics_is_checked_as_for_a_table(in_process, tmp_path, caplog):
         (lambda f: f.assign(t=f.t * 1000), "likelier milliseconds"),
         (lambda f: f.assign(gear=f.gear.mask(f.index == 7, "top")), "row 7: gear 'top' is not a number or one of park"),
         (lambda f: f.assign(gear=1.5), "row 0: gear '1.5' is not a state"),
-        (lambda f: f.assign(brake=True), "row 0: brake 'True' is not a number"),
+        (lambda f: f.assign(speed=True), "row 0: speed 'True' is not a number"),
         (lambda f: f.assign(speed=np.inf), "row 0: speed 'inf' is too large"),
         (lambda f: f.rename(columns={"speed": "speed (kg)"}), "the data frame: 'kg' in .* is not a known unit"),
         (lambda f: pd.concat([f, f.speed], axis=1), "two columns are speed"),

@@ -86,7 +86,7 @@ def test_a_pausable_message_pauses_for_a_manoeuvre():
         (lambda e: e.step(9, {"speed (kg)": 1}), "not a known unit"),
         (lambda e: e.step(9, speed=0, gear="top"), "one of park, reverse"),
         (lambda e: e.step(9, gear=1.5), "a whole number"),
-        (lambda e: e.step(9, brake=True), "'brake' must be None or a number"),
+        (lambda e: e.step(9, speed=True), "'speed' must be None or a number"),
         (lambda e: e.step(9, speed=np.inf), "'speed' must be None or a number"),
         (lambda e: e.step(2.9, speed=0), "time goes back from 2.95 s to 2.9 s"),
         (lambda e: e.step(np.nan, speed=0), "must be a number of seconds"),

@@ -10,6 +10,7 @@ from unicodedata import normalize
 from driveload.core.channels import OCCASIONAL, ONCE_FREE, SWITCH, Channel, Channels
 from driveload.core.errors import suggest
 from driveload.sources.tables.spreadsheet import plain
+from driveload.vehicles.decoding import PRESSED
 from driveload.vehicles.units import factor, is_unit
 
 TIME_NAMES = ("t", "time", "timestamp", "time_stamp", "datetime", "date_time", "elapsed_time", "seconds")
@@ -93,6 +94,8 @@ def state_words(channel: Channel) -> dict[str, float]:
     words: dict[str, float] = {name.casefold(): state for name, state in channel.states.items()}
     if channel.name in OCCASIONAL and not words:  # as simulators write a gap to no car at all
         return dict.fromkeys(("inf", "infinity"), math.nan)
+    if channel.name in PRESSED:
+        return {word: on * PRESSED[channel.name] for word, on in (SWITCH | SWITCH_WORDS).items()}
     if channel.states == SWITCH:
         return words | SWITCH_WORDS
     initials = [name[0] for name in words]
