@@ -182,6 +182,11 @@ def test_sim1_follows_its_protocol(data, tmp_path, study, caplog):
     assert seen == {*expected}
 
 
+def test_a_can_log_is_sent_to_replay(tmp_path, study, in_process):
+    (log := tmp_path / "drive.log").write_text("(1.0) can0 0D1#0A1B2C3D4E5F6A7B\n(1.1) can0 0D1#0A1B2C3D4E5F6A7B\n")
+    assert "run 'driveload replay' with --data" in in_process("import", "table", log, "--out", study, fails=True).stderr
+
+
 def test_two_columns_for_one_channel_are_refused(bring, study, capsys):
     assert bring(CLEAN, "--channel", "speed=Vel", "--channel", "Speed=Wheel") == 1
     assert "gives 'speed' 2 columns" in capsys.readouterr().err

@@ -80,6 +80,8 @@ def is_named_as_recording(name: str) -> bool:
 
 def why_unreadable(stream: Stream, otherwise: str | None = None) -> str:
     """`otherwise` is the reason for a file that is none of the usual mistakes."""
+    if (can_log := _native_log(stream)) and can_log.fits():
+        return "this is a CAN log, not a table; to make a trip of it, run 'driveload replay' with --data"
     for pattern, reason in BY_LINE:
         if _begins_with(stream, pattern):
             return reason

@@ -233,7 +233,10 @@ def trips_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise UserError(f"{folder}: not a folder; a study is a folder of {SUFFIX} files")
     if not (paths := visible_trips(folder)):
-        raise UserError(f"{folder}: has no {SUFFIX} files; try one with: driveload simulate --out {folder}")
+        raise UserError(
+            f"{folder}: has no {SUFFIX} files, so it is not a study. 'driveload import table' makes trips of tables, "
+            "'driveload replay --data' makes them of CAN logs, and 'driveload simulate' makes a study to try"
+        )
     return paths
 
 
