@@ -70,14 +70,15 @@ def take_part(name, experimenter, participant, client):
     expect(experimenter.get_by_label("Next participant")).to_have_value(name)
     tap(experimenter, "Begin participant")
     tap(experimenter, "Start practice")
-    tap(experimenter, "End practice")
+    expect(button(experimenter, "End practice")).not_to_be_focused()
+    end_early(experimenter, "practice")
     for (driver, condition), rating in RATINGS.items():
         if driver != name:
             continue
         tap(experimenter, f"Start {condition}")
         expect(participant.locator("#screen")).to_have_attribute("data-stage", "running")
         answer_prompts(participant, client, RESPONSE_MS[condition])
-        tap(experimenter, f"End {condition}")
+        end_early(experimenter, condition)
         expect(experimenter.locator("#plan")).to_contain_text(f"{name} has yet to answer")
         expect(participant.locator(".question")).to_have_count(6)
         for question in participant.locator(".question").all():
@@ -85,6 +86,11 @@ def take_part(name, experimenter, participant, client):
             expect(button(question, str(rating))).to_have_attribute("aria-pressed", "true")
         assert overflow(participant) == 0
         assert condition not in participant.locator("body").inner_text()
+
+
+def end_early(experimenter, drive):
+    tap(experimenter, f"End {drive}")
+    tap(experimenter, f"Tap again to end {drive}")
 
 
 def table(path):

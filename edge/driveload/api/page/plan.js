@@ -5,11 +5,20 @@ import { planTopics } from "./topics.js";
 import { capital, clock, listed, tidy } from "./words.js";
 
 const CONFIRM_WITHIN_MS = 5000;
+const NEARLY_OVER_S = 10;
 
 const nameOf = ({ condition }) => condition ?? "practice";
 
 /** The drive that the button is about, if one is left. */
 const coming = ({ drives, position, stage }) => drives?.[position + (stage === "ended")];
+
+const wouldCutShort = (plan) =>
+  plan.stage === "driving" && 60 * (coming(plan).minutes ?? 0) - plan.driven_s > NEARLY_OVER_S;
+
+/** It is the usual answer to a prompt, and this window may have the keyboard by mistake. Enter still works. */
+function ignoreSpace(event) {
+  if (event.key === " " && event.target.closest("button")) event.preventDefault();
+}
 
 function driveChip(drive, place, { position, stage }) {
   const done = place < position || (place === position && stage === "ended");
@@ -44,15 +53,22 @@ export function plan(link) {
   const name = html("input", { "aria-label": "Next participant", autocapitalize: "off", spellcheck: false });
   const next = html("button");
   const others = html("div", { class: "others" });
-  let [step, changing, askedAt] = [null, false, -Infinity];
+  let [step, changing, asked] = [null, false, null];
 
   const send = (action, fields) => link.commands.send("plan", { action, step, ...fields });
-  const submit = () => (name.hidden ? send("next") : send("choose", { participant: tidy(name.value) }));
+  const isAsked = (action) => asked?.action === action && Date.now() - asked.at < CONFIRM_WITHIN_MS;
+  const repeat = () => sendAtSecondTap("repeat");
 
-  function repeat() {
-    if (Date.now() - askedAt < CONFIRM_WITHIN_MS) return send("repeat");
-    askedAt = Date.now();
+  function sendAtSecondTap(action) {
+    if (isAsked(action)) return send(action);
+    asked = { action, at: Date.now() };
     draw();
+  }
+
+  function submit() {
+    if (!name.hidden) send("choose", { participant: tidy(name.value) });
+    else if (link.status && wouldCutShort(link.status.plan)) sendAtSecondTap("next");
+    else send("next");
   }
 
   function change() {
@@ -65,12 +81,12 @@ export function plan(link) {
     const { plan } = status;
     element.hidden = !plan;
     if (!plan) return;
-    if (plan.step !== step) [step, changing, askedAt, name.value] = [plan.step, false, -Infinity, plan.suggested];
+    if (plan.step !== step) [step, changing, asked, name.value] = [plan.step, false, null, plan.suggested];
     const { stage, participant } = plan;
     const drive = coming(plan);
     const waiting = planTopics(plan).filter(({ due }) => due);
     name.hidden = Boolean(drive) && !changing;
-    const verb = { driving: "End", interrupted: "Resume" }[stage] ?? "Start";
+    const verb = { driving: isAsked("next") ? "Tap again to end" : "End", interrupted: "Resume" }[stage] ?? "Start";
     const action = name.hidden ? `${verb} ${nameOf(drive)}` : "Begin participant";
     write(next, waiting.length ? `${action} without the answers` : action);
     next.className = waiting.length ? "" : "primary";
@@ -80,7 +96,7 @@ export function plan(link) {
     write(instructions, drive?.instructions ?? "");
     write(caution, warning(status, link.state));
     const latest = participant && stage !== "ready" && nameOf(plan.drives[plan.position]);
-    const sure = Date.now() - askedAt < CONFIRM_WITHIN_MS;
+    const sure = isAsked("repeat");
     show(others, [
       latest && button(sure ? `Tap again to discard ${latest}` : `Repeat ${latest}`, repeat, { "data-key": "repeat" }),
       drive && verb === "Start" && button(changing ? `Stay with ${participant}` : "Another participant", change),
@@ -89,6 +105,7 @@ export function plan(link) {
 
   const element = card("plan", "Plan", aside, drives, now, instructions, caution, form(submit, name, next), others);
   element.hidden = true;
+  for (const kind of ["keydown", "keyup"]) element.addEventListener(kind, ignoreSpace);
   link.on("status", draw);
   return element;
 }

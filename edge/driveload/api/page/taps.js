@@ -9,6 +9,8 @@ export function ignoreDoubleTaps(...regions) {
     const button = event.target.closest("button");
     if (!button) return;
     const { timeStamp: at, clientX: x, clientY: y, detail: byPointer } = event;
+    // Or the key with which a participant answers a prompt would press it again.
+    if (byPointer && button.closest('[data-view="study"]')) button.blur();
     const near = last && byPointer && Math.hypot(x - last.x, y - last.y) < NEAR_PX;
     if (last && at - last.at < DOUBLE_TAP_MS && (near || button === last.button)) {
       event.preventDefault();
