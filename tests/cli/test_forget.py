@@ -1,5 +1,6 @@
 import os
 import pty
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -12,6 +13,7 @@ from driveload.storage.resume import Moment, Resume
 from driveload.storage.schema import TripHeader
 from driveload.storage.trip import Trip
 from driveload.storage.writer import TripWriter
+from support.api import runtime
 from support.trips import cut_trip, list_trips, live_spans, read_steps, steps
 
 
@@ -73,6 +75,29 @@ def test_a_terminal_is_asked(driveload, board, answer, left):
         os.write(keyboard, answer)
         driveload("forget", "Maria", "--data", board.path, stdin=terminal, fails=len(left) == 2)
     assert board.driver_names() == left
+
+
+def lab(study):
+    return runtime("lab", "--data", study, "--http", 0, "--udp", 0)
+
+
+def test_a_running_lab_forgets_as_a_stopped_one_does(in_process, board, tmp_path):
+    def forget(place, name):
+        listed = in_process("forget", name, "--data", place / "study", "--yes").stdout
+        return listed.replace(str(place), "")
+
+    running, stopped = tmp_path / "running", tmp_path / "stopped"
+    for place in running, stopped:
+        shutil.copytree(board.path, place / "study")
+        (place / "study.html").write_text("<!doctype html>\n<title>Workload report</title><p>Maria")
+        (place / "study/ages.csv").write_text("driver,age\nMaria,30\nMario,40\nNoshow,50\n")
+    with lab(stopped / "study"):
+        pass
+    with lab(running / "study"):
+        for name in "Maria", "Noshow":
+            assert forget(running, name) == forget(stopped, name)
+    assert (running / "study/ages.csv").read_text() == "driver,age\nMario,40\n"
+    assert not [path for path, content in contents(running).items() if b"Maria" in content]
 
 
 def test_a_study_stays_a_study_and_doubtful_trips_are_named(driveload, tmp_path):

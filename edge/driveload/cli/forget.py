@@ -3,6 +3,7 @@
 import logging
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from driveload.api import Client, LostError
@@ -38,9 +39,7 @@ def run(args: Namespace) -> None:
         return
     try:
         with holding(folder):
-            found = find_driver_data(args.driver, folder, add_mentions)
-            hold_back_later_drives(found, args.driver, folder)
-            _confirm(found, args.yes)
+            found = _confirmed(folder, args)
             found.remove()
     except FolderInUseError:
         if (listed := _through_its_runtime(folder, args)) is None:
@@ -61,10 +60,24 @@ def _through_its_runtime(folder: Path, args: Namespace) -> DriverData | None:
             return None
         if not storage or folder.resolve() not in (held := Path(storage["folder"]).resolve(), held / "trips"):
             return None
-        listed = car.forget(args.driver, remove=False)
-        found = DriverData([*map(Path, listed["files"])], listed["doubts"])
-        _confirm(found, args.yes)
-        car.forget(args.driver)
+        if folder.resolve() != held:
+            folder = held  # since the runtime clears all of it
+        found = _confirmed(folder, args)
+        # The runtime removes what it may still be writing. The rest is too much work for it, and is done here.
+        try:
+            its_own = set(find_driver_data(args.driver, folder).files)
+        except UserError:  # only tables and reports have the name
+            its_own = set()
+        replace(found, files=[file for file in found.files if file not in its_own]).remove()
+        if its_own:
+            car.forget(args.driver)
+    return found
+
+
+def _confirmed(folder: Path, args: Namespace) -> DriverData:
+    found = find_driver_data(args.driver, folder, add_mentions)
+    hold_back_later_drives(found, args.driver, folder)
+    _confirm(found, args.yes)
     return found
 
 
