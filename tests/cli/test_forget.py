@@ -100,6 +100,17 @@ def test_a_running_lab_forgets_as_a_stopped_one_does(in_process, board, tmp_path
     assert not [path for path, content in contents(running).items() if b"Maria" in content]
 
 
+def test_a_labs_folder_takes_no_log_of_someone_forgotten(in_process, board, tmp_path, caplog):
+    (tmp_path / "log.csv").write_text("onset,response_time\n1,0.4\n5,0.5\n9,0.45\n")
+    importing = "import", "drt", tmp_path / "log.csv", "--out", board.path, "--driver", "Maria"
+    with lab(board.path):
+        in_process("forget", "Maria", "--data", board.path, "--yes")
+    in_process(*importing, fails=True)
+    assert "'Maria' was forgotten" in caplog.text
+    in_process("forget", "Maria", "--data", board.path, "--reuse-name")
+    in_process(*importing)
+
+
 def test_a_study_stays_a_study_and_doubtful_trips_are_named(driveload, tmp_path):
     (tmp_path / "day 1").mkdir()
     add_trip(tmp_path / "day 1" / "a.trip", "P01")

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from ipaddress import ip_address
@@ -31,6 +31,8 @@ from driveload.sources.sensors.device import DeviceError
 from driveload.sources.sensors.table import read_sensors
 from driveload.sources.sensors.udp.device import listening_at
 from driveload.sources.sensors.udp.settings import LOOPBACK, Address, UdpSettings
+from driveload.storage.folder import DataFolder
+from driveload.storage.forgotten import begin_list
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     in_file = load_config(args.config) if args.config else Config()
     config, link = lab_config(in_file, args)
+    with DataFolder(config.data or STUDY) as study, suppress(OSError):  # the recorder tells of a failing disk
+        begin_list(study.path)
     with stand_in(link.address) if args.simulate else nullcontext():
         for line in _directions(link.address, args.simulate):
             log.info("%s", line)

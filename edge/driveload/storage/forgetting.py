@@ -90,7 +90,7 @@ def find_driver_data(
 
 def hold_back_later_drives(found: DriverData, name: str, folder: Path) -> None:
     """Those of theirs that the study has never had can be known only by the name."""
-    is_data_folder = any((home / BOARD_FILE).exists() for home in (folder, folder.resolve().parent))
+    is_data_folder = any(map(_is_a_boards, (folder, folder.resolve().parent)))
     if not (is_data_folder and all(_is_boards_own(copy.path, folder) for copy in (*found.trips, *found.others))):
         what = "add a digest of the name, so that no other drive of theirs is pulled or imported"
         found.changes.append(Change(folder / forgotten.FILE, what, partial(forgotten.remember_name, folder, name)))
@@ -121,7 +121,12 @@ def _data_folders(folder: Path) -> list[Path]:
 
 def _is_boards_own(trip: Path, folder: Path) -> bool:
     home = trip.parent.resolve().parent
-    return folder.resolve() in (home, home / "trips") and (home / BOARD_FILE).exists()
+    return folder.resolve() in (home, home / "trips") and _is_a_boards(home)
+
+
+def _is_a_boards(home: Path) -> bool:
+    """A lab's data folder is its study too, and so has a study's list from the start."""
+    return (home / BOARD_FILE).exists() and not (home / forgotten.FILE).exists()
 
 
 def _add_trips(found: DriverData, name: str, paths: Sequence[Path]) -> set[str]:

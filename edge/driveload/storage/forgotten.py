@@ -54,6 +54,12 @@ class Forgotten:
         return self.ids & {_name_line(identity(name), salt) for salt in _salts(self.ids)}
 
 
+def begin_list(folder: Path) -> None:
+    """A data folder that has one is a study, into which drives may be imported."""
+    if not (folder / FILE).exists():
+        _write(folder / FILE, ())
+
+
 def remember(folder: Path, ids: Iterable[str]) -> None:
     _write(folder / FILE, {*_listed(folder / FILE), *ids})
 
