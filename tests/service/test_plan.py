@@ -172,6 +172,20 @@ def test_a_drive_that_is_repeated_becomes_practice(lab, tmp_path):
     assert studies == [(None, "practice"), ("baseline", "practice"), ("baseline", "main")]
 
 
+def test_a_condition_cannot_be_renamed_while_someone_has_yet_to_drive_it(lab, plan, caplog):
+    with lab() as car:
+        car("plan", action="choose", participant="P01")
+        drive(car)
+        drive(car)
+    plan.write_text(PLAN.replace("hone", "hone_call"))
+    with pytest.raises(UserError, match="yet to drive 'phone', which the plan no longer has"), lab():
+        pass
+    plan.write_text(PLAN.replace("baseline", "calm"))
+    with lab() as car, pytest.raises(RefusedError, match="cannot be repeated"):
+        car("plan", action="repeat")
+    assert "who drove 'baseline'" in caplog.text
+
+
 def test_forgetting_a_participant_leaves_nothing_and_frees_their_order(lab, tmp_path):
     with lab() as car:
         car("plan", action="choose", participant="Quentin")

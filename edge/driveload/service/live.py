@@ -101,11 +101,15 @@ def open_car(
     plan = None
     if config.plan:
         from driveload.core.plan import load_plan
-        from driveload.service.plan_steps import PlanSteps, task_settings
+        from driveload.service.plan_steps import PlanSteps, check_orders, task_settings
+        from driveload.storage.participants import load_participants
 
         plan = load_plan(config.plan)
         config = replace(config, pdt=task_settings(plan, config.pdt))
     folder = stack.enter_context(DataFolder(config.data or default_data_folder()))
+    if plan:
+        participants = load_participants(folder.path)
+        check_orders(plan, participants)
 
     def stored(name: str | None) -> Driver:
         return Driver() if name is None else folder.load_driver(name, vehicle_key(vehicle))
@@ -139,7 +143,7 @@ def open_car(
         runtime, "car", name, device_status=devices.status, drivers=drivers, control=drives, models=models
     )
     if plan:
-        session.plan = PlanSteps(plan, runtime, drivers, drives)
+        session.plan = PlanSteps(plan, participants, runtime, drivers, drives)
         drives.each_second = session.plan.each_second
     if resumed:
         drives.resume(resumed)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +19,7 @@ from driveload.pdt.settings import SCREEN, PdtSettings
 from driveload.service.runtime import Runtime
 from driveload.service.studies import KnownDrivers, StudyControl
 from driveload.storage.drivers import identity
-from driveload.storage.participants import Participant, load_participants, save_participant
+from driveload.storage.participants import Participant, save_participant
 from driveload.storage.writer import amend, append_events
 
 log = logging.getLogger(__name__)
@@ -35,12 +35,34 @@ def task_settings(plan: Plan, configured: PdtSettings | None) -> PdtSettings | N
     return configured
 
 
+def check_orders(plan: Plan, participants: Sequence[Participant]) -> None:
+    """Against a plan that has been edited since. It names nobody, as `forget` cannot reach the system's log."""
+
+    def lacking(conditions: Iterable[str | None]) -> str:
+        return ", ".join(sorted({f"'{each}'" for each in conditions if each and each not in plan.conditions}))
+
+    if names := lacking(each for who in participants for each in who.order[who.position + (who.stage == "ended") :]):
+        raise UserError(
+            f"a participant has yet to drive {names}, which the plan no longer has; put that back in the plan, "
+            "or begin a new study in another folder with --data"
+        )
+    if names := lacking(each for who in participants for each in who.order):
+        log.warning("participants who drove %s, which the plan no longer has, do not count in balancing orders", names)
+
+
 class PlanSteps:
-    def __init__(self, plan: Plan, runtime: Runtime, drivers: KnownDrivers, drives: StudyControl) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        participants: Sequence[Participant],
+        runtime: Runtime,
+        drivers: KnownDrivers,
+        drives: StudyControl,
+    ) -> None:
         assert runtime.store
         self._plan, self._runtime, self._drivers, self._drives = plan, runtime, drivers, drives
         self._folder, self._recorder = runtime.store.folder, runtime.store.recorder
-        self._all = {identity(each.name): each for each in load_participants(self._folder.path)}
+        self._all = {identity(each.name): each for each in participants}
         self._present = max(self._all.values(), key=lambda each: each.step, default=None)
         self._step = self._present.step if self._present else 0
         self._answering: tuple[Participant, Future[None]] | None = None
@@ -77,6 +99,8 @@ class PlanSteps:
         who = self._await_answer()
         if who is None or who.stage == "ready":
             raise RefusedError("there is no drive to repeat")
+        if who.condition not in (None, *self._plan.conditions):
+            raise RefusedError(f"the plan no longer has '{who.condition}', so that drive cannot be repeated")
         trips = [self._folder.trips / name for name in self._with_trip(who).trips]
         self._drives.stand_by()
         self._move(Participant(who.name, who.order, position=who.position))
