@@ -25,6 +25,8 @@ def test_a_participants_space_bar_neither_starts_nor_ends_a_drive(page, planned)
         page.evaluate("window.clicks = 0; addEventListener('click', () => clicks++, true)")
         tap(page, "Begin participant")
         expect(button(page, "Start baseline")).not_to_be_focused()
+        for name in "Mark", "Pedestrian":  # which need a trip
+            expect(button(page, name)).to_be_disabled()
         press("Start baseline", "Space")
         press("Start baseline", "Enter")
         expect(button(page, "End baseline")).to_be_focused()

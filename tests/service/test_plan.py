@@ -160,6 +160,46 @@ def test_a_restart_keeps_the_place_and_the_answers(lab, tmp_path):
     assert scores_in(trips[-1].events)["comfort"] == 3
 
 
+def test_nothing_but_the_plan_begins_a_trip(plan, tmp_path):
+    def is_refused(request, **fields):
+        with pytest.raises(RefusedError, match="the plan"):
+            car(request, **fields)
+
+    plan.write_text('conditions = "baseline"\ndetection_task = "light"')
+    with virtual_car(tmp_path / "study") as car:
+        car("set_study", driver="Ann")
+    before = len(trips_of(tmp_path / "study"))
+    with virtual_car(tmp_path / "study", plan=plan) as car:
+        assert (car.study["driver"], car.study["previous"], car.study["interruption"]) == (None, None, None)
+        car("plan", action="choose", participant="P01")
+        is_refused("set_study", driver="P01", condition="baseline")
+        is_refused("marker", text="Early")
+        is_refused("event", type="traffic")
+        is_refused("pdt", action="start")
+        car("flash")
+        car.go(1, speed=80)
+        car("plan")
+        is_refused("set_study", condition="radio")
+        is_refused("set_driver", driver="P09")
+        car("marker", text="In time")
+        car.go(1, speed=80)
+    assert [trip.study for trip in trips_of(tmp_path / "study")[before:]] == [("P01", "baseline", "main")]
+
+
+@pytest.mark.parametrize("fields", [("driver",), ("driver", "condition", "phase")])
+def test_setting_the_study_resumes_the_plans_own_drive(plan, tmp_path, monkeypatch, fields):
+    plan.write_text('conditions = "baseline"\ndetection_task = "light"')
+    with virtual_car(tmp_path / "study", plan=plan) as car:
+        car("plan", action="choose", participant="P01")
+        car("plan")
+        car.go(1, speed=80)
+    monkeypatch.setattr("driveload.service.resuming.should_resume", lambda then, now: False)
+    with virtual_car(tmp_path / "study", plan=plan) as car:
+        car("set_study", **{field: car.study["previous"][field] for field in fields})
+        assert place(car) == ("P01", "baseline", "driving")
+        assert (car("status")["pdt"]["status"], car.study["interruption"]) == ("running", None)
+
+
 def test_a_drive_that_is_repeated_becomes_practice(lab, tmp_path):
     with lab() as car:
         car("plan", action="choose", participant="P01")

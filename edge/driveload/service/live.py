@@ -101,20 +101,22 @@ def open_car(
     plan = None
     if config.plan:
         from driveload.core.plan import load_plan
-        from driveload.service.plan_steps import PlanSteps, check_orders, task_settings
+        from driveload.service.plan_steps import PlanSteps, check_orders, is_being_driven, task_settings
         from driveload.storage.participants import load_participants
 
         plan = load_plan(config.plan)
         config = replace(config, pdt=task_settings(plan, config.pdt))
     folder = stack.enter_context(DataFolder(config.data or default_data_folder()))
-    if plan:
-        participants = load_participants(folder.path)
-        check_orders(plan, participants)
 
     def stored(name: str | None) -> Driver:
         return Driver() if name is None else folder.load_driver(name, vehicle_key(vehicle))
 
     resumer = Resumer(folder.load_resume(), config.assignment)
+    if plan:
+        participants = load_participants(folder.path)
+        check_orders(plan, participants)
+        if (offer := resumer.offer) and not any(is_being_driven(offer.assignment, who) for who in participants):
+            resumer.withdraw()  # it was not a drive of the plan
     resumed = resumer.resumed(under_way=None, gps_time=None)
     assignment = resumed.assignment if resumed else config.assignment
     setup = replace(

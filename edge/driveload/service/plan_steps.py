@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 from driveload.api.protocol import Json, NotYetError, RefusedError, unknown
 from driveload.core.driver import Assignment
@@ -48,6 +49,12 @@ def check_orders(plan: Plan, participants: Sequence[Participant]) -> None:
         )
     if names := lacking(each for who in participants for each in who.order):
         log.warning("participants who drove %s, which the plan no longer has, do not count in balancing orders", names)
+
+
+def is_being_driven(assignment: Assignment, who: Participant) -> bool:
+    """Whether it is that of a drive which they have begun and not ended."""
+    is_theirs = identity(assignment.driver or "") == identity(who.name)
+    return who.stage == "driving" and is_theirs and assignment._replace(driver=who.name) == _assignment(who)
 
 
 class PlanSteps:
@@ -93,6 +100,19 @@ class PlanSteps:
             self._start(Participant(who.name, who.order, position=who.position + 1))
         else:
             self._start(who)
+
+    def resume(self, **wanted: Any) -> None:
+        """Any of the driver, condition and phase may be given, and must be those of the drive that has begun."""
+        who = self._await_answer()
+        if who is None or not is_being_driven(_assignment(who)._replace(**wanted), who):
+            raise RefusedError("the plan sets the driver, condition and phase; step through it on the page")
+        if not self._is_under_way(who):
+            self._start(who)
+
+    def check_driving(self) -> None:
+        """For whatever needs a trip, and would otherwise begin one outside the plan."""
+        if not (self._present and self._is_under_way(self._present)):
+            raise RefusedError("only the plan's drives are recorded, and none is under way; start one first")
 
     def repeat(self) -> None:
         """What was recorded of the latest drive is kept, as practice, so that no measure counts it."""
@@ -179,9 +199,7 @@ class PlanSteps:
         self._move(who._replace(stage="ended"))
 
     def _is_under_way(self, who: Participant) -> bool:
-        now = self._runtime.assignment
-        is_theirs = identity(now.driver or "") == identity(who.name)
-        return who.stage == "driving" and is_theirs and now._replace(driver=who.name) == _assignment(who)
+        return is_being_driven(self._runtime.assignment, who)
 
     def _with_trip(self, who: Participant) -> Participant:
         if not self._is_under_way(who):

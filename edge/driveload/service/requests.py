@@ -95,6 +95,10 @@ def set_study(
     condition: str | EllipsisType | None = ...,
     phase: Literal["main", "practice"] | EllipsisType = ...,
 ) -> Json:
+    if session.plan:
+        wanted = {"driver": driver, "condition": condition or None, "phase": phase}
+        session.plan.resume(**{field: value for field, value in wanted.items() if value is not ...})
+        return session.runtime.assignment._asdict()
     assignment = session.runtime.assignment
     if condition is not ...:
         assignment = assignment._replace(condition=one_line("condition", condition) if condition else None)
@@ -127,6 +131,8 @@ def pdt(
         raise RefusedError("'action' is missing; give start, pause or stop")
     if protocol and action != "start":
         raise RefusedError("'protocol' goes only with the action start")
+    if action == "start" and session.plan:
+        session.plan.check_driving()
     if brightness is not None:
         session.control.set_brightness(brightness)
     if action == "start":
@@ -201,14 +207,21 @@ def fill_in(session: Session, client: Connection, *, question: str, value: int |
 
 def flash(session: Session, client: Connection, *, purpose: Literal["sync", "test"] = "sync") -> Json:
     task = session.control.task()
-    session.control.attend()
+    if not session.plan:  # between a plan's drives, the light is only being tried out
+        session.control.attend()
     task.flash(purpose)
     return {}
 
 
+def _need_trip(session: Session) -> None:
+    if session.plan:
+        session.plan.check_driving()
+    session.control.attend()
+
+
 def marker(session: Session, client: Connection, *, text: str) -> Json:
     text = one_line("text", text, MAX_TEXT)
-    session.control.attend()
+    _need_trip(session)
     session.runtime.command("marker", {"text": text})
     marked, recording = session.runtime.markers()[-1], session.status["recording"]()
     if recording and recording["state"] == "failing":
@@ -230,7 +243,7 @@ def forget(session: Session, client: Connection, *, driver: str, remove: bool = 
 
 
 def mark_event(session: Session, client: Connection, *, type: EventType | None) -> Json:
-    session.control.attend()
+    _need_trip(session)
     return session.questions.mark(type)
 
 

@@ -1,6 +1,6 @@
 // Assisted driving, for the experimenter: marking its events, its style, and who has yet to answer about them.
 import { badge, button, card, choice, html, list, row, show } from "./dom.js";
-import { record } from "./setup.js";
+import { awaitsPlan, record } from "./setup.js";
 import { topics } from "./topics.js";
 import { capital, dotted, plain } from "./words.js";
 
@@ -20,7 +20,9 @@ export function events(link) {
   function draw() {
     const event = Date.now() - sent.at < SHOWN_WITHIN_MS ? sent.event : link.state?.assistance?.event;
     const begin = (type) =>
-      button(capital(type), () => type !== event?.type && mark(type), { "aria-pressed": type === event?.type });
+      button(capital(type), !awaitsPlan(link.status) && (() => type !== event?.type && mark(type)), {
+        "aria-pressed": type === event?.type,
+      });
     show(status, [
       event ? badge("warn", `${capital(event.type ?? event.source)} under way`) : badge("idle", "None now"),
     ]);

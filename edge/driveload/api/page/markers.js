@@ -1,11 +1,12 @@
 // The experimenter's notes in the trip.
 import { card, form, html, list, row, show } from "./dom.js";
-import { record } from "./setup.js";
+import { awaitsPlan, record } from "./setup.js";
 import { clock, tidy } from "./words.js";
 
 export function markers(link) {
   const input = html("input", { "aria-label": "Marker", placeholder: "A note, or just tap" });
   const latest = html("small", { role: "status" });
+  const submit = html("button", {}, "Mark");
 
   async function mark() {
     const typed = input.value;
@@ -13,10 +14,11 @@ export function markers(link) {
   }
 
   link.on("status", ({ study }) => {
+    submit.setAttribute("aria-disabled", awaitsPlan(link.status));
     const last = study.markers.at(-1);
     show(latest, [html("bdi", {}, last ? `${clock(last.t)} ${last.text}` : "None in this trip")]);
   });
-  return card("markers", "Markers", latest, form(mark, input, html("button", {}, "Mark")));
+  return card("markers", "Markers", latest, form(mark, input, submit));
 }
 
 export function markerList(link) {

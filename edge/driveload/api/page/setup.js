@@ -55,6 +55,9 @@ export async function record(link, request, fields) {
   return done;
 }
 
+/** Under a plan there is then no trip to put anything in. */
+export const awaitsPlan = (status) => Boolean(status?.plan) && status.plan.stage !== "driving";
+
 export function recording({ recording, source }) {
   if (recording) return badge(...(SAVING[recording.state] ?? ["bad", "Not saving"]));
   return badge("idle", source.kind === "car" ? "Waits for the car" : "Not recorded");

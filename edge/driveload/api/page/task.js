@@ -1,6 +1,6 @@
 // The detection task: its controls with the light and the button live, and the results of its prompts.
 import { badge, button, card, choice, figure, html, list, row, show, write } from "./dom.js";
-import { setStudy } from "./setup.js";
+import { awaitsPlan, setStudy } from "./setup.js";
 import { capital, clock, percent, plain } from "./words.js";
 
 const PROTOCOLS = { paper: "Press if at ease", iso: "Always press (ISO)" };
@@ -66,7 +66,7 @@ export function task(link) {
     const is = (...statuses) => statuses.includes(pdt?.status);
     show(status, [doing(pdt)]);
     show(actions, [
-      button("Start", is("stopped", "paused") && start, { class: plan ? null : "primary" }),
+      button("Start", is("stopped", "paused") && !awaitsPlan(link.status) && start, { class: plan ? null : "primary" }),
       button("Pause", is("running") && send("pdt", { action: "pause" })),
       button("Stop", is("running", "paused") && send("pdt", { action: "stop" })),
       button("Flash", pdt && send("flash", { purpose: "sync" }), { title: "Flashes the light, to line up a video" }),
