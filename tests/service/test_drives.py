@@ -10,7 +10,7 @@ from driveload.api import RefusedError
 from driveload.cli import checks
 from driveload.cli.findings import Observation
 from driveload.cli.status_text import summary
-from driveload.core.driver import Assignment
+from driveload.core.driver import Assignment, Driver
 from driveload.core.errors import UserError
 from driveload.core.records import SAMPLE, SECOND, Event, Inputs
 from driveload.core.settings import Section
@@ -20,6 +20,7 @@ from driveload.service.config import load_config
 from driveload.service.replay import looped
 from driveload.sources.power import Power
 from driveload.sources.sensors.hub import Hub
+from driveload.storage.folder import DataFolder
 from driveload.storage.resume import Moment
 from support.api import until
 from support.detection import VirtualClock, fit_chips, virtual_pdt
@@ -211,6 +212,17 @@ def test_a_restart_says_when_the_options_and_the_study_differ(tmp_path, caplog, 
     [said] = caplog.messages
     assert warning in said
     assert "Ann" not in said
+
+
+@pytest.mark.parametrize("options", [{}, {"driver": "ann"}])
+def test_a_restart_that_overrules_no_option_gives_no_warning(tmp_path, caplog, options):
+    with DataFolder(tmp_path) as folder:
+        folder.save_driver(Driver("Ann"), "table")
+    with virtual_car(tmp_path, **options) as car:
+        car("set_study", driver="Ann", condition="radio", phase="practice")
+        car.go(2, **MOVING)
+    with virtual_car(tmp_path, **options) as car:
+        assert (car.study["condition"], caplog.messages) == ("radio", [])
 
 
 @contextmanager

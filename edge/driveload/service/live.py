@@ -111,7 +111,7 @@ def open_car(
     def stored(name: str | None) -> Driver:
         return Driver() if name is None else folder.load_driver(name, vehicle_key(vehicle))
 
-    resumer = Resumer(folder.load_resume(), config.assignment)
+    resumer = Resumer(folder.load_resume(), config)
     if plan:
         participants = load_participants(folder.path)
         check_orders(plan, participants)

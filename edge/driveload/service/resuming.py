@@ -14,6 +14,8 @@ from driveload.core.errors import UserError
 from driveload.core.records import SECOND
 from driveload.core.text import one_line
 from driveload.estimators.pdt.protocols import PHASES
+from driveload.service.config import Config
+from driveload.storage.drivers import identity
 from driveload.storage.recorder import Recorder
 from driveload.storage.resume import RESUME_FILE, SAVE_EVERY_S, Moment, Resume, moment_now, should_resume
 
@@ -48,12 +50,12 @@ class Interruption(NamedTuple):
 
 
 class Resumer:
-    def __init__(self, saved: Resume | None, settings: Assignment) -> None:
-        """`settings` is the assignment that the configuration and the options give. If they have changed, they win."""
+    def __init__(self, saved: Resume | None, config: Config) -> None:
+        """If the assignment that the configuration and the options give has changed, it wins."""
         self.offer = _progress_in(saved.study) if saved else None
-        self._given = settings
+        self._config = config
         # A checksum, so that the file names no driver but its own.
-        self._settings = zlib.crc32(json.dumps(settings).encode())
+        self._settings = zlib.crc32(json.dumps(config.assignment).encode())
         unchanged = saved and self.offer and saved.study.get("settings") == self._settings
         self._stopped_at = saved.moment if saved and unchanged else None
         self.lost_s = saved and _seconds_since(saved.moment)
@@ -72,7 +74,7 @@ class Resumer:
         if not verdict:
             return None
         log.info("the stop was short, so the study goes on")
-        if self.offer and (kept := _differing(self.offer.assignment, self._given)):
+        if self.offer and (kept := _overruled(self._config, self.offer.assignment)):
             log.warning(
                 "it keeps its %s from before the stop, whatever the options and the configuration say; "
                 "check with 'driveload status', and change with 'driveload study set'",
@@ -105,9 +107,11 @@ class Resumer:
             recorder.save_resume(progress.assignment._asdict() | rest, moment)
 
 
-def _differing(one: Assignment, other: Assignment) -> list[str]:
-    """Not their values, since `forget` cannot take a name out of the system's log."""
-    return [field for field, ours, theirs in zip(Assignment._fields, one, other, strict=True) if ours != theirs]
+def _overruled(config: Config, kept: Assignment) -> list[str]:
+    """The fields that it sets otherwise. Not their values, since `forget` cannot take a name out of a log."""
+    if identity(config.driver or "") == identity(kept.driver or ""):
+        kept = kept._replace(driver=config.driver)
+    return [field for field, value in kept._asdict().items() if getattr(config, field) not in (None, value)]
 
 
 def _moment(under_way: bool | None, gps_time: float | None) -> Moment:
