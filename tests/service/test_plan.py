@@ -158,6 +158,8 @@ def test_a_restart_keeps_the_place_and_the_answers(lab, tmp_path):
     trips = trips_of(tmp_path / "study")
     assert [trip.study[1] for trip in trips] == [None, "baseline", "baseline", "baseline"]
     assert scores_in(trips[-1].events)["comfort"] == 3
+    places = [[event.data for event in trip.events if event.kind == "plan"] for trip in trips]
+    assert places == [[{"order": [None, "baseline", "phone"], "position": position}] for position in (0, 1, 1, 1)]
 
 
 def test_nothing_but_the_plan_begins_a_trip(plan, tmp_path):

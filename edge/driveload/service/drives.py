@@ -107,6 +107,7 @@ class Drives(StudyControl):
         # As between drives: states go on, and nothing is recorded.
         self._resting = planned or devices.unknown_car is not None
         self._health: dict[str, Command] = {}  # the latest of each source
+        self._opening: list[Command] = []
         self._under_way: bool | None = None
         self._first_under_way: bool | None = None
         self._interruption: Interruption | None = None
@@ -198,6 +199,9 @@ class Drives(StudyControl):
         self._stop.restart(self._runtime.now)
         if self._resting:
             self._begin(self._runtime.assignment)
+
+    def open_trips_with(self, kind: str, data: Json) -> None:
+        self._opening = [(kind, data)]
 
     def stand_by(self) -> None:
         self._await_notes()
@@ -328,7 +332,7 @@ class Drives(StudyControl):
 
     def _begin(self, assignment: Assignment, driver: Driver | None = None, record: bool = True) -> None:
         runtime = self._runtime
-        opening = list(self._health.values())
+        opening = [*self._health.values(), *self._opening]
         if self._pdt:
             opening += self._pdt.begin_trip(runtime.now, assignment.phase, afresh=assignment != runtime.assignment)
         setup = replace(

@@ -74,6 +74,8 @@ class PlanSteps:
         self._step = self._present.step if self._present else 0
         self._answering: tuple[Participant, Future[None]] | None = None
         self._problem: str | None = None
+        if self._present:  # whose drive may resume by itself
+            self._note_place(self._present)
 
     def check_step(self, step: int | None) -> None:
         """So that a tap in a window that is behind cannot skip a drive, or answer about another."""
@@ -185,13 +187,16 @@ class PlanSteps:
     def _start(self, who: Participant) -> None:
         successor = self._drivers.successor(who.name)
         name = successor.name if successor else self._runtime.assignment.driver
+        self._note_place(who)
         self._drives.change(_assignment(who)._replace(driver=name), successor, named=True)
-        self._runtime.command("plan", {"order": who.order, "position": who.position})
         if self._plan.drive(who.condition).detection_task:
             self._drives.start_prompts(None)
         else:
             self._drives.stop_prompts()
         self._move(who._replace(stage="driving"))
+
+    def _note_place(self, who: Participant) -> None:
+        self._drives.open_trips_with("plan", {"order": who.order, "position": who.position})
 
     def _end(self, who: Participant) -> None:
         who = self._with_trip(who)

@@ -60,6 +60,9 @@ class StudyControl:
     def attend(self) -> None:
         """The experimenter is about to do something that a trip must keep."""
 
+    def open_trips_with(self, kind: str, data: Json) -> None:
+        """An event for the start of each trip from now on, in place of any that was given before."""
+
     def stand_by(self) -> None:
         """Ends the drive and its prompts. Until the next, nothing is recorded or learnt of anybody."""
 
