@@ -1,5 +1,7 @@
 """The Study view under a plan, against a real `run`."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -37,3 +39,18 @@ def test_a_participants_space_bar_neither_starts_nor_ends_a_drive(page, planned)
         assert driven.api.status()["plan"]["stage"] == "driving"
         tap(page, "Tap again to end baseline")
         expect(button(page, "Start phone")).to_be_visible()
+
+
+def test_after_a_long_restart_the_notice_says_that_nothing_is_recorded_and_resumes(page, planned, tmp_path):
+    with planned() as driven:
+        driven.api.request("plan", action="choose", participant="P01")
+        driven.api.request("plan")
+    saved = json.loads((resume := tmp_path / "study/resume.json").read_text())
+    saved["moment"]["uptime"] -= 600
+    resume.write_text(json.dumps(saved))
+    with planned() as driven:
+        page.goto(f"{driven.url}#study")
+        expect(page.locator("#interruption")).to_contain_text("Nothing is being recorded.")
+        tap(page, "Resume P01 · baseline · main")
+        expect(page.locator("#plan")).to_contain_text("P01 is driving")
+        expect(page.locator("#interruption")).to_be_hidden()

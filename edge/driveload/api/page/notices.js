@@ -99,7 +99,7 @@ function interruption(link) {
     link.commands.send("dismiss");
   }
 
-  function draw({ study }) {
+  function draw({ study, plan }) {
     const broken = study.interruption ?? gap;
     if (!broken) return say();
     const title = broken.cause === "restart" ? "driveload has restarted" : "The car has had a long stop";
@@ -108,7 +108,8 @@ function interruption(link) {
       return say("warn", title, losses(broken) + rest, button("OK", dismiss));
     }
     const { driver, condition, phase, prompts } = broken;
-    const now = study.previous ? ` The drive is now recorded as ${studyName(study)}.` : "";
+    const recorded = plan ? " Nothing is being recorded." : ` The drive is now recorded as ${studyName(study)}.`;
+    const now = study.previous ? recorded : "";
     say(
       "warn",
       `${title}, and the study has stopped`,
