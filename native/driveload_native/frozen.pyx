@@ -79,6 +79,14 @@ cdef bint wheel_turns_without_car(Watch* watch, const int32_t* current, int32_t 
     return widen(&watch.witness, current[STEERING_ANGLE]) > CLEAR_STEERING
 
 
+cdef bint turns_at_rest(Watch* watch, const int32_t* current) noexcept nogil:
+    """A slope or a tilted sensor gives a lateral acceleration too, but not one that changes."""
+    cdef int32_t felt = current[LATERAL_ACCEL]
+    if current[YAW_RATE] != MISSING:
+        return abs(current[YAW_RATE]) > CLEAR_YAW_AT_ANY_SPEED
+    return felt != MISSING and widen(&watch.witness, felt) > CLEAR_LATERAL_ACCEL and abs(felt) > CLEAR_LATERAL_ACCEL
+
+
 cdef bint contradicted(int channel, Watch* watch, const int32_t* current, uint64_t frozen) noexcept nogil:
     cdef bint braking = current[BRAKE] >= BRAKING_FIRMLY and not frozen & bit(BRAKE)
     if channel == STEERING_ANGLE:
@@ -99,7 +107,7 @@ cdef bint contradicted(int channel, Watch* watch, const int32_t* current, uint64
         widen(&watch.witness, current[SPEED])
         return current[SPEED] - watch.witness.lowest > CLEAR_GAIN
     if watch.value == 0:
-        return current[YAW_RATE] != MISSING and abs(current[YAW_RATE]) > CLEAR_YAW_AT_ANY_SPEED
+        return turns_at_rest(watch, current)
     return braking and abs(watch.value) >= ROLLING
 
 

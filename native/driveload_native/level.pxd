@@ -18,7 +18,9 @@ cdef enum:
 cdef class Level:
     cdef public double lower_odds, upper_odds
     cdef ChannelSet used, of_path, path_sources
-    cdef int64_t calm_spell, known_from, speed_only_ticks
+    cdef int64_t calm_spell, known_from
+    cdef int64_t whole_ticks  # for which there have been two signals without a break
+    cdef int64_t broken_ticks  # since the speed was left alone, until the others are back for good
     cdef Hysteresis hysteresis
     # As of the latest tick:
     cdef int current

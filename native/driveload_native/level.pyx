@@ -55,12 +55,13 @@ cdef class Level:
         if informing & self.of_path:
             informing |= self.path_sources
         informing &= fresh & self.used
-        if are_several(informing):
-            self.speed_only_ticks = 0
-            return True
         if not are_several(seen & self.used):
             return informing != 0
-        if informing != bit(SPEED):
-            return False
-        self.speed_only_ticks += 1
-        return self.speed_only_ticks > LOST_AFTER_TICKS
+        if not are_several(informing):
+            self.whole_ticks = 0
+            self.broken_ticks += informing == bit(SPEED)
+            return informing == bit(SPEED) and self.broken_ticks > LOST_AFTER_TICKS
+        self.whole_ticks += 1
+        if self.broken_ticks:  # a signal that comes only now and then must not begin the wait anew
+            self.broken_ticks = 0 if self.whole_ticks > LOST_AFTER_TICKS else self.broken_ticks + 1
+        return True

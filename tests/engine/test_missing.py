@@ -73,10 +73,25 @@ def test_too_little_evidence_is_unknown_and_holds_the_gate_until_it_returns(left
 def test_after_a_lasting_loss_the_speed_is_enough_again_but_no_other_signal_is(left, gate):
     drive = Drive()
     for _ in range(2):  # each loss is waited out afresh
-        drive.play(cruising(20))
+        drive.play(cruising(100))
         states = drive.play(only(cruising(110), left))
         assert set(levels(states[20:900])) == {"unknown"}
         assert (states[-1]["gate"], "accelerator" in states[-1]["stale"]) == (gate, True)
+
+
+@pytest.mark.parametrize("every_s", [12, 30, 60])
+def test_a_pedal_that_is_heard_only_now_and_then_is_no_worse_than_none(every_s):
+    span = span_of(only(cruising(300), "speed", "accelerator"))
+    wanted = (span.samples["channel"] == DRIVING.index("speed")) | (span.samples["t"] % (every_s * SECOND) == 0)
+    engine = Drive().engine
+    states = [engine.step(*tick) for tick in Span.by_stamp(span.ticks, samples=span.samples[wanted])]
+    assert "unknown" not in levels(states[1200:])
+
+
+def test_a_speed_of_zero_is_frozen_once_the_car_is_felt_to_turn_but_not_on_a_slope():
+    turning = np.r_[np.zeros(50), np.full(50, 2.5)]
+    assert frozen_in({"speed": np.zeros(100), "lateral_accel": turning}) == {"speed"}
+    assert frozen_in({"speed": np.zeros(100), "lateral_accel": np.full(100, 2.5)}) == set()
 
 
 @pytest.mark.parametrize("code", [FAULT, 655.34])
