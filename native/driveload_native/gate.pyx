@@ -112,7 +112,9 @@ cdef class Gate:
 
     cdef str negotiable_reason(self, Moment now, int64_t stood, bint busy, bint overdue):
         cdef bint parked = now.motion == "parked"
-        if stood and stood < self.standing + (0 if now.sees_controls else self.blind):
+        # In a queue that creeps, or with a speed that wanders at rest, no stop may ever last long enough.
+        cdef bint starved = now.creeping and self.waited > self.patience + seconds(2 * USUAL_WAIT_S)
+        if stood and not starved and stood < self.standing + (0 if now.sees_controls else self.blind):
             return "standing"
         if busy and not (stood or parked):
             return "high_workload"

@@ -30,6 +30,12 @@ cdef struct Sideways:
     int32_t offset
     int32_t noise
     int32_t ticks
+    int64_t bending_ticks
+    int64_t winding_until
+
+cdef struct Spell:  # in ticks
+    int64_t began
+    int64_t latest
 
 
 @cython.final
@@ -38,7 +44,7 @@ cdef class Manoeuvres:
     cdef int64_t ticks
     cdef int64_t until[KINDS]
     cdef Sideways sideways[SOURCES]
-    cdef int64_t indicating_since, indicated_at
+    cdef Spell indicating, anti_lock, anti_slip, following
     cdef int32_t last_accel, last_indicator
     cdef bint reports_off  # the indicator
     cdef public int32_t shortest_headway

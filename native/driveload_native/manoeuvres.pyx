@@ -41,7 +41,9 @@ cdef enum:
     MOVING_OFF_TICKS = 3 * TICKS_PER_SECOND
     GATHERING_TICKS = 8 * TICKS_PER_SECOND
     NOISE_MEMORY = 30 * TICKS_PER_SECOND
-    FORGOTTEN_TICKS = 180 * TICKS_PER_SECOND  # an indicator that is on for longer announces nothing
+    LASTING_TICKS = 12  # of a bend: longer than a stray sample at 1 Hz
+    # What goes on for longer is no manoeuvre: a forgotten indicator, a stuck flag, or a habit of following closely.
+    FORGOTTEN_TICKS = 180 * TICKS_PER_SECOND
     HAZARD = 4
 
 # In the order of their kinds. Of several at once, the first is the gate's reason.
@@ -72,17 +74,26 @@ cdef inline void learn(Sideways* sideways, int32_t now) noexcept nogil:
     sideways.offset, sideways.noise = sideways.offset_sum // 256, sideways.noise_sum // 256
 
 
+cdef inline bint is_recent(Spell* spell, int64_t ticks, int longest_break) noexcept nogil:
+    """Notes that it goes on at this tick, and says whether it began lately enough to count."""
+    if not spell.latest or ticks - spell.latest > longest_break:
+        spell.began = ticks
+    spell.latest = ticks
+    return ticks - spell.began < FORGOTTEN_TICKS
+
+
 @cython.final
 cdef class Manoeuvres:
     def __cinit__(self, Path path not None):
         self.path, self.current = path, -1
-        self.indicated_at = -FORGOTTEN_TICKS
 
     cdef void tick(self, Signals signals) noexcept nogil:
         cdef const int32_t* current = signals.current
         cdef int i
         self.ticks += 1
-        if current[ABS] == 1 or current[TRACTION_CONTROL] == 1:
+        if current[ABS] == 1 and is_recent(&self.anti_lock, self.ticks, 1):
+            self.found(STABILITY_CONTROL, BETWEEN_PULSES)
+        if current[TRACTION_CONTROL] == 1 and is_recent(&self.anti_slip, self.ticks, 1):
             self.found(STABILITY_CONTROL, BETWEEN_PULSES)
         if current[GEAR] == REVERSE or MISSING < current[SPEED] <= -UNIT:
             self.found(REVERSING, 1)
@@ -93,7 +104,10 @@ cdef class Manoeuvres:
             self.found(CORNERING, BRIEFLY)
         self.watch_indicator(current[TURN_SIGNAL])
         if MISSING < current[HEADWAY] < self.shortest_headway and self.path.turning_speed >= BRISK:
-            self.found(SHORT_HEADWAY, BRIEFLY)
+            if is_recent(&self.following, self.ticks, 2 * BETWEEN_PULSES) or (
+                current[HEADWAY] < self.shortest_headway * 7 // 10
+            ):
+                self.found(SHORT_HEADWAY, BRIEFLY)
         self.current = -1
         for i in range(KINDS - 1, -1, -1):
             if self.ticks < self.until[i]:
@@ -135,14 +149,19 @@ cdef class Manoeuvres:
         cdef bint best = source == self.path.best
         cdef int32_t* earlier = &sideways.recent[self.ticks % JERK_TICKS]
         cdef int32_t jerk = abs(now - earlier[0]) if sideways.ticks >= JERK_TICKS else 0
-        cdef int32_t bend = clamp(5 * sideways.noise, BEND, SURE_BEND)
+        cdef int32_t bend = clamp(5 * sideways.noise, BEND, SURE_BEND), plain_bend = BEND
         earlier[0] = now
         learn(sideways, now)
         if not best:  # a wheel's gearing is only guessed, and a course is late and noisy
-            bend += bend // 2 if source >= WHEEL else bend // 8
+            bend += bend // (2 if source >= WHEEL else 8)
+            plain_bend += plain_bend // (2 if source >= WHEEL else 8)
+        # A winding road raises the noise too, but its bends last.
+        sideways.bending_ticks = sideways.bending_ticks + 1 if abs(sideways.smooth) >= plain_bend else 0
+        if sideways.bending_ticks >= LASTING_TICKS:
+            sideways.winding_until = self.ticks + NOISE_MEMORY
         if jerk >= bend and abs(now) >= bend // 2 and speed >= BRISK:
             self.found(SWERVE, BETWEEN_PULSES)
-        if abs(now) >= bend:
+        if abs(now) >= (plain_bend if self.ticks < sideways.winding_until else bend):
             self.found(CORNERING, BRIEFLY)
         if self.ticks < self.until[SWERVE] or self.ticks < self.until[CORNERING]:
             self.until[LANE_CHANGE] = 0  # that was only its beginning
@@ -159,8 +178,5 @@ cdef class Manoeuvres:
         self.last_indicator = state
         self.reports_off |= state == 0
         if state > 0 and not (state == HAZARD and self.path.standing_ticks):
-            if self.ticks - self.indicated_at > 2 * BETWEEN_PULSES:
-                self.indicating_since = self.ticks
-            self.indicated_at = self.ticks
-            if self.ticks - self.indicating_since < FORGOTTEN_TICKS:
+            if is_recent(&self.indicating, self.ticks, 2 * BETWEEN_PULSES):
                 self.found(INDICATOR, BETWEEN_PULSES)

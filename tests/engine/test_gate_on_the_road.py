@@ -138,6 +138,35 @@ def test_messages_get_through_in_a_jam(kmh, period, names, seed):
     assert longest_hold(ticks) < 90
 
 
+@pytest.mark.parametrize("names", [("speed",), SEVEN], ids=["speed", "seven"])
+def test_messages_get_through_in_a_queue_that_never_stands_for_long(names):
+    t = clock(300)
+    assert longest_hold(reasons(sensed(t, np.maximum(6 * np.sin(2 * np.pi * t / 10), 0)), names)) < 90
+
+
+@pytest.mark.parametrize("names", TURNING, ids=str)
+def test_a_winding_road_is_not_taken_for_a_noisy_sensor(names):
+    t = clock(300)
+    sideways = 3.7 * np.sin(2 * np.pi * t / 14)
+    assert not is_open(reasons(sensed(t, 70, sideways), names))[: len(t)][(abs(sideways) > 3.4) & (t > 7)].any()
+
+
+@pytest.mark.parametrize(
+    ("channel", "value", "at_last"),
+    [
+        ("abs", 1, "low_workload"),
+        ("traction_control", 1, "low_workload"),
+        ("headway", 0.85, "low_workload"),
+        ("headway", 0.6, "short_headway"),
+    ],
+)
+def test_what_goes_on_for_minutes_is_no_manoeuvre_but_tailgating_is(channel, value, at_last):
+    t = clock(220)
+    ticks = reasons(sensed(t, 90) | {channel: np.full(len(t), value)}, (*SEVEN, channel))
+    assert not is_open(ticks)[:1800].any()
+    assert during(ticks, 200, 220) == {at_last}
+
+
 def test_a_junction_that_comes_and_goes_leaves_the_level_known():
     t = clock(120)
     series = sensed(t, 50) | {"junction_m": np.where(t % 40 < 20, 400 - 14 * (t % 40), np.nan)}
