@@ -18,8 +18,13 @@ class TickMeans:
     def add(self, samples: np.ndarray[Any, np.dtype[np.void]]) -> int:
         """Takes those before the first that is past its last tick, and says how many they were."""
 
-    def fill(self, channel: int, means: np.ndarray[Any, np.dtype[np.float64]]) -> None:
-        """In steps. A mean holds for 2 s, and is NaN after that or if a sample was invalid."""
+    def fill(
+        self, channel: int, means: np.ndarray[Any, np.dtype[np.float64]], ages: np.ndarray[Any, np.dtype[np.float64]]
+    ) -> None:
+        """In steps. A mean holds for 2 s, and is NaN after that or if a sample was invalid.
+
+        An age is the number of ticks since the value last changed.
+        """
 
     def move_to(self, first_tick: int) -> None: ...
     def extent(self, channel: int) -> tuple[int, int, int] | None:

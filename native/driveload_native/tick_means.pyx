@@ -22,6 +22,7 @@ cdef struct Track:
     int64_t finest
     int64_t held_until  # a tick's number
     double held
+    double age  # in ticks
 
 
 @cython.final
@@ -29,13 +30,15 @@ cdef class TickMeans:
     cdef Track tracks[MAX_CHANNELS]
     cdef double[:, ::1] sums
     cdef int32_t[:, ::1] counts
+    cdef unsigned char[:, ::1] changed
     cdef readonly int64_t first_tick
     cdef readonly int64_t used
 
     def __cinit__(self, dict limits, int ticks):
         self.sums, self.counts = np.zeros((len(limits), ticks)), np.zeros((len(limits), ticks), np.int32)
+        self.changed = np.zeros((len(limits), ticks), np.uint8)
         for channel in range(MAX_CHANNELS):
-            self.tracks[channel] = Track(-1, 0, 0, INT32_MAX, MISSING, MISSING, INT32_MAX, -1, NAN)
+            self.tracks[channel] = Track(-1, 0, 0, INT32_MAX, MISSING, MISSING, INT32_MAX, -1, NAN, INT32_MAX)
         for row, (channel, (lowest, highest)) in enumerate(limits.items()):
             if not 0 <= channel < MAX_CHANNELS:
                 raise ValueError(f"there is no channel {channel}")
@@ -47,6 +50,8 @@ cdef class TickMeans:
         cdef const Sample* sample = <const Sample*>address_of(samples, sizeof(Sample), &count)
         cdef int64_t start = self.first_tick * TICK, end = start + self.sums.shape[1] * <int64_t>TICK, tick
         cdef Track* track
+        cdef int32_t before
+        cdef double value
         for index in range(count):
             if sample[index].t >= end:
                 return index
@@ -56,25 +61,32 @@ cdef class TickMeans:
             if track.row >= 0:
                 tick = (sample[index].t - start) // TICK
                 self.used = max(self.used, tick + 1)
+                before = track.latest
+                value = noted(track, sample[index].value)
+                if track.latest != before and not self.changed[track.row, tick]:
+                    # Repeats of the old value would make one step look like two.
+                    self.changed[track.row, tick], self.counts[track.row, tick], self.sums[track.row, tick] = 1, 0, 0
                 self.counts[track.row, tick] += 1
-                self.sums[track.row, tick] += noted(track, sample[index].value)
+                self.sums[track.row, tick] += value
         return count
 
-    def fill(self, int channel, double[::1] means):
+    def fill(self, int channel, double[::1] means, double[::1] ages):
         cdef Track* track = self.track_of(channel)
         cdef Py_ssize_t tick
-        if means.shape[0] > self.sums.shape[1]:
+        if means.shape[0] > self.sums.shape[1] or ages.shape[0] != means.shape[0]:
             raise ValueError("there are not so many ticks")
         for tick in range(means.shape[0]):
             if self.counts[track.row, tick]:
                 track.held = self.sums[track.row, tick] / self.counts[track.row, tick]
                 track.held_until = self.first_tick + tick + HOLD_TICKS
             means[tick] = track.held if self.first_tick + tick <= track.held_until else NAN
+            ages[tick] = track.age = 0 if self.changed[track.row, tick] else track.age + 1
 
     def move_to(self, int64_t first_tick):
         self.first_tick, self.used = first_tick, 0
         self.sums[:, :] = 0
         self.counts[:, :] = 0
+        self.changed[:, :] = 0
 
     def extent(self, int channel):
         cdef Track* track = self.track_of(channel)

@@ -101,7 +101,11 @@ def _negations(clear: Evidence, declared: Declarations) -> Mend:
     # Physics cannot tell a car from its mirror image, so negating all the others would do as well.
     fewest = [way for way in ways if len(way) == len(ways[0])]
     advice = "; or ".join(", and ".join(map(declared.negation, way)) for way in fewest)
-    return Mend(f"{advice} (a left turn must read positive)", {name for way in fewest for name in way})
+    suspects = {name for way in fewest for name in way}
+    rules = ["a left turn must read positive"] if suspects != {"heading"} else []
+    if "heading" in suspects:
+        rules.append("a heading runs clockwise, so it must rise in a right turn")
+    return Mend(f"{advice} ({'; '.join(rules)})", suspects)
 
 
 def _rescalings(clear: Evidence, declared: Declarations, speed: float) -> Mend:

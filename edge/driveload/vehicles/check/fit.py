@@ -34,13 +34,19 @@ class Fit(NamedTuple):
         return self.seen_spread / self.expected_spread
 
     def doubt(self, disturbance: float) -> float:
-        """The log of the factor by which `gain` may be off.
+        """The log of the factor by which `gain` may be off. All the noise may be on one side."""
+        return -math.log(abs(self.correlation)) + self.share_of(disturbance)
 
-        All the noise may be on one side; and a slow disturbance averages out only over many windows.
-        """
+    @property
+    def at_worst(self) -> "Fit":
+        """With the weakest correlation that a clear fit of so few observations may really have."""
+        error = (1 - self.correlation**2) / math.sqrt(self.seconds)
+        return self._replace(correlation=abs(self.correlation) - 2.5 * error)
+
+    def share_of(self, disturbance: float) -> float:
+        """How much of what moves may be a slow disturbance, which averages out only over many windows."""
         windows = self.seconds * TICKS_PER_SECOND / WINDOW_TICKS
-        spread = max(self.expected_spread, self.seen_spread)
-        return -math.log(abs(self.correlation)) + disturbance / spread / math.sqrt(windows)
+        return disturbance / max(self.expected_spread, self.seen_spread) / math.sqrt(windows)
 
 
 class Pairs:
@@ -53,7 +59,8 @@ class Pairs:
         self._sums = np.zeros((3, 4))
         self._votes = 0.0
 
-    def add(self, expected: Floats, seen: Floats, wanted: Mask) -> None:
+    def add(self, expected: Floats, seen: Floats, wanted: Mask, is_sparse: bool) -> None:
+        """If the pairs are sparse, a window has so few that they often lie on a line by chance."""
         valid = (wanted & np.isfinite(expected + seen)).reshape(-1, WINDOW_TICKS)
         counts = valid.sum(axis=1)
         if not counts.any():
@@ -67,8 +74,10 @@ class Pairs:
         sums = np.array([counts, (x * x).sum(axis=1), (y * y).sum(axis=1), (x * y).sum(axis=1)])
         sums = sums[:, counts >= TICKS_PER_SECOND]
         correlations = _correlation(*sums[1:])
+        if is_sparse and self._centred:
+            sums[0] -= TICKS_PER_SECOND  # the mean uses up one of them
         self._votes += float((sums[0] * correlations).sum())
-        np.add.at(self._sums, np.where(np.abs(correlations) < 0.9, 2, correlations > 0), sums.T)
+        np.add.at(self._sums, np.where(is_sparse | (np.abs(correlations) < 0.9), 2, correlations > 0), sums.T)
 
     def fit(self) -> Fit:
         against, together, neither = self._sums

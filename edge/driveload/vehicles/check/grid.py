@@ -12,20 +12,26 @@ from driveload_native.tick_means import TickMeans
 Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 # Each channel's value at every tick, in the channel's unit; NaN where it has none. Besides the channels, it has
 # POSITION, which is the speed over the ground; `course_rate`, which is how fast the track turns left; `speed_slope`
-# in m/s^2; and `forward`, which is 1 where the car is surely not reversing.
+# and `slow_speed_slope` in m/s^2; and `forward`, which is 1 where the car is surely not reversing.
+# Only a value that differs from the last is a reading, because loggers repeat slow signals in faster rows. Each
+# channel has an `age`, the ticks since its last reading, and a `period`, the usual ticks between two. Its
+# `line` joins the readings.
 Stretch: TypeAlias = dict[str, Floats]
 
 POSITION = "position"
 WINDOW_TICKS = 10 * TICKS_PER_SECOND  # a stretch is a whole number of these
 KMH = 1 / 3.6  # in m/s
 FORWARD_SPEED = 15.0  # km/h. Slower driving may be reversing, which not every gear channel shows.
+SMOOTHING_TICKS = 5
+_STEADY_TICKS = 12 * TICKS_PER_SECOND  # a value that lasts longer is constant, unless all of them last so long
 _ROLLING = 4.0  # km/h
 _LONGEST_REVERSING = 20 * TICKS_PER_SECOND
-_SMOOTHING_TICKS = 5
 _CHORD_TICKS = 2 * TICKS_PER_SECOND  # a receiver gives a fix each second
 METRES_PER_DEGREE = 111_195
 _JUMP = 1000  # km/h: a receiver has found or lost its fix
 _UNSMOOTHED = ("gear", "automation", "heading", "latitude", "longitude")
+_RATES = ("steering_rate", "longitudinal_accel", "yaw_rate")
+_LINED = (*_RATES, "speed", "steering_angle", "heading", "latitude", "longitude")
 _USED = {
     position: channel
     for position, channel in enumerate(BUILT_IN)
@@ -72,16 +78,25 @@ class Grid:
         }
 
     def _stretch(self, ticks: int) -> Stretch:
-        names = (*(channel.name for channel in _USED.values()), POSITION, "course_rate")
-        stretch = dict.fromkeys(names, np.full(ticks, np.nan))
+        nothing = np.full(ticks, np.nan)
+        unheard = {"": nothing, " line": nothing, " age": np.zeros(ticks), " period": np.zeros(ticks)}
+        stretch = {channel.name + kind: each for channel in _USED.values() for kind, each in unheard.items()}
         for position, channel in _USED.items():
             if self._means.extent(position):
-                self._means.fill(position, values := np.empty(ticks))
+                name = channel.name
+                self._means.fill(position, values := np.empty(ticks), ages := np.empty(ticks))
                 values *= channel.step
-                stretch[channel.name] = values if channel.name in _UNSMOOTHED else _smooth(values)
-                if channel.name == "longitude":
-                    stretch[POSITION], stretch["course_rate"] = _track(stretch["latitude"], values)
-        stretch["speed_slope"] = slope(np.abs(stretch["speed"])) * KMH
+                period = _period(ages)
+                stretch[f"{name} age"], stretch[f"{name} period"] = ages, np.full(ticks, float(period))
+                if name in _LINED:
+                    line = _line(name, values, ages, period)
+                    stretch[f"{name} line"] = line if name in _UNSMOOTHED else smooth(line)
+                stretch[name] = values if name in _UNSMOOTHED else smooth(values)
+        speed = np.abs(stretch["speed line"]) * KMH
+        stretch["speed_slope"], stretch["slow_speed_slope"] = slope(speed), _slow_slope(speed)
+        stretch[POSITION], stretch["course_rate"] = _track(stretch["latitude line"], stretch["longitude line"])
+        for kind in ("age", "period"):
+            stretch[f"{POSITION} {kind}"] = np.minimum(stretch[f"latitude {kind}"], stretch[f"longitude {kind}"])
         stretch["forward"] = self._forward(stretch["speed"], stretch["gear"]).astype(np.float64)
         return stretch
 
@@ -94,13 +109,37 @@ class Grid:
         return np.asarray(((speed > FORWARD_SPEED) | slowly) & (gear != GEARS["reverse"]))
 
 
+def _period(ages: Floats) -> int:
+    """For how many ticks a value usually lasts. It is 0 for a steady one, which is right at every tick."""
+    lasted = ages[np.append(ages[1:] == 0, True)] + 1
+    if len(lasted) > 2 and (shortest := int(lasted[1:-1].min())) > _STEADY_TICKS:
+        return shortest
+    lasted = np.sort(lasted[lasted <= _STEADY_TICKS])
+    return int(lasted[len(lasted) * 2 // 3]) if len(lasted) else 0  # an uneven rate counts as its slower one
+
+
+def _line(name: str, values: Floats, ages: Floats, period: int) -> Floats:
+    """Joins the readings by straight lines, since the slope of a held value is all in its steps."""
+    now = np.arange(len(values))
+    # A level creeps from one step to the next, whereas a rate may rest and then leap.
+    lags = ages.astype(np.intp) % max(period, 1) if name in _RATES else ages
+    is_reading = np.isfinite(values) & ((lags == 0) | (now == 0))
+    if not is_reading.any():
+        return values
+    times, readings = (now - lags)[is_reading], values[is_reading]
+    wraps = name in ("heading", "longitude")
+    line = np.interp(now, times, np.unwrap(readings, period=360) if wraps else readings)
+    is_between = (times[0] <= now) & (now <= times[-1])
+    return np.where(np.where(ages < period, is_between, np.isfinite(values)), line, np.nan)
+
+
 def slope(values: Floats) -> Floats:
     """Change per second."""
     return _change(values, 2) * (TICKS_PER_SECOND / 2)
 
 
-def slow_slope(values: Floats) -> Floats:
-    """Change per second, over long enough that a channel at 1 Hz does not seem to jerk."""
+def _slow_slope(values: Floats) -> Floats:
+    """Change per second, over long enough that a brief jerk counts for little."""
     return _change(values, _CHORD_TICKS) * (TICKS_PER_SECOND / _CHORD_TICKS)
 
 
@@ -111,7 +150,7 @@ def turn_rate(heading: Floats) -> Floats:
 
 def _track(latitude: Floats, longitude: Floats) -> tuple[Floats, Floats]:
     north = _change(latitude, _CHORD_TICKS)
-    east = _wrapped(_change(longitude, _CHORD_TICKS)) * np.cos(np.radians(latitude))
+    east = _change(longitude, _CHORD_TICKS) * np.cos(np.radians(latitude))
     speed = np.hypot(north, east) * (METRES_PER_DEGREE * TICKS_PER_SECOND / _CHORD_TICKS / KMH)
     speed[speed > _JUMP] = np.nan
     return speed, turn_rate(np.where(speed > FORWARD_SPEED, np.degrees(np.arctan2(east, north)), np.nan))
@@ -128,7 +167,9 @@ def _wrapped(degrees: Floats) -> Floats:
     return np.asarray(degrees - 360 * np.rint(degrees / 360))
 
 
-def _smooth(values: Floats) -> Floats:
-    smooth = np.asarray(np.convolve(values, np.full(_SMOOTHING_TICKS, 1 / _SMOOTHING_TICKS), "same"), np.float64)
-    smooth[: _SMOOTHING_TICKS // 2] = smooth[-(_SMOOTHING_TICKS // 2) :] = np.nan
-    return smooth
+def smooth(values: Floats, ticks: int = SMOOTHING_TICKS) -> Floats:
+    """Over an odd number of ticks."""
+    means = np.full(len(values), np.nan)
+    if ticks <= len(values):
+        means[ticks // 2 : -(ticks // 2)] = np.convolve(values, np.full(ticks, 1 / ticks), "valid")
+    return means

@@ -10,7 +10,8 @@ from driveload.core.channels import DRIVING, GEARS
 from driveload.core.records import TICKS_PER_SECOND, Floats
 from driveload.vehicles.check.declarations import Declarations
 from driveload.vehicles.check.fit import Pairs
-from driveload.vehicles.check.grid import FORWARD_SPEED, KMH, POSITION, WINDOW_TICKS, Extent, Mask, Stretch, slow_slope
+from driveload.vehicles.check.grid import FORWARD_SPEED, POSITION, WINDOW_TICKS, Extent, Mask, Stretch
+from driveload.vehicles.check.moments import Moments
 from driveload.vehicles.check.relations import HARDEST, steered_sideways
 from driveload.vehicles.check.verdict import TOO_LITTLE, Outcome, Verdict
 
@@ -20,6 +21,7 @@ _PLACE = "`id`, `bits` and `offset`"
 _MINUTE = 60 * TICKS_PER_SECOND
 _STILL_WHEEL = 0.25  # deg: hands move a wheel by more in ten seconds, even on a straight road
 _AT_SPEED = 30  # km/h
+_SLOWEST = 2.2  # s between readings: a foot moves more often
 _FULL_LOCK = 16  # rad
 _FASTEST = 70  # m/s
 
@@ -53,7 +55,9 @@ class Motion:
         conditions |= _of_speed(stretch, moving) | _of_pedals(stretch, driving) | _of_wheel(stretch, driving)
         self._ticks.update({name: int(np.count_nonzero(mask)) for name, mask in conditions.items()})
         self._speed_total += float(speed[moving].sum())
-        self._accelerating.add(accelerator, change, driving & (accelerator > _PRESSED))
+        moments = Moments(stretch, ("speed", "accelerator"), _SLOWEST)
+        pressed = moments.among(driving & (accelerator > _PRESSED))
+        self._accelerating.add(moments.values(accelerator), moments.values(change), pressed, moments.are_sparse)
 
     def of_time(self, extents: Mapping[str, Extent]) -> Verdict | None:
         """If the times are wrong, no other test means anything."""
@@ -220,7 +224,7 @@ def _of_pedals(stretch: Stretch, driving: Mask) -> dict[str, Mask]:
     change, brake, accelerator = stretch["speed_slope"], stretch["brake"], stretch["accelerator"]
     manual = stretch["automation"] == 0
     braking, touching = driving & (brake > _PRESSED), driving & (brake > _PRESSED / 100)
-    lasting = slow_slope(np.abs(stretch["speed"])) * KMH
+    lasting = stretch["slow_speed_slope"]
     hard_stop = driving & (lasting < np.where(manual, -3.0, -4.5))
     hard_start = driving & (lasting > np.where(manual, 1.5, 2.0))
     return {

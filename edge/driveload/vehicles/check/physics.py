@@ -96,8 +96,7 @@ class Physics:
     def _take(self, stretch: Stretch) -> None:
         self._motion.add(stretch)
         for relation in relations_among(self._channels()):
-            pairs = self._pairs.setdefault(relation.key, Pairs(relation.centred))
-            pairs.add(relation.expected(stretch), stretch[relation.seen], relation.holds_in(stretch))
+            relation.gather(stretch, self._pairs.setdefault(relation.key, Pairs(relation.centred)))
 
     def _evidence(self) -> list[tuple[Relation, Fit]]:
         relations = relations_among(self._channels(), self._declared.is_lorry)

@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from driveload.core.records import Floats
-from driveload.vehicles.check.fit import Fit
+from driveload.vehicles.check.fit import Fit, Pairs
 from driveload.vehicles.check.grid import FORWARD_SPEED, KMH, POSITION, Mask, Stretch, slope, turn_rate
+from driveload.vehicles.check.moments import Moments
 
 Speed = TypeVar("Speed", float, Floats)
 
@@ -17,6 +18,7 @@ Speed = TypeVar("Speed", float, Floats)
 STEERING_LENGTH = 42.0  # m: steering ratio times wheelbase
 _CHARACTERISTIC_SPEED = 30.0  # m/s, at which understeer halves the turn
 _CAMBER = 0.1  # m/s^2: the gravity that a change of one per cent in the road's tilt adds
+_WANDER = 1.5  # deg/s: what a receiver's course shows on a straight road
 _FORWARD_YAW_PER_ANGLE = FORWARD_SPEED * KMH / STEERING_LENGTH
 HARDEST = 15.0  # m/s^2: more than tyres give
 STUCK = 1e-6  # a spread that is only rounding error
@@ -37,11 +39,13 @@ class Relation(NamedTuple):
     expected: Callable[[Stretch], Floats]
     gains: tuple[float, float]  # what real cars and sensors show
     lively: float  # a spread, in the unit of `seen`, that noise alone does not reach
-    disturbance: float = 0.0  # the spread that the road adds, in the same unit
+    disturbance: float = 0.0  # the spread that the road or the sensor adds, in the same unit
     sign_only: bool = False
     centred: bool = True  # whether it is the changes that are compared, or else the levels
     stirs: float = math.inf  # a lesser spread than `lively`, at which `seen` must at least change
     lorry: float = 1.0  # the share of the lowest gain that a long vehicle may show
+    sure_seconds: float = _SURE_SECONDS
+    slowest: float | None = None  # if `expected` is a slope, the most seconds between readings that still show it
 
     @property
     def key(self) -> str:
@@ -61,7 +65,13 @@ class Relation(NamedTuple):
         """The channels whose wiggles are compared, other than the speed."""
         return set(self.powers) - {"speed"}
 
-    def holds_in(self, stretch: Stretch) -> Mask:
+    def gather(self, stretch: Stretch, pairs: Pairs) -> None:
+        moments = Moments(stretch, self.powers, self.slowest or math.inf)
+        take, seen = (moments.means, f"{self.seen} line") if self.slowest else (moments.values, self.seen)
+        wanted = moments.among(self._holds_in(stretch))
+        pairs.add(take(self.expected(stretch)), take(stretch[seen]), wanted, moments.are_sparse)
+
+    def _holds_in(self, stretch: Stretch) -> Mask:
         if self.sign_only:
             # Much yaw for the angle shows, without a speed, that the car is going too fast to be reversing.
             return np.asarray(np.abs(stretch["yaw_rate"]) > np.abs(stretch["steering_angle"]) * _FORWARD_YAW_PER_ANGLE)
@@ -80,7 +90,7 @@ class Relation(NamedTuple):
         if self.sign_only:
             return True
         low, high = self.gains
-        doubt = fit.doubt(self.disturbance)
+        doubt = fit.at_worst.doubt(self.disturbance)
         return math.log(low) - doubt <= math.log(fit.gain * correction) <= math.log(high) + doubt
 
     def is_broken(self, fit: Fit) -> bool:
@@ -100,13 +110,14 @@ class Relation(NamedTuple):
             is_unrelated = spreads[1] > 2 * self.lively and abs(fit.correlation) < 0.2
             return fit.seconds >= _SURE_SECONDS if is_stuck else is_unrelated and fit.seconds >= _SURELY_BROKEN_SECONDS
         # Levels that lag each other differ for a while, unless they are steady.
-        seconds = _SURE_SECONDS if self.centred else 0 if fit.correlation > 0.995 else _SURE_SECONDS_OF_LEVELS
+        seconds = self.sure_seconds if self.centred else 0 if fit.correlation > 0.995 else _SURE_SECONDS_OF_LEVELS
         follows = self.centred or fit.correlation >= _SURE_CORRELATION_OF_LEVELS
         if not (fit.is_clear and follows) or fit.seconds < seconds:
             return False
         low, high = self.gains
         widened = self._replace(gains=(low * self.lorry / _SURE_MARGIN, high * _SURE_MARGIN))
-        return fit.correlation < -0.5 or not widened.allows(fit)
+        is_opposite = fit.correlation < -0.5 and fit.share_of(self.disturbance) < -fit.correlation
+        return is_opposite or not widened.allows(fit)
 
 
 def _understeer(speed: Speed) -> Speed:
@@ -126,10 +137,10 @@ def steered_sideways(stretch: Stretch) -> Floats:
 
 
 def _speeding_up(stretch: Stretch) -> Floats:
-    """A speed that does not change at all is held over a gap in the frames, and one that leaps is a cut in the log."""
+    """A speed that is long overdue is held over a gap in the frames, and one that leaps is a cut in the log."""
     change = stretch["speed_slope"]
-    size = np.abs(change)
-    return np.where((size > 1e-9) & (size < HARDEST), change, np.nan)
+    is_real = (stretch["speed age"] <= 3 * stretch["speed period"]) & (np.abs(change) < HARDEST)
+    return np.where(is_real, change, np.nan)
 
 
 _RELATIONS = (
@@ -165,9 +176,11 @@ _RELATIONS = (
         "steering_rate",
         {"steering_angle": 1},
         "steering_angle's slope",
-        lambda stretch: slope(stretch["steering_angle"]),
+        lambda stretch: slope(stretch["steering_angle line"]),
         gains=(0.75, 1.35),
         lively=5.0,
+        disturbance=3.0,  # the small corrections are finer than the sensors' steps
+        slowest=1.2,
     ),
     Relation(
         "longitudinal_accel",
@@ -176,14 +189,36 @@ _RELATIONS = (
         _speeding_up,
         gains=(0.75, 1.3),
         lively=0.8,
-        stirs=0.4,
+        stirs=0.3,
         disturbance=2 * _CAMBER,  # a road's grade changes more than its camber
+        slowest=5.2,
     ),
     # A receiver lags, wanders and loses its fix, so failing to follow it proves nothing.
-    Relation("speed", {POSITION: 0}, "the positions", itemgetter(POSITION), (0.8, 1.2), math.inf, centred=False),
-    Relation("yaw_rate", {POSITION: 0}, "the positions", itemgetter("course_rate"), (0.5, 2.0), math.inf),
     Relation(
-        "yaw_rate", {"heading": 1}, "heading", lambda stretch: turn_rate(stretch["heading"]), (0.5, 2.0), math.inf
+        "speed",
+        {POSITION: 0},
+        "the positions",
+        itemgetter(POSITION),
+        gains=(0.8, 1.2),
+        lively=math.inf,
+        centred=False,
+    ),
+    *(
+        Relation(
+            "yaw_rate",
+            given,
+            basis,
+            rate,
+            gains=(0.5, 2.0),
+            lively=math.inf,
+            disturbance=_WANDER,
+            sure_seconds=2 * _SURE_SECONDS,
+            slowest=5.2,
+        )
+        for given, basis, rate in (
+            ({POSITION: 0}, "the positions", itemgetter("course_rate")),
+            ({"heading": 1}, "heading", lambda stretch: turn_rate(stretch["heading line"])),
+        )
     ),
 )
 _WITHOUT_SPEED = tuple(
