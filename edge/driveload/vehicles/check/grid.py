@@ -86,7 +86,7 @@ class Grid:
                 name = channel.name
                 self._means.fill(position, values := np.empty(ticks), ages := np.empty(ticks))
                 values *= channel.step
-                period = _period(ages)
+                period = 1 if name in _RATES and _creeps(values, ages) else _period(ages)
                 stretch[f"{name} age"], stretch[f"{name} period"] = ages, np.full(ticks, float(period))
                 if name in _LINED:
                     line = _line(name, values, ages, period)
@@ -107,6 +107,12 @@ class Grid:
         self._rolled = int(rolled[-1])
         slowly = (speed > _ROLLING) & ((rolled > _LONGEST_REVERSING) | (gear >= GEARS["drive"]))
         return np.asarray(((speed > FORWARD_SPEED) | slowly) & (gear != GEARS["reverse"]))
+
+
+def _creeps(values: Floats, ages: Floats) -> bool:
+    """Whether it only ever moves by one step, which shows that it is coarse rather than slow."""
+    changes = np.abs(np.diff(values[ages == 0]))
+    return len(changes) > 10 and bool(changes.max() < 1.5 * changes.min())
 
 
 def _period(ages: Floats) -> int:
