@@ -88,13 +88,14 @@ class Grid:
                 values *= channel.step
                 period = 1 if name in _RATES and _creeps(values, ages) else _period(ages)
                 stretch[f"{name} age"], stretch[f"{name} period"] = ages, np.full(ticks, float(period))
-                if name in _LINED:
+                stretch[name] = stretch[f"{name} line"] = values if name in _UNSMOOTHED else smooth(values)
+                if name in _LINED and period > 1:
                     line = _line(name, values, ages, period)
                     stretch[f"{name} line"] = line if name in _UNSMOOTHED else smooth(line)
-                stretch[name] = values if name in _UNSMOOTHED else smooth(values)
         speed = np.abs(stretch["speed line"]) * KMH
         stretch["speed_slope"], stretch["slow_speed_slope"] = slope(speed), _slow_slope(speed)
-        stretch[POSITION], stretch["course_rate"] = _track(stretch["latitude line"], stretch["longitude line"])
+        track = _track(stretch["latitude line"], stretch["longitude line"]) if "longitude" in self.extents() else None
+        stretch[POSITION], stretch["course_rate"] = track or (nothing, nothing)
         for kind in ("age", "period"):
             stretch[f"{POSITION} {kind}"] = np.minimum(stretch[f"latitude {kind}"], stretch[f"longitude {kind}"])
         stretch["forward"] = self._forward(stretch["speed"], stretch["gear"]).astype(np.float64)
@@ -128,7 +129,7 @@ def _line(name: str, values: Floats, ages: Floats, period: int) -> Floats:
     """Joins the readings by straight lines, since the slope of a held value is all in its steps."""
     now = np.arange(len(values))
     # A level creeps from one step to the next, whereas a rate may rest and then leap.
-    lags = ages.astype(np.intp) % max(period, 1) if name in _RATES else ages
+    lags = ages.astype(np.intp) % period if name in _RATES else ages
     is_reading = np.isfinite(values) & ((lags == 0) | (now == 0))
     if not is_reading.any():
         return values

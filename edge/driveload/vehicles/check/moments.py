@@ -1,6 +1,7 @@
 """When and how channels that are read at different rates can be compared."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +23,12 @@ class Moments:
         periods = sorted((int(stretch[f"{name} period"][0]), name) for name in names)
         lags = [stretch[f"{name} age"].astype(np.intp) % period for period, name in periods if period > _BRIEF_TICKS]
         self._period = periods[-1][0]
-        self._ticks = np.arange(len(stretch["speed"]))
-        self._counts = np.full(len(self._ticks), self._period <= slowest * TICKS_PER_SECOND)
+        now = np.arange(len(stretch["speed"]))
+        self._ticks: np.ndarray[Any, np.dtype[np.intp]] | slice = slice(None)
+        self._counts = np.full(len(now), self._period <= slowest * TICKS_PER_SECOND)
         if lags:
             # A little after the reading, where the smoothing has passed its step.
-            self._ticks = (self._ticks - lags[-1] + SMOOTHING_TICKS // 2).clip(0, self._ticks[-1])
+            self._ticks = (now - lags[-1] + SMOOTHING_TICKS // 2).clip(0, now[-1])
             self._counts &= np.maximum(lags[-1], np.max(lags, axis=0)[self._ticks]) < TICKS_PER_SECOND
 
     @property
