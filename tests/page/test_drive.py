@@ -27,9 +27,9 @@ def test_it_says_whether_to_speak_and_why_with_nothing_from_outside(page, serve)
     open_details(page, runtime.url)
     expect_gate(page, False, "Workload is high")
     expect(page.locator("#gate .detail")).to_have_text(re.compile("Judged mostly by .*steering"))
-    rule = r"High\d\d % chance of a busy momentHigh from 7\.8 %, until it stays under 5\.6 %\."
+    rule = r"High\d\d % chance of a busy momentHigh from 7\.7 %, until it stays under 5\.5 %\."
     expect(page.locator("#workload .now")).to_have_text(re.compile(rule))
-    expect(page.locator(".chart .threshold")).to_have_text("7.8 %")
+    expect(page.locator(".chart .threshold")).to_have_text("7.7 %")
     for drawn in ".chart path.band", ".chart path.limit", ".strip .workload":
         expect(page.locator(drawn)).to_have_attribute("d", re.compile("^M"))
     page.locator(".curve").hover(position={"x": page.locator(".curve").bounding_box()["width"] - 1, "y": 9})
