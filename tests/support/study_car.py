@@ -27,6 +27,8 @@ protocol = "iso"
 seed = 5
 scoring = {{ earliest_ms = 0, latest_ms = 900 }}
 """
+MOVING, WAITING, PARKED = {"speed": 50, "gear": "drive"}, {"speed": 0, "gear": "drive"}, {"speed": 0, "gear": "park"}
+ANN = {"driver": "Ann", "condition": "radio", "phase": "practice"}
 
 
 class Bus:
