@@ -5,10 +5,12 @@ import json
 import os
 import random
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -323,13 +325,25 @@ def test_hosts_are_named_as_for_push():
     assert [as_root(host) for host in hosts] == ["root@car1", "root@car1:2222", "root@[fd00::1]:22"]
 
 
-def test_ctrl_c_does_not_wait_for_a_board_that_is_restarting(image, tmp_path):
-    ssh = board(tmp_path, "if 'receive' in sys.argv[2]: input(); print('written')")
-    command = [sys.executable, "-m", "driveload", "update", image, "car1", *ssh]
+@pytest.mark.parametrize("meanwhile", ["sys.exit(255)", "input()"], ids=["refusing", "silent"])
+def test_ctrl_c_does_not_wait_for_a_board_that_is_restarting(image, tmp_path, meanwhile):
+    asked = tmp_path / "asked"
+    program = f"""
+if "receive" in sys.argv[2]:
+    input()
+    print("written")
+else:
+    open({str(asked)!r}, "w")
+    {meanwhile}
+"""
+    command = [sys.executable, "-m", "driveload", "update", image, "car1", *board(tmp_path, program)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as updating:
         try:
             assert "written and verified" in updating.stderr.readline()
-            updating.terminate()
+            until(asked.exists)
+            # Any thread may get a signal. Linux prefers the one whose id is given, and the first is the main thread.
+            threads = [int(task.name) for task in Path(f"/proc/{updating.pid}/task").iterdir()]
+            os.kill(threads[1], signal.SIGTERM)
             assert updating.wait(30) == 143
         finally:
             updating.kill()

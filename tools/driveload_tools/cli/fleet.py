@@ -4,11 +4,10 @@ import os
 import shlex
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
-from threading import Event
 
 from tqdm import tqdm
 
@@ -25,6 +24,7 @@ from driveload_tools.fleet.update import Updater, system_in
 from driveload_tools.roles.options import whole
 
 _count = argument_type(whole(1, 100_000))
+_WAKE_S = 0.2  # any thread may get a signal, and Python acts on it only when the main one wakes
 
 
 def add_fleet_options(parser: ArgumentParser, paths: bool = True) -> None:
@@ -46,32 +46,25 @@ def ssh_from(args: Namespace) -> Ssh:
     return Ssh(args.ssh, args.remote, options, args.timeout)
 
 
-def report(args: Namespace, work: Callable[[str], str], stopping: Event | None = None) -> int:
-    """Does the work on every board. Returns the exit status. `stopping` is set if it is interrupted."""
+def report(args: Namespace, ssh: Ssh, work: Callable[[str], str]) -> int:
+    """Does the work on every board, with a line for each as it finishes. Returns the exit status."""
     hosts, status = list(dict.fromkeys(args.hosts)), 0
     width = max(map(len, hosts))
-    for host, succeeded, reply in _on_each(hosts, work, args.jobs, stopping or Event()):
-        tqdm.write(f"{host:{width}}  {'ok    ' if succeeded else 'FAILED'}  {for_terminal(reply)}")
-        sys.stdout.flush()
-        status |= not succeeded
-    return status
-
-
-def _on_each(
-    hosts: Sequence[str], work: Callable[[str], str], jobs: int, stopping: Event
-) -> Iterator[tuple[str, bool, str]]:
-    """Each host as it finishes, whether the work succeeded, and what there is to say."""
-    pool = ThreadPoolExecutor(jobs)
+    pool = ThreadPoolExecutor(args.jobs)
     try:
-        futures = {pool.submit(work, host): host for host in hosts}
-        for future in as_completed(futures):
-            try:
-                yield futures[future], True, future.result()
-            except (UserError, OSError) as error:
-                yield futures[future], False, str(error)
+        working = {pool.submit(work, host): host for host in hosts}
+        while working:
+            for future in wait(working, _WAKE_S, FIRST_COMPLETED).done:
+                try:
+                    outcome, reply = "ok", future.result()
+                except (UserError, OSError) as error:
+                    outcome, reply, status = "FAILED", str(error), 1
+                tqdm.write(f"{working.pop(future):{width}}  {outcome:6}  {for_terminal(reply)}")
+                sys.stdout.flush()
     finally:
-        stopping.set()
+        ssh.stopping.set()
         pool.shutdown(cancel_futures=True)
+    return status
 
 
 def _words(text: str) -> list[str]:
@@ -98,7 +91,7 @@ def pull_trips(args: Namespace) -> int:
     lock = lock_folder(args.out)
     try:
         with tqdm(desc="pulling", unit="B", unit_scale=True, disable=None, leave=False) as bar:
-            return report(args, Puller(args.out, ssh, bar.update).pull)
+            return report(args, ssh, Puller(args.out, ssh, bar.update).pull)
     finally:
         os.close(lock)
 
@@ -112,15 +105,16 @@ def push_bundle(args: Namespace) -> int:
     """Installs a bundle on boards, over your own ssh. Each checks it, switches to it and keeps its previous one."""
     bundle = load_bundle(args.bundle)
     run_self_tests(bundle.models, bundle.origin)
-    return report(args, partial(push, bundle, ssh_from(args)))
+    ssh = ssh_from(args)
+    return report(args, ssh, partial(push, bundle, ssh))
 
 
 def add_update_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("image", type=Path, metavar="IMAGE", help="a card image that `driveload image` wrote")
     add_fleet_options(parser, paths=False)
     parser.add_argument("--now", action="store_true", help="switch without waiting for the car to be parked")
-    wait = argument_type(whole(0, 100_000))
-    parser.add_argument("--wait", type=wait, default=900, metavar="S", help="seconds for the outcome (default: 900)")
+    span = argument_type(whole(0, 100_000))
+    parser.add_argument("--wait", type=span, default=900, metavar="S", help="seconds for the outcome (default: 900)")
 
 
 def update(args: Namespace) -> int:
@@ -132,5 +126,4 @@ def update(args: Namespace) -> int:
         system_in(user_path(args.image)) as system,
         tqdm(desc="updating", unit="B", unit_scale=True, disable=None, leave=False) as bar,
     ):
-        updater = Updater(system, ssh, args.now, args.wait, bar.update)
-        return report(args, updater.update, updater.stopping)
+        return report(args, ssh, Updater(system, ssh, args.now, args.wait, bar.update).update)

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -44,13 +44,15 @@ class BrokenLinkError(UserError):
 
 
 class Link:
-    """The standard input and output of one command on a board. It is ended after `patience` seconds of waiting."""
+    """The standard input and output of one command on a board. A stop or a long silence ends it."""
 
-    def __init__(self, process: "subprocess.Popen[bytes]", errors: IO[bytes], patience: float) -> None:
+    def __init__(
+        self, process: "subprocess.Popen[bytes]", errors: IO[bytes], patience: float, stopping: threading.Event
+    ) -> None:
         assert process.stdin
         assert process.stdout
         self._process, self._input, self._output, self._errors = process, process.stdin, process.stdout, errors
-        self._patience = patience
+        self._patience, self._stopping = patience, stopping
         self._waiting_since: float | None = None
         self._timed_out = False
         self._closed = threading.Event()
@@ -117,6 +119,7 @@ class Link:
         while not self._closed.wait(min(self._patience / 4, 1)):
             if (since := self._waiting_since) and time.monotonic() - since > self._patience:
                 self._timed_out = True
+            if self._timed_out or self._stopping.is_set():
                 self._process.kill()
 
     def _failure(self) -> BrokenLinkError:
@@ -146,7 +149,8 @@ class Ssh:
     program: Sequence[str]
     remote: Sequence[str]  # the words that run driveload on a board
     options: Sequence[str]  # for each command there
-    patience: float
+    patience: float  # the seconds that a board may be silent
+    stopping: threading.Event = field(default_factory=threading.Event)  # after Ctrl-C, no board is waited for
 
     @contextmanager
     def run(self, host: str, *words: str) -> Iterator[Link]:
@@ -156,7 +160,7 @@ class Ssh:
                 process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
             except OSError as error:
                 raise UserError(f"cannot run {command[0]} ({error.strerror}); install OpenSSH, or give --ssh") from None
-            with process, closing(Link(process, errors, self.patience)) as link:
+            with process, closing(Link(process, errors, self.patience, self.stopping)) as link:
                 yield link
 
 

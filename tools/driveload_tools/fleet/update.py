@@ -4,7 +4,6 @@ import json
 import logging
 import re
 import struct
-import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
@@ -71,7 +70,6 @@ class Updater:
         """`count` is told the bytes as they are sent."""
         self._system, self._ssh, self._now, self._wait, self._count = system, ssh, now, wait, count
         self._name = system.label.name
-        self.stopping = threading.Event()  # after Ctrl-C, boards are not waited for
 
     def update(self, host: str) -> str:
         try:
@@ -132,7 +130,7 @@ class Updater:
         deadline = time.monotonic() + self._wait
 
         def has_time() -> bool:
-            return time.monotonic() < deadline and not self.stopping.is_set()
+            return time.monotonic() < deadline and not self._ssh.stopping.is_set()
 
         while has_time():
             try:
@@ -142,7 +140,7 @@ class Updater:
                             yield json.loads(line)
             except BrokenLinkError:
                 yield None
-                self.stopping.wait(_RECONNECT_S)
+                self._ssh.stopping.wait(_RECONNECT_S)
 
 
 def _label(values: dict[str, Any] | None) -> Label | None:
