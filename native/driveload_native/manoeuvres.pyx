@@ -74,6 +74,11 @@ cdef inline void learn(Sideways* sideways, int32_t now) noexcept nogil:
     sideways.offset, sideways.noise = sideways.offset_sum // 256, sideways.noise_sum // 256
 
 
+cdef inline int32_t doubted(int32_t bend, int source, bint best) noexcept nogil:
+    """A lesser source must show more: a wheel's gearing is only guessed, and a course is late and noisy."""
+    return bend if best else bend + bend // (2 if source >= WHEEL else 8)
+
+
 cdef inline bint is_recent(Spell* spell, int64_t ticks, int longest_break) noexcept nogil:
     """Notes that it goes on at this tick, and says whether it began lately enough to count."""
     if not spell.latest or ticks - spell.latest > longest_break:
@@ -149,12 +154,10 @@ cdef class Manoeuvres:
         cdef bint best = source == self.path.best
         cdef int32_t* earlier = &sideways.recent[self.ticks % JERK_TICKS]
         cdef int32_t jerk = abs(now - earlier[0]) if sideways.ticks >= JERK_TICKS else 0
-        cdef int32_t bend = clamp(5 * sideways.noise, BEND, SURE_BEND), plain_bend = BEND
+        cdef int32_t bend = doubted(clamp(5 * sideways.noise, BEND, SURE_BEND), source, best)
+        cdef int32_t plain_bend = doubted(BEND, source, best)
         earlier[0] = now
         learn(sideways, now)
-        if not best:  # a wheel's gearing is only guessed, and a course is late and noisy
-            bend += bend // (2 if source >= WHEEL else 8)
-            plain_bend += plain_bend // (2 if source >= WHEEL else 8)
         # A winding road raises the noise too, but its bends last.
         sideways.bending_ticks = sideways.bending_ticks + 1 if abs(sideways.smooth) >= plain_bend else 0
         if sideways.bending_ticks >= LASTING_TICKS:
