@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from driveload_native.channels cimport YAW_RATE
+from driveload_native.channels cimport GEAR
 from driveload_native.signals cimport Signal
 
 cdef struct Extent:
@@ -19,7 +19,7 @@ cdef struct Watch:
 
 @cython.final
 cdef class FrozenWatch:
-    cdef Watch watches[YAW_RATE + 1]
+    cdef Watch watches[GEAR + 1]
     cdef uint64_t frozen  # the driving signals all lie in the lower half of a ChannelSet
 
     cdef uint64_t check(self, const int32_t* current, const Signal* signals) noexcept nogil

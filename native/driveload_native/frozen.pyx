@@ -8,7 +8,8 @@ cimport cython
 from libc.stdlib cimport abs
 
 from driveload_native.channels cimport (
-    ACCELERATOR, BRAKE, LATERAL_ACCEL, SPEED, STEERING_ANGLE, STEERING_RATE, TICK, TICKS_PER_SECOND, UNIT, bit,
+    ACCELERATOR, BRAKE, LATERAL_ACCEL, PARK, REVERSE, SPEED, STEERING_ANGLE, STEERING_RATE, TICK, TICKS_PER_SECOND,
+    UNIT, YAW_RATE, bit,
 )
 from driveload_native.records cimport MISSING
 
@@ -28,6 +29,7 @@ cdef enum:
     CENTRED = 2 * UNIT
     CLEAR_STEERING = 45 * UNIT
     CLEAR_GAIN = 20 * UNIT
+    CLEARLY_FORWARDS = 50 * UNIT
 
 
 cdef inline void forget(Extent* extent) noexcept nogil:
@@ -87,6 +89,13 @@ cdef bint turns_at_rest(Watch* watch, const int32_t* current) noexcept nogil:
     return felt != MISSING and widen(&watch.witness, felt) > CLEAR_LATERAL_ACCEL and abs(felt) > CLEAR_LATERAL_ACCEL
 
 
+cdef bint drives_off_without_gear(Watch* watch, const int32_t* current) noexcept nogil:
+    """The high speed must vary, or it may be the one that is stuck, or a fault code."""
+    if (watch.value != PARK and watch.value != REVERSE) or current[SPEED] <= CLEARLY_FORWARDS:
+        return False
+    return widen(&watch.witness, current[SPEED]) > UNIT
+
+
 cdef bint contradicted(int channel, Watch* watch, const int32_t* current, uint64_t frozen) noexcept nogil:
     cdef bint braking = current[BRAKE] >= BRAKING_FIRMLY and not frozen & bit(BRAKE)
     if channel == STEERING_ANGLE:
@@ -99,6 +108,8 @@ cdef bint contradicted(int channel, Watch* watch, const int32_t* current, uint64
         return wheel_turns_without_car(watch, current, 2 * ROLLING)
     if channel == LATERAL_ACCEL:
         return wheel_turns_without_car(watch, current, 4 * ROLLING)
+    if channel == GEAR:
+        return drives_off_without_gear(watch, current)
     if channel == ACCELERATOR:
         return braking and pressed(watch) and rolling(current, ROLLING)
     if channel == BRAKE:
@@ -118,14 +129,14 @@ cdef inline bint lasts(int64_t ticks, int64_t period) noexcept nogil:
 @cython.final
 cdef class FrozenWatch:
     def __cinit__(self):
-        for channel in range(YAW_RATE + 1):
+        for channel in range(GEAR + 1):
             self.watches[channel].value, self.watches[channel].rest = MISSING, HIGHEST_REST
 
     cdef uint64_t check(self, const int32_t* current, const Signal* signals) noexcept nogil:
         """The frozen channels, given each one's value at this tick."""
         cdef int channel
         cdef Watch* watch
-        for channel in range(YAW_RATE + 1):
+        for channel in range(GEAR + 1):
             watch = &self.watches[channel]
             if current[channel] != watch.value or watch.value == MISSING:
                 watch.value = current[channel]

@@ -200,3 +200,24 @@ def test_a_slow_channel_is_not_frozen_between_its_samples():
 def test_the_parking_brake_parks_the_car_unless_a_gear_is_known_to_be_engaged(gear, motion):
     state = Drive().play(cruising(2, busy=0, speed=0, parking_brake=1, gear=GEARS[gear]))[-1]
     assert (state["motion"], state["stale"]) == (motion, [])
+
+
+@pytest.mark.parametrize("gear", ["reverse", "park"])
+def test_a_gear_that_stays_in_reverse_or_park_on_the_open_road_is_frozen_until_it_changes(gear):
+    drive, stuck = Drive(), GEARS[gear]
+    drive.play(cruising(15, speed=np.linspace(0, 70, 150), gear=stuck))
+    state = drive.play(cruising(60, speed=70, gear=stuck))[-1]
+    assert (state["frozen"], state["motion"], state["gate"]) == (["gear"], "moving", "open")
+    assert drive.play(cruising(3, busy=0, speed=0, gear=stuck))[-1]["motion"] == "standing"
+    drive.play(cruising(1, busy=0, speed=0, gear=GEARS["neutral"]))
+    state = drive.play(cruising(5, speed=5, gear=GEARS["reverse"]))[-1]
+    assert (state["frozen"], state["why"]["reason"]) == ([], "reversing")
+
+
+@pytest.mark.parametrize(
+    "speed",
+    [np.linspace(0, 35, 100), np.full(100, 80.0), np.repeat([4.0, 255, 255, 4], 25)],
+    ids=["briskly", "speed stuck", "fault code"],
+)
+def test_reverse_gear_is_believed_unless_a_live_speed_is_too_high_for_it(speed):
+    assert "gear" not in frozen_in(cruising(10, speed=speed, gear=GEARS["reverse"]))
