@@ -49,12 +49,16 @@ cdef class Path:
     cdef Slope speeds, courses
     cdef Mean lateral_mean, longitudinal_mean
     cdef int32_t accel_offset, offset_ticks
+    cdef int32_t usual_yaw, usual_lateral  # in tenths of a step, since they move slowly
+    cdef int32_t last_yaw
+    cdef uint64_t yaw_changed  # the tick
 
     cdef void tick(self, Signals signals) noexcept nogil
     cdef void follow_speed(self, Signals signals) noexcept nogil
     cdef void follow_accelerometer(self, int32_t felt) noexcept nogil
     cdef void follow_stops(self, Signals signals) noexcept nogil
     cdef void follow_turns(self, Signals signals) noexcept nogil
+    cdef int32_t turn_by_gyroscope(self, int32_t yaw) noexcept nogil
     cdef int32_t turn_by_wheel(self, int32_t angle, int32_t yaw) noexcept nogil
     cdef int32_t turn_by_course(self, Signals signals) noexcept nogil
     cdef void publish(self, Signals signals) noexcept nogil

@@ -44,6 +44,15 @@ cdef enum:  # of turning
     CLEAR_COURSE_CHANGE = 2 * UNIT
     FULL_TURN = 360 * UNIT
 
+cdef enum:  # of the offsets of a gyroscope, in deg/s, and of a tilted accelerometer, in m/s^2
+    HARMLESS_YAW = UNIT
+    HARMLESS_LATERAL = 3 * UNIT // 10
+    MOST_TIMES_HARMLESS = 7  # a reading beyond that is a real turn
+    MOST_LATERAL = MOST_TIMES_HARMLESS * HARMLESS_LATERAL
+    LONG_BEND_TICKS = 75 * TICKS_PER_SECOND  # which must teach no more than a harmless offset
+    FASTER_AT_REST = 8
+    HELD_TICKS = 2 * TICKS_PER_SECOND
+
 cdef enum:  # of the pedals
     HIGHEST_REST = 20 * UNIT  # some sensors read well above zero when released
     PRESSED = 5 * UNIT
@@ -78,6 +87,18 @@ cdef inline void follow_pedal(Pedal* pedal, int32_t value, uint64_t tick, int fa
     pedal.stab = max(pedal.travel - max(least, pedal.usual), 0) if pedal.graded else 0
     pedal.usual += (pedal.travel - pedal.usual) // (3 * TICKS_PER_SECOND if pedal.travel > pedal.usual else fading)
     pedal.travels[tick % PEDAL_TICKS] = pedal.travel
+
+
+cdef inline int32_t without_offset(int32_t* usual, int32_t value, int32_t harmless, int pace) noexcept nogil:
+    """Over minutes a car turns left as often as right, so a sensor's running median is its offset."""
+    cdef int32_t step = pace * 10 * harmless // LONG_BEND_TICKS
+    if value == MISSING:
+        return MISSING
+    if abs(value) <= MOST_TIMES_HARMLESS * harmless:
+        usual[0] += clamp(10 * value - usual[0], -step, step)
+    # It is taken off by degrees, since a jump would look like a change of lane.
+    cdef int32_t offset = usual[0] // 10, most = 4 * max(abs(offset) - harmless, 0)
+    return value - clamp(offset, -most, most)
 
 
 cdef inline int32_t accel_of(int64_t kmh_a_second) noexcept nogil:
@@ -156,7 +177,9 @@ cdef class Path:
         cdef int32_t felt = mean_of(&self.lateral_mean, signals, LATERAL_ACCEL)
         cdef int32_t rates[SOURCES]
         cdef int source
-        rates[GYROSCOPE] = signals.current[YAW_RATE]
+        rates[GYROSCOPE] = self.turn_by_gyroscope(signals.current[YAW_RATE])
+        # A car may stand on a slope for hours, so an accelerometer's offset is learnt only on the move.
+        felt = without_offset(&self.usual_lateral, felt, HARMLESS_LATERAL, self.speed >= WALKING)
         rates[ACCELEROMETER] = MISSING
         rates[WHEEL] = self.turn_by_wheel(signals.current[STEERING_ANGLE], rates[GYROSCOPE])
         rates[COURSE] = self.turn_by_course(signals)
@@ -171,6 +194,16 @@ cdef class Path:
                 self.best = source
         source = WHEEL if self.best == ACCELEROMETER and rates[WHEEL] != MISSING and speed < TOWN_SPEED else self.best
         self.turn_rate = MISSING if source == SOURCES else 0 if self.standing_ticks else abs(rates[source])
+
+    cdef int32_t turn_by_gyroscope(self, int32_t yaw) noexcept nogil:
+        """Its offset is not learnt from what may be a hard bend, nor from a last value that is held through a stop."""
+        cdef int64_t lateral = <int64_t>yaw * self.turning_speed // YAW_OF_ACCEL
+        cdef int pace = -MOST_LATERAL <= lateral <= MOST_LATERAL
+        if yaw != self.last_yaw:
+            self.last_yaw, self.yaw_changed = yaw, self.ticks
+        if self.standing_ticks:
+            pace = FASTER_AT_REST if self.ticks - self.yaw_changed < HELD_TICKS else 0
+        return without_offset(&self.usual_yaw, yaw, HARMLESS_YAW, pace)
 
     cdef int32_t turn_by_wheel(self, int32_t angle, int32_t yaw) noexcept nogil:
         """By the single-track model. Where the wheel rests on the open road is taken for its centre."""

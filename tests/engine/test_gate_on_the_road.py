@@ -3,10 +3,12 @@
 from itertools import groupby
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from driveload import estimate
 from driveload.core.gate import MANOEUVRES, OPEN_REASONS
 from driveload.estimators.base import Options
 from support.driving import SIMULATED, Drive
@@ -240,3 +242,41 @@ def test_an_accelerometers_offset_is_no_manoeuvre_and_hides_none(offset):
     ticks = reasons(late, late)
     assert during(ticks, 3, BEGINS - 0.1) == {"low_workload"}
     assert during(ticks, BEGINS + 0.3, BEGINS + 2) == {"hard_braking"}
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize(("name", "offset"), [("yaw_rate", 3), ("lateral_accel", 1.5)])
+def test_a_turn_sensors_offset_is_learnt_on_the_open_road_and_hides_no_bend(name, offset, side):
+    t = clock(500)
+    series = sensed(t, 120, 0.3 * G * between(t, 480, 500))
+    ticks = reasons(series | {name: series[name] + side * offset}, ("speed", name))
+    assert during(ticks, 400, 479.9) == {"low_workload"}
+    assert during(ticks, 480.3, 500) <= {"swerve", "cornering"}
+
+
+def read_sideways(series, name):
+    """The lateral acceleration that the models are given at each tick, from the speed and this one sensor."""
+    table = pd.DataFrame({"t": clock(len(series[name]) // 10), "speed": series["speed"], name: series[name]})
+    return estimate(table, signals=["path_lateral_accel"]).path_lateral_accel.to_numpy()
+
+
+@pytest.mark.parametrize("name", ["yaw_rate", "lateral_accel"])
+def test_the_hard_bends_of_an_oval_are_never_taken_for_an_offset(name):
+    t = clock(700)
+    ticks = reasons(sensed(t, 120, 2.9 * (t % 50 >= 20)), ("speed", name))
+    assert not is_open(ticks)[t % 50 >= 20.3].any()
+
+
+@pytest.mark.parametrize("held", [False, True], ids=["an offset", "a held value"])
+def test_a_gyroscopes_offset_is_learnt_sooner_at_rest_but_a_held_value_is_none(held):
+    series = sensed(t := clock(100), 120 * ramp(t, 40, 40))
+    series["yaw_rate"] += 4 * (t < 40) if held else np.random.default_rng(0).normal(4, 0.1, len(t))
+    assert abs(read_sideways(series, "yaw_rate")[-100:].mean()) < 0.2
+
+
+@pytest.mark.parametrize("name", ["yaw_rate", "lateral_accel"])
+def test_neither_a_long_gentle_bend_nor_parking_on_a_slope_is_taken_for_an_offset(name):
+    t = clock(420)
+    series = sensed(t, 100 * ramp(t, 300, 30), 1.5 * between(t, 360, 420))
+    series["lateral_accel"] += 1.5 * (t < 300)
+    assert read_sideways(series, name)[-100:].mean() == pytest.approx(1.5, abs=0.2)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from driveload import estimate
 from driveload.bundle.loading import load_bundle
 from driveload.cli.main import main
 from driveload.core.gate import CAUTIONS, OPEN_REASONS, GateSettings
@@ -83,3 +84,10 @@ def test_messages_get_through_on_other_cars_long_drives(car, data, score, tmp_pa
     assert scores["open"] >= 0.5
     speed, reason = np.concatenate([trip.speed for trip in trips]), np.concatenate([trip.reason for trip in trips])
     assert np.isin(reason[speed > 50], OPEN_REASONS).mean() >= 0.7
+
+
+@pytest.mark.parametrize("offset", [-3, 2])
+def test_a_gyroscopes_offset_hardly_shuts_the_gate_on_a_real_motorway(offset, data):
+    drive = pd.read_csv(data / "drives" / "omaha" / "30.csv", usecols=["t", "speed", "yaw_rate"])
+    true, biased = (estimate(drive.assign(yaw_rate=drive.yaw_rate + added)) for added in (0, offset))
+    assert (biased.gate == "open").mean() >= (true.gate == "open").mean() - 0.03
