@@ -189,6 +189,24 @@ def test_a_change_to_an_ended_trip_that_was_cut_short_is_not_seen(tmp_path, capl
     assert contents(card) == before
 
 
+def test_a_trip_opens_though_its_journal_goes_at_that_moment(tmp_path, monkeypatch):
+    spans, path, copyfile = live_spans(20), tmp_path / "a.trip", shutil.copyfile
+    with TripWriter(path, TripHeader()) as writer:
+        for span in spans:
+            writer.write(span)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("DELETE FROM chunks")
+        assert (tmp_path / "a.trip-journal").exists()
+
+        def copy_too_late(*files):
+            database.rollback()
+            return copyfile(*files)
+
+        monkeypatch.setattr(shutil, "copyfile", copy_too_late)
+        assert read_steps(path) == steps(*spans)
+        assert not database.in_transaction
+
+
 def test_a_trip_opens_on_a_read_only_card(tmp_path, small_disk):
     spans = live_spans(20)
     cut_trip(tmp_path, spans, small_disk.path)

@@ -2,13 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from driveload.core.errors import UserError
 from driveload.storage.schema import APPLICATION_ID, TABLES, VERSION, log_of
 
 _LOG_HEADER_BYTES = 32
+_LOOKS = 10
 
 
 @contextmanager
@@ -35,6 +36,14 @@ def _connect(path: Path, stack: ExitStack) -> sqlite3.Connection:
     path.stat()
     if not path.is_file():
         raise _not_a_trip(path)
+    # A writer that begins or ends removes a log or a journal within milliseconds, and then another look is needed.
+    for _ in range(_LOOKS - 1):
+        with suppress(FileNotFoundError):
+            return _connect_as_found(path, stack)
+    return _connect_as_found(path, stack)
+
+
+def _connect_as_found(path: Path, stack: ExitStack) -> sqlite3.Connection:
     # A cut can leave a log that is only a header. SQLite, reading only, would retry that for 10 s and give up.
     logged = log_of(path).exists() and log_of(path).stat().st_size > _LOG_HEADER_BYTES
     journal = path.with_name(f"{path.name}-journal")  # it undoes a change to an ended trip that was cut short
